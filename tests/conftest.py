@@ -1,0 +1,17 @@
+import os
+from pathlib import Path
+
+import pytest
+
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
+# A silent fallback to the reference back end would let every test of the op pass without it.
+os.environ.setdefault("TF_CAPS_REQUIRE_FUSED", "1")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The folder of real data sets, which are not part of the project."""
+    folder = os.environ.get("TF_CAPS_REAL_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("set TF_CAPS_REAL_DATA to a folder of real data sets")
+    return Path(folder)
