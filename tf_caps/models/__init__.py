@@ -1,0 +1,27 @@
+"""The registry of model families. Importing it does not import TensorFlow."""
+
+from __future__ import annotations
+
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
+
+from tf_caps.errors import UsageError
+
+if TYPE_CHECKING:
+    from tf_caps.models.family import Family
+
+__all__ = ["MODEL_NAMES", "get_family"]
+
+_FAMILIES = {
+    "scae": "tf_caps.models.scae.family:ScaeFamily",
+    "pcae": "tf_caps.models.scae.family:PcaeFamily",
+}
+
+MODEL_NAMES = tuple(_FAMILIES)
+
+
+def get_family(name: str) -> Family[Any, Any, Any]:
+    """Returns the family that `--model=name` selects."""
+    if name not in _FAMILIES:
+        raise UsageError(f"There is no model {name!r}. Choose one of: {', '.join(_FAMILIES)}.")
+    return resolve_name(_FAMILIES[name])()

@@ -1,0 +1,55 @@
+"""The settings that every family's config starts from."""
+
+from dataclasses import dataclass
+
+from tf_caps.errors import UsageError
+
+
+@dataclass(frozen=True, kw_only=True)
+class Config:
+    """A flat, typed set of settings. Subclasses check their values in `__post_init__`."""
+
+    data: str = "mnist-5k"
+    seed: int = 0
+    steps: int = 1000
+    batch_size: int = 128
+
+    def __post_init__(self) -> None:
+        self.require_positive("steps", "batch_size")
+        self.require(0 <= self.seed < 2**31, "seed", "from 0 to 2147483647")
+
+    def require(self, holds: bool, key: str, wanted: str) -> None:
+        """Raises unless `holds`, saying that `key` must be `wanted`."""
+        if not holds:
+            raise UsageError(f"{key} is {getattr(self, key)!r}, but it must be {wanted}.")
+
+    def require_positive(self, *keys: str) -> None:
+        for key in keys:
+            self.require(0 < getattr(self, key) < float("inf"), key, "above 0")
+
+    def require_non_negative(self, *keys: str) -> None:
+        for key in keys:
+            self.require(0 <= getattr(self, key) < float("inf"), key, "0 or more")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImageConfig(Config):
+    """Settings of a model of images. `image_shape` (H, W, C) is taken from the data if None."""
+
+    image_shape: tuple[int, int, int] | None = None
+    max_side: int = 32
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.require_positive("max_side")
+        if self.image_shape is not None:
+            height, width, channels = self.image_shape
+            valid = min(height, width) >= 2 and channels in (1, 3)
+            self.require(valid, "image_shape", "[height, width, 1 or 3] with sides of 2 or more")
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        """`image_shape`, once it is known."""
+        if self.image_shape is None:
+            raise UsageError("A model needs image_shape in its config, such as (28, 28, 1).")
+        return self.image_shape

@@ -1,0 +1,36 @@
+"""What a report holds, apart from how it is laid out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True)
+class Score:
+    """A row of the table of scores: a key of metrics.json, its value and what it means."""
+
+    key: str
+    value: str
+    meaning: str
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A figure, saved as figures/NAME.png, with a caption that says what to look for."""
+
+    name: str
+    title: str
+    caption: str
+    figure: Figure
+
+
+@dataclass(frozen=True)
+class Report:
+    """All strings are plain text. `summary` says what was trained, on what, and how well."""
+
+    title: str
+    summary: str
+    scores: Sequence[Score]
+    pictures: Sequence[Picture]
+    warnings: Sequence[str] = ()
