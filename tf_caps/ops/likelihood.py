@@ -1,0 +1,21 @@
+"""The likelihood of images under posed templates."""
+
+import tensorflow as tf
+
+from tf_caps.ops import reference
+from tf_caps.ops.backend import Backend, use_fused
+from tf_caps.ops.parts import Parts, check_shapes
+
+
+def template_log_likelihood(
+    images: tf.Tensor, parts: Parts, backend: Backend = "auto"
+) -> tf.Tensor:
+    """Returns the log-density [B] of images [B,H,W,C], differentiable in every input.
+
+    Each pixel and channel is an independent mixture of Gaussians, which `Parts` describes.
+    """
+    parts = Parts._make(None if field is None else tf.convert_to_tensor(field) for field in parts)
+    images = tf.convert_to_tensor(images, parts.templates.dtype)
+    check_shapes(images=images, **parts._asdict())
+    use_fused(backend, images.dtype)
+    return reference.log_likelihood(images, parts)
