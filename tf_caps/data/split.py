@@ -1,0 +1,103 @@
+"""Random access to images of one shape, and a data set made of three such splits."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import tensorflow as tf
+from numpy.typing import ArrayLike
+
+from tf_caps.data.pixel_file import PixelFile
+from tf_caps.errors import UsageError
+
+SPLIT_NAMES = ("train", "validation", "test")
+
+
+class Split:
+    """Images of one shape, made by `load_images`, `load_inputs` or `Split.from_arrays`.
+
+    Attributes:
+        image_shape: (H, W, C).
+        names: for each image, its file or its row, such as `digits.npz[12]`.
+        labels: int64 [n] indices into the data set's class names, or None.
+    """
+
+    def __init__(
+        self,
+        pixels: np.ndarray | PixelFile,
+        rows: np.ndarray,
+        names: Sequence[str],
+        labels: np.ndarray | None,
+    ) -> None:
+        _, height, width, channels = pixels.shape
+        self.image_shape: tuple[int, int, int] = (height, width, channels)
+        self.names = names
+        self.labels = labels
+        self._pixels = pixels
+        self._rows = rows
+
+    @classmethod
+    def from_arrays(cls, images: ArrayLike, labels: ArrayLike | None = None) -> Split:
+        """Wraps `images` [n,H,W] or [n,H,W,C], uint8 or floats in [0, 1], and `labels` [n]."""
+        pixels = np.asarray(images)
+        if pixels.ndim == 3:
+            pixels = pixels[..., None]
+        if pixels.ndim != 4:
+            raise UsageError(f"Images must have shape [n,H,W] or [n,H,W,C], not {pixels.shape}.")
+        if pixels.dtype != np.uint8 and not np.all((pixels >= 0) & (pixels <= 1)):
+            raise UsageError("Images must be uint8, or floats in [0, 1] without NaN. Rescale them.")
+        count = len(pixels)
+        classes = None if labels is None else np.asarray(labels, np.int64)
+        if classes is not None and classes.shape != (count,):
+            raise UsageError(
+                f"{count} images need labels of shape ({count},), not {classes.shape}."
+            )
+        return cls(pixels, np.arange(count), [f"images[{row}]" for row in range(count)], classes)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __repr__(self) -> str:
+        return f"<Split of {len(self)} images of shape {self.image_shape}>"
+
+    def read(self, indices: ArrayLike) -> np.ndarray:
+        """The images at `indices` [n], as float32 [n,H,W,C] in [0, 1]."""
+        pixels = self._pixels[self._rows[np.asarray(indices, np.int64)]]
+        if pixels.dtype == np.uint8:
+            return pixels / np.float32(255)
+        return pixels.astype(np.float32)
+
+    def gather(self, indices: tf.Tensor) -> tf.Tensor:
+        """`read` as a TensorFlow op, for use inside `Dataset.map`."""
+        indices = tf.convert_to_tensor(indices)
+        images = tf.numpy_function(self.read, [indices], tf.float32, stateful=False)
+        return tf.ensure_shape(images, indices.shape.concatenate(self.image_shape))
+
+    def subset(self, indices: ArrayLike) -> Split:
+        """The images at `indices` [n], in that order. No pixels are copied."""
+        chosen = np.asarray(indices, np.int64)
+        labels = None if self.labels is None else self.labels[chosen]
+        return Split(self._pixels, self._rows[chosen], [self.names[i] for i in chosen], labels)
+
+    def batches(self, batch_size: int) -> tf.data.Dataset:
+        """Every image once, in order, as float32 [n,H,W,C]. The last batch may be short."""
+        return tf.data.Dataset.range(len(self)).batch(batch_size).map(self.gather)
+
+
+@dataclass(frozen=True)
+class ImageData:
+    """A data set in three disjoint splits. `class_names` is None when it has no labels."""
+
+    name: str
+    train: Split
+    validation: Split
+    test: Split
+    class_names: tuple[str, ...] | None
+
+    def split(self, name: str) -> Split:
+        """The split called `train`, `validation` or `test`."""
+        if name not in SPLIT_NAMES:
+            raise UsageError(f"There is no split {name!r}. Choose from {', '.join(SPLIT_NAMES)}.")
+        return getattr(self, name)
