@@ -49,6 +49,10 @@ class ConfiguredModel(keras.Model, Generic[ConfigT]):
             # Keras skips the state of an unbuilt optimiser when it restores.
             self.optimizer.build(self.trainable_weights)
 
+    def all_optimizers(self) -> list[keras.optimizers.Optimizer]:
+        """Every optimiser that `update` uses, built by `compile`. Checkpoints hold their state."""
+        return [self.optimizer]
+
     def update(self, batch: Any) -> Terms:
         """Takes one optimiser step and returns this replica's loss terms."""
         with tf.GradientTape() as tape:

@@ -97,8 +97,8 @@ class Family(ABC, Generic[ConfigT, DataT, ModelT]):
         """Consecutive pieces of a table with a row for each input."""
 
     @abstractmethod
-    def report(self, model: ModelT, data: DataT, metrics: Metrics) -> Report:
-        """The family's part of report.html, drawn from the test split that `metrics` scores."""
+    def report(self, model: ModelT, data: DataT, split: str, metrics: Metrics) -> Report:
+        """The family's part of report.html, drawn from the `split` that `metrics` scores."""
 
     @abstractmethod
     def serving(self, model: ModelT) -> Serving:
