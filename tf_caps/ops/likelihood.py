@@ -7,6 +7,7 @@ from tf_caps.ops.backend import Backend, use_fused
 from tf_caps.ops.parts import Parts, check_shapes
 
 
+@tf.autograph.experimental.do_not_convert
 def template_log_likelihood(
     images: tf.Tensor, parts: Parts, backend: Backend = "auto"
 ) -> tf.Tensor:

@@ -68,8 +68,8 @@ def check_shapes(**tensors: tf.Tensor | None) -> None:
     """Raises if static shapes disagree. The keywords are the fields of `Parts`, and `images`."""
     shapes = {
         name: tensor.shape
-        for name in _AXES
-        if (tensor := tensors.get(name)) is not None and tensor.shape.rank is not None
+        for name, tensor in zip(_AXES, map(tensors.get, _AXES), strict=True)
+        if tensor is not None and tensor.shape.rank is not None
     }
     first_seen: dict[str, str] = {}
     sizes: dict[str, int] = {}

@@ -7,11 +7,10 @@ import tensorflow as tf
 
 from tf_caps.ops.parts import Parts, check_shapes
 
-# custom_ops/pixel_math.h has the same two limits.
+# custom_ops/pixel_math.h has the same three constants.
 _SMALLEST_PROBABILITY = 1e-16
 _LARGEST_COEFFICIENT = 1e6
-
-_LOG_OF_ZERO = -1e8  # finite, so that sums and gradients stay finite
+_LOG_OF_ZERO = -1e30  # finite, so that sums and gradients stay finite
 
 ImageSize = Sequence[int | tf.Tensor]
 
@@ -52,6 +51,7 @@ def render(templates: tf.Tensor, poses: tf.Tensor, image_size: ImageSize) -> tf.
     return top + down * (bottom - top)
 
 
+@tf.autograph.experimental.do_not_convert
 def mixture_components(parts: Parts, image_size: ImageSize) -> tuple[tf.Tensor, tf.Tensor]:
     """Returns means [B,M+1,H,W,C] and unnormalised logits, with the background at index 0.
 

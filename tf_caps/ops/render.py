@@ -9,6 +9,7 @@ from tf_caps.ops.backend import Backend, use_fused
 from tf_caps.ops.parts import check_shapes, checked_image_size
 
 
+@tf.autograph.experimental.do_not_convert
 def render_templates(
     templates: tf.Tensor, poses: tf.Tensor, image_size: Sequence[int], backend: Backend = "auto"
 ) -> tf.Tensor:
