@@ -1,8 +1,9 @@
 """What the mixtures share: a table of parameters drives their conversion, shapes and checks."""
 
+import functools
 import operator
-from collections.abc import Mapping
-from typing import Any, ClassVar, Literal, NamedTuple
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar, Literal, NamedTuple, TypeVar
 
 import keras
 import numpy as np
@@ -15,6 +16,7 @@ tfb, tfd = tfp.bijectors, tfp.distributions
 
 TensorLike = Any
 Axes = tuple[str | int, ...]
+Method = TypeVar("Method", bound=Callable[..., Any])
 
 
 class Parameter(NamedTuple):
@@ -73,7 +75,7 @@ class GaussianMixture(tfd.AutoCompositeTensorDistribution):
         for name, value in self._given().items():
             # Constants are checked once, variables whenever they are used.
             if is_init == isinstance(value, tf.Tensor):
-                checks += assert_in_domain(name, value, self._TENSORS[name].domain)
+                checks += _assert_in_domain(name, value, self._TENSORS[name].domain)
         return checks
 
     def _given(self) -> dict[str, TensorLike]:
@@ -94,9 +96,16 @@ class GaussianMixture(tfd.AutoCompositeTensorDistribution):
         self._axis_sizes(**tensors)
         return [tensor for tensor, _ in tensors.values()]
 
-    def _checked(self, method: str) -> Any:
-        """The scope in which TFP runs its own methods: named, and validated if asked."""
-        return self._name_and_control_scope(method)
+
+def distribution_method(method: Method) -> Method:
+    """Runs a method as TFP runs its own: named, validated if asked, and left alone by AutoGraph."""
+
+    @functools.wraps(method)
+    def scoped(self: GaussianMixture, *args: Any, **kwargs: Any) -> Any:
+        with self._name_and_control_scope(method.__name__):
+            return method(self, *args, **kwargs)
+
+    return tf.autograph.experimental.do_not_convert(scoped)
 
 
 def stored(name: str) -> Any:
@@ -104,7 +113,7 @@ def stored(name: str) -> Any:
     return property(operator.attrgetter(f"_{name}"), doc=f"The `{name}` given to the constructor.")
 
 
-def assert_in_domain(name: str, value: TensorLike, domain: str) -> list[tf.Operation]:
+def _assert_in_domain(name: str, value: TensorLike, domain: str) -> list[tf.Operation]:
     value = tf.convert_to_tensor(value)
     if domain == "unit":
         holds, wanted = (value >= 0) & (value <= 1), "in [0, 1]"

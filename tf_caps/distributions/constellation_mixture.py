@@ -2,7 +2,7 @@
 
 import tensorflow as tf
 
-from tf_caps.distributions.base import TensorLike, tfd
+from tf_caps.distributions.base import TensorLike, distribution_method, tfd
 from tf_caps.distributions.components import Components
 from tf_caps.distributions.votes import (
     Explanation,
@@ -26,6 +26,7 @@ class ConstellationMixture(MixtureOfVotes):
         presence: [..., K,M], in [0, 1]. A vote's probability is proportional to it.
     """
 
+    @distribution_method
     def explain(
         self, points: TensorLike, point_presence: TensorLike, dummy: bool = True
     ) -> Explanation:
@@ -41,22 +42,21 @@ class ConstellationMixture(MixtureOfVotes):
             `score` [...], `responsibilities` [..., K,M,P] and `log_joint` [..., K,M,P], which is
             log g, the log of presence times density.
         """
-        with self._checked("explain"):
-            points, point_presence = self._observe(
-                points=(points, ("P", "D")), point_presence=(point_presence, ("P",))
-            )
-            votes, scales, presence = self._read()
-            log_joint = log_presence(presence)[..., None] + log_normal(
-                points[..., None, None, :, :], votes[..., None, :], scales[..., None]
-            )
-            return explain(
-                log_joint, point_presence, over=(-3, -2), dummy=dummy, normalizing_presence=presence
-            )
+        points, point_presence = self._observe(
+            points=(points, ("P", "D")), point_presence=(point_presence, ("P",))
+        )
+        votes, scales, presence = self._read()
+        log_joint = log_presence(presence)[..., None] + log_normal(
+            points[..., None, None, :, :], votes[..., None, :], scales[..., None]
+        )
+        return explain(
+            log_joint, point_presence, over=(-3, -2), dummy=dummy, normalizing_presence=presence
+        )
 
+    @distribution_method
     def posterior_marginal(self, point: TensorLike) -> tfd.Categorical:
         """Which vote produced `point` [..., D]. Vote m of capsule k is class k·M + m."""
-        with self._checked("posterior_marginal"):
-            return tfd.Categorical(logits=self._log_joint(point))
+        return tfd.Categorical(logits=self._log_joint(point))
 
     def _log_prob(self, point: tf.Tensor) -> tf.Tensor:
         return tf.reduce_logsumexp(self._log_joint(point), -1)

@@ -5,7 +5,14 @@ from typing import Any, ClassVar
 
 import tensorflow as tf
 
-from tf_caps.distributions.base import GaussianMixture, Parameter, TensorLike, stored, tfd
+from tf_caps.distributions.base import (
+    GaussianMixture,
+    Parameter,
+    TensorLike,
+    distribution_method,
+    stored,
+    tfd,
+)
 from tf_caps.distributions.components import Components
 from tf_caps.errors import UsageError
 from tf_caps.ops.backend import Backend
@@ -111,33 +118,34 @@ class TemplateMixture(GaussianMixture):
             name=name,
         )
 
+    @distribution_method
     def components(self) -> tuple[tf.Tensor, tf.Tensor]:
         """The means [..., M+1,H,W,C] and logits of the components, background first.
 
         The logits are [..., M+1,H,W,1], or [..., M+1,H,W,C] in the temperature variant. Their
         softmax over the components gives the weights.
         """
-        with self._checked("components"):
-            batch = _Batch(self._read())
-            means, logits = mixture_components(batch.parts(), self.image_size)
-            return batch.restore(means), batch.restore(logits)
+        batch = _Batch(self._read())
+        means, logits = mixture_components(batch.parts(), self.image_size)
+        return batch.restore(means), batch.restore(logits)
 
+    @distribution_method
     def reconstruction(self) -> tf.Tensor:
         """The image [..., H,W,C] that takes each pixel from its heaviest component."""
         means, logits = self.components()
         heaviest = tf.one_hot(tf.argmax(logits, -4), tf.shape(means)[-4], dtype=self.dtype)
         return tf.reduce_sum(means * tf.einsum("...hwcm->...mhwc", heaviest), -4)
 
+    @distribution_method
     def posterior_marginal(self, image: TensorLike) -> tfd.Categorical:
         """Which component produced each value of `image`; batch shape [..., H,W,C].
 
         Class 0 is the background, and class m+1 is part m.
         """
-        with self._checked("posterior_marginal"):
-            (image,) = self._observe(image=(image, self._image_axes()))
-            logits, means, scales = self._pixel_mixtures()
-            residuals = (image[..., None] - means[..., 0]) / scales
-            return tfd.Categorical(logits=tf.nn.log_softmax(logits) - 0.5 * tf.square(residuals))
+        (image,) = self._observe(image=(image, self._image_axes()))
+        logits, means, scales = self._pixel_mixtures()
+        residuals = (image[..., None] - means[..., 0]) / scales
+        return tfd.Categorical(logits=tf.nn.log_softmax(logits) - 0.5 * tf.square(residuals))
 
     @classmethod
     def _parameter_properties(cls, dtype: tf.DType, num_classes: Any = None) -> dict[str, Any]:

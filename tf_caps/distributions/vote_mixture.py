@@ -2,7 +2,7 @@
 
 import tensorflow as tf
 
-from tf_caps.distributions.base import TensorLike, tfd
+from tf_caps.distributions.base import TensorLike, distribution_method, tfd
 from tf_caps.distributions.components import Components
 from tf_caps.distributions.votes import (
     Explanation,
@@ -26,6 +26,7 @@ class VoteMixture(MixtureOfVotes):
         presence: [..., K,M], in [0, 1]. A part with no vote present weights all alike.
     """
 
+    @distribution_method
     def explain(
         self,
         poses: TensorLike,
@@ -45,24 +46,23 @@ class VoteMixture(MixtureOfVotes):
         Returns:
             `score` [...], `responsibilities` [..., K,M] and `log_joint` = log g [..., K,M].
         """
-        with self._checked("explain"):
-            poses, part_presence = self._observe(
-                poses=(poses, ("M", "D")), part_presence=(part_presence, ("M",))
-            )
-            votes, scales, presence = self._read()
-            log_joint = log_presence(presence) + log_normal(poses[..., None, :, :], votes, scales)
-            return explain(
-                log_joint,
-                part_presence,
-                over=-2,
-                dummy=dummy,
-                normalizing_presence=presence if normalize else None,
-            )
+        poses, part_presence = self._observe(
+            poses=(poses, ("M", "D")), part_presence=(part_presence, ("M",))
+        )
+        votes, scales, presence = self._read()
+        log_joint = log_presence(presence) + log_normal(poses[..., None, :, :], votes, scales)
+        return explain(
+            log_joint,
+            part_presence,
+            over=-2,
+            dummy=dummy,
+            normalizing_presence=presence if normalize else None,
+        )
 
+    @distribution_method
     def posterior_marginal(self, poses: TensorLike) -> tfd.Categorical:
         """Which of the K capsules produced each of `poses` [..., M,D]; batch shape [..., M]."""
-        with self._checked("posterior_marginal"):
-            return tfd.Categorical(logits=tf.linalg.matrix_transpose(self._log_joint(poses)))
+        return tfd.Categorical(logits=tf.linalg.matrix_transpose(self._log_joint(poses)))
 
     def _log_prob(self, poses: tf.Tensor) -> tf.Tensor:
         return tf.reduce_sum(tf.reduce_logsumexp(self._log_joint(poses), -2), -1)
@@ -70,7 +70,9 @@ class VoteMixture(MixtureOfVotes):
     def _log_joint(self, poses: TensorLike) -> tf.Tensor:
         (poses,) = self._observe(poses=(poses, ("M", "D")))
         votes, scales, presence = self._read()
-        log_weights = tf.nn.log_softmax(log_presence(presence), -2)
+        log_weights = tf.linalg.matrix_transpose(
+            tf.nn.log_softmax(tf.linalg.matrix_transpose(log_presence(presence)))
+        )
         return log_weights + log_normal(poses[..., None, :, :], votes, scales)
 
     def _components(self) -> Components:
