@@ -2,16 +2,23 @@
 
 import contextlib
 import contextvars
+import os
+import threading
+import warnings
 from collections.abc import Iterator
+from functools import cache
 from typing import Literal, get_args
 
 import tensorflow as tf
 
 from tf_caps.errors import UsageError
+from tf_caps.ops import gpu, library
+from tf_caps.ops.build import BuildError
 
 Backend = Literal["auto", "fused", "reference"]
 
 _reference_only = contextvars.ContextVar("reference_only", default=False)
+_loading = threading.Lock()
 
 
 @contextlib.contextmanager
@@ -31,4 +38,47 @@ def use_fused(backend: Backend, dtype: tf.DType) -> bool:
     """Whether a call made here and now, on tensors of `dtype`, goes to the fused op."""
     if backend not in get_args(Backend):
         raise UsageError(f"Unknown backend {backend!r}. Use one of {', '.join(get_args(Backend))}.")
-    return False
+    if backend == "reference" or _reference_only.get():
+        return False
+
+    unsuited = _why_unsuited(dtype)
+    if unsuited:
+        if backend == "fused":
+            raise UsageError(f'{unsuited} Use backend="auto" or backend="reference".')
+        return False
+
+    unavailable = _why_unavailable()
+    if unavailable:
+        if backend == "fused" or os.environ.get("TF_CAPS_REQUIRE_FUSED") == "1":
+            raise BuildError(unavailable)
+        _warn_once(unavailable)
+    return not unavailable
+
+
+def _why_unsuited(dtype: tf.DType) -> str | None:
+    if dtype != tf.float32:
+        return f"The fused op takes float32, not {dtype.name}."
+    if not tf.executing_eagerly() and tf.__internal__.get_enclosing_xla_context() is not None:
+        return "XLA (jit_compile=True) cannot compile the fused op."
+    return None
+
+
+def _why_unavailable() -> str | None:
+    with _loading:  # threads that arrive together must not register the kernels twice
+        return _load()
+
+
+@cache
+def _load() -> str | None:
+    try:
+        library.ops()
+        gpu.prepare()
+    except BuildError as error:
+        return str(error)
+    return None
+
+
+@cache
+def _warn_once(reason: str) -> None:
+    message = f"tf_caps is using its reference renderer, which is many times slower. {reason}"
+    warnings.warn(message, RuntimeWarning, stacklevel=2)

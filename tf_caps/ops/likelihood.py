@@ -2,7 +2,7 @@
 
 import tensorflow as tf
 
-from tf_caps.ops import reference
+from tf_caps.ops import fused, reference
 from tf_caps.ops.backend import Backend, use_fused
 from tf_caps.ops.parts import Parts, check_shapes
 
@@ -18,5 +18,5 @@ def template_log_likelihood(
     parts = Parts._make(None if field is None else tf.convert_to_tensor(field) for field in parts)
     images = tf.convert_to_tensor(images, parts.templates.dtype)
     check_shapes(images=images, **parts._asdict())
-    use_fused(backend, images.dtype)
-    return reference.log_likelihood(images, parts)
+    renderer = fused if use_fused(backend, images.dtype) else reference
+    return renderer.log_likelihood(images, parts)

@@ -1,7 +1,7 @@
 """The renderer in stock TensorFlow ops: slow, but it runs on any device, under XLA and served."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import tensorflow as tf
 
@@ -52,10 +52,13 @@ def render(templates: tf.Tensor, poses: tf.Tensor, image_size: ImageSize) -> tf.
 
 
 @tf.autograph.experimental.do_not_convert
-def mixture_components(parts: Parts, image_size: ImageSize) -> tuple[tf.Tensor, tf.Tensor]:
+def mixture_components(
+    parts: Parts, image_size: ImageSize, render: Callable[..., tf.Tensor] = render
+) -> tuple[tf.Tensor, tf.Tensor]:
     """Returns means [B,M+1,H,W,C] and unnormalised logits, with the background at index 0.
 
     The logits are [B,M+1,H,W,C] in the temperature variant and [B,M+1,H,W,1] in the others.
+    `render` may be any function that does what this module's does.
     """
     check_shapes(**parts._asdict())
     if parts.mask is None:
@@ -66,11 +69,11 @@ def mixture_components(parts: Parts, image_size: ImageSize) -> tuple[tf.Tensor, 
 
     part_means = warped * parts.colors[:, :, None, None, :]
     means = _prepend(parts.background, part_means)
-    log_presence = _safe_log(parts.presence)[:, :, None, None, None]
+    log_presence = safe_log(parts.presence)[:, :, None, None, None]
     if parts.variant == "temperature":
         log_presence = _prepend(tf.zeros_like(parts.background), log_presence)
         return means, means / _per_example(parts.temperature) + log_presence
-    log_mask = mask if parts.variant == "alpha" else _safe_log(mask)
+    log_mask = mask if parts.variant == "alpha" else safe_log(mask)
     return means, _prepend(parts.background_logit, log_mask + log_presence)
 
 
@@ -137,7 +140,8 @@ def _prepend(background: tf.Tensor, components: tf.Tensor) -> tf.Tensor:
     return tf.concat([tf.broadcast_to(_per_example(background), [batch, 1, *rest]), components], 1)
 
 
-def _safe_log(probability: tf.Tensor) -> tf.Tensor:
+def safe_log(probability: tf.Tensor) -> tf.Tensor:
+    """The logarithm, but hugely negative and without a gradient under 1e-16."""
     absent = probability < _SMALLEST_PROBABILITY
     log = tf.math.log(tf.where(absent, tf.ones_like(probability), probability))
     return tf.where(absent, tf.constant(_LOG_OF_ZERO, probability.dtype), log)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import tensorflow as tf
 
-from tf_caps.ops import reference
+from tf_caps.ops import fused, reference
 from tf_caps.ops.backend import Backend, use_fused
 from tf_caps.ops.parts import check_shapes, checked_image_size
 
@@ -33,5 +33,5 @@ def render_templates(
         templates = templates[None]
     check_shapes(templates=templates, poses=poses)
     size = checked_image_size(image_size)
-    use_fused(backend, templates.dtype)
-    return reference.render(templates, poses, size)
+    renderer = fused if use_fused(backend, templates.dtype) else reference
+    return renderer.render(templates, poses, size)
