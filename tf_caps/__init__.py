@@ -1,3 +1,33 @@
 """Capsule autoencoders for TensorFlow and Keras 3."""
 
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import keras
+
+__all__ = ["load"]
 __version__ = "0.1.0"
+
+_SUBPACKAGES = ("data", "distributions", "layers", "models", "ops", "serving", "training")
+
+
+def load(run: str | os.PathLike[str]) -> keras.Model:
+    """Returns the trained model of a run folder, or the one that ships under the name `run`.
+
+    The model is not compiled. Only settings and numbers are read from the run, never code.
+    """
+    from tf_caps.training import Run
+
+    return Run.open(run).load_model()
+
+
+def __getattr__(name: str) -> object:
+    # Lets `tf_caps.ops` work after `import tf_caps`, which must not import TensorFlow.
+    if name in _SUBPACKAGES:
+        from importlib import import_module
+
+        return import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

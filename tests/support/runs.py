@@ -1,0 +1,114 @@
+"""Fixtures and helpers for tests of training, the command line and serving."""
+
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tf_caps import models
+from tf_caps.training import Run, results, train
+
+TESTS = Path(__file__).parent.parent
+
+#: Shrinks SCAE, in either recipe, to what traces and trains in seconds.
+TINY_SCAE = {
+    "steps": 2,
+    "batch_size": 8,
+    "encoder": "small",
+    "num_parts": 3,
+    "template_size": 5,
+    "num_blocks": 1,
+    "code_width": 8,
+    "num_objects": 4,
+    "num_groups": 2,
+    "num_clusters": 3,
+    "capsule_layers": (8,),
+    "capsule_hidden": 8,
+}
+
+_MAIN_WITH_TOY = (
+    "import sys; from tf_caps import cli, models; "
+    "models._FAMILIES['toy'] = 'support.toy:ToyFamily'; sys.exit(cli.main())"
+)
+
+
+def write_images(path, shape=(6, 5), seed=0):
+    """An .npz of noisy images in three classes of brightness: 60 to train on and 21 to test."""
+    labels = np.arange(81) % 3
+    noise = np.random.default_rng(seed).integers(0, 100, (81, *shape))
+    images = (noise.T + 70 * labels).T.astype(np.uint8)
+    np.savez(path, x_train=images[:60], y_train=labels[:60], x_test=images[60:], y_test=labels[60:])
+    return path
+
+
+@pytest.fixture(scope="module")
+def images(tmp_path_factory):
+    """The path of a small data set. Also registers the toy family, as "toy"."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(models._FAMILIES, "toy", "support.toy:ToyFamily")
+        yield write_images(tmp_path_factory.mktemp("data") / "images.npz")
+
+
+@pytest.fixture(scope="module")
+def toy_run(images, tmp_path_factory):
+    """A finished run that tests must not change."""
+    return train("toy", {"data": images}, run_dir=tmp_path_factory.mktemp("toy") / "run")
+
+
+@pytest.fixture
+def no_curves(monkeypatch):
+    """Leaves out the loss curves, which take longer to draw than the toy takes to train."""
+    monkeypatch.setattr(results, "read_history", lambda folder: None)
+
+
+def weights_of(run):
+    return Run.open(run).load_model().get_weights()
+
+
+def assert_same_weights(one, other, tolerance=0.0):
+    for ours, theirs in zip(weights_of(one), weights_of(other), strict=True):
+        np.testing.assert_allclose(ours, theirs, rtol=tolerance, atol=tolerance)
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def start_python(*arguments, **environment):
+    """A real process that can import `support`, with its output in one pipe."""
+    path = os.pathsep.join([str(TESTS), str(TESTS.parent)])
+    inherited = {k: v for k, v in os.environ.items() if k != "TF_CPP_MIN_LOG_LEVEL"}
+    return subprocess.Popen(
+        [sys.executable, *map(str, arguments)],
+        env=inherited | {"PYTHONPATH": path} | environment,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+
+
+@pytest.fixture
+def start_command():
+    """Starts the command line, with the toy family, in processes that end with the test."""
+    started = []
+
+    def start(*arguments, **environment):
+        started.append(start_python("-c", _MAIN_WITH_TOY, *arguments, **environment))
+        return started[-1]
+
+    yield start
+    for process in started:
+        process.kill()
+        process.communicate()
+
+
+def wait_until(condition, process):
+    deadline = time.monotonic() + 300
+    while not condition():
+        assert process.poll() is None, process.communicate()[0]
+        assert time.monotonic() < deadline
+        time.sleep(0.02)

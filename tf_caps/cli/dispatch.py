@@ -1,0 +1,62 @@
+"""Parses a command line, runs its verb and turns errors into exit codes.
+
+A verb is a module of this package that is named in `_VERBS`. Its docstring is its help. It has
+`add_arguments(parser)` and `run(arguments)`, and imports TensorFlow only inside `run`.
+"""
+
+import argparse
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+import tf_caps
+from tf_caps.cli.terminal import import_tensorflow_quietly, showing_messages
+from tf_caps.errors import TrainingError, UsageError
+
+_VERBS = ("train", "evaluate", "predict", "visualize", "export")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Returns 0, 1 if training had to stop, 2 for a user's mistake or 128 plus a signal."""
+    try:
+        arguments = _parser().parse_args(argv)
+        import_tensorflow_quietly()
+        with showing_messages():
+            arguments.verb.run(arguments)
+    except UsageError as error:
+        return _fail(f"error: {error}", 2)
+    except TrainingError as error:
+        return _fail(f"error: {error}", 1)
+    except OSError as error:
+        place = f" ({error.filename})" if error.filename else ""
+        cause = f"{error.strerror or error}{place}"
+        return _fail(f"error: {cause}. Check the path, its permissions and the free space.", 2)
+    except KeyboardInterrupt as error:
+        number = getattr(error, "signal_number", signal.SIGINT) or signal.SIGTERM
+        return _fail(str(error) or "Interrupted.", 128 + number)
+    return 0
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message}. See --help.")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="tf-caps", description=tf_caps.__doc__, allow_abbrev=False)
+    parser.add_argument("--version", action="version", version=tf_caps.__version__)
+    verbs = parser.add_subparsers(required=True, metavar="VERB")
+    for name in _VERBS:
+        verb = import_module(f"tf_caps.cli.{name}")
+        summary = verb.__doc__
+        options = verbs.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        options.set_defaults(verb=verb)
+        verb.add_arguments(options)
+    return parser
+
+
+def _fail(message: str, code: int) -> int:
+    print(message, file=sys.stderr)
+    return code

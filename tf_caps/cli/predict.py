@@ -1,0 +1,19 @@
+"""Write what a trained model makes of each input to a CSV table."""
+
+import argparse
+
+from tf_caps.cli import options
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_run(parser)
+    parser.add_argument("inputs", nargs="+", metavar="INPUT", help="images, folders, zips or .npz")
+    parser.add_argument("--output", required=True, metavar="FILE.csv", help="the table to write")
+    options.add_skip_unreadable(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from tf_caps.training import predict
+
+    rows = predict(arguments.run, arguments.inputs, arguments.output, arguments.skip_unreadable)
+    print(f"Wrote {rows:,} row{'s' * (rows != 1)} to {arguments.output}.")

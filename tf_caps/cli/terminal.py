@@ -1,0 +1,57 @@
+"""What reaches the terminal, and what is kept off it."""
+
+import contextlib
+import logging
+import os
+import sys
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from tqdm import tqdm
+
+
+def import_tensorflow_quietly() -> None:
+    """Imports TensorFlow with our defaults. TF_CPP_MIN_LOG_LEVEL=0 brings its messages back."""
+    if "tensorflow" in sys.modules:
+        return
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
+    if os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3") == "0":
+        return
+    # Some of its libraries write to stderr as they load, whatever the log level.
+    stderr = os.dup(2)
+    try:
+        with Path(os.devnull).open("w") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+            import tensorflow as tf
+    finally:
+        os.dup2(stderr, 2)
+        os.close(stderr)
+    tf.get_logger().setLevel(logging.ERROR)
+
+
+class _BesideProgressBars(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = "warning: " if record.levelno >= logging.WARNING else ""
+        tqdm.write(prefix + record.getMessage(), file=sys.stderr)
+
+
+@contextlib.contextmanager
+def showing_messages() -> Iterator[None]:
+    """Shows the library's log on stderr, once."""
+    logger, handler = logging.getLogger("tf_caps"), _BesideProgressBars()
+    level, propagate = logger.level, logger.propagate
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)
+        logger.propagate = propagate
+
+
+def print_metrics(metrics: Mapping[str, object]) -> None:
+    width = max(map(len, metrics), default=0)
+    for key, value in metrics.items():
+        print(f"  {key:<{width}}  {format(value, '.4g' if isinstance(value, float) else '')}")

@@ -1,0 +1,71 @@
+"""Train a model, score it and write a report."""
+
+import argparse
+
+from tf_caps.cli import options
+from tf_caps.cli.terminal import print_metrics
+from tf_caps.models import MODEL_NAMES
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--model", metavar="NAME", help=f"one of: {', '.join(MODEL_NAMES)}")
+    add("--preset", metavar="NAME", help="quick (the default), cpu or paper")
+    options.add_data(parser, default="the preset's")
+    add("--steps", type=int, metavar="N", help="the number of updates; every phase scales with it")
+    add("--seed", type=int, metavar="N", help="the same seed gives the same result")
+    add("--config", metavar="FILE", help="a .json or .toml file of settings, over the preset's")
+    add(
+        "--set",
+        action="extend",
+        nargs="+",
+        type=_key_and_value,
+        default=[],
+        metavar="KEY=VALUE",
+        help="settings, over the file's; a run's config.json lists every key",
+    )
+    add("--run-dir", metavar="DIR", help="default: the first free of runs/NAME, runs/NAME-2, ...")
+    add("--resume", action="store_true", help="continue a run from its last good checkpoint")
+    add("--init", metavar="RUN", help="start from the weights of a finished run")
+    options.add_split(parser)
+    options.add_skip_unreadable(parser)
+    add(
+        "--strategy",
+        choices=("single", "mirrored", "multi_worker"),
+        default="single",
+        help="one device (the default), all GPUs of this machine, or the workers of TF_CONFIG",
+    )
+    add("--checkpoint-every", type=float, default=60, metavar="SECONDS", help="default: 60")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from tf_caps.training import train
+    from tf_caps.training.run import REPORT
+    from tf_caps.training.settings import Text
+
+    settings = {key: Text(value) for key, value in arguments.set}
+    flags = {key: getattr(arguments, key) for key in ("data", "steps", "seed")}
+    finished = train(
+        arguments.model,
+        settings | {key: value for key, value in flags.items() if value is not None},
+        preset=arguments.preset,
+        config_file=arguments.config,
+        run_dir=arguments.run_dir,
+        resume=arguments.resume,
+        init=arguments.init,
+        split=arguments.split,
+        skip_unreadable=arguments.skip_unreadable,
+        strategy=arguments.strategy,
+        checkpoint_every=arguments.checkpoint_every,
+    )
+    if finished is not None:
+        print(f"\nScores on the {finished.record.options.split} split")
+        print_metrics(finished.metrics)
+        print(f"\nOpen {finished.path / REPORT} to see what the model learned.")
+
+
+def _key_and_value(text: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"write KEY=VALUE, such as batch_size=64, not {text!r}")
+    return key.strip(), value.strip()

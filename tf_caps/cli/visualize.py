@@ -1,0 +1,24 @@
+"""Draw a trained model's report.html and figures/ anew."""
+
+import argparse
+
+from tf_caps.cli import options
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_run(parser)
+    parser.add_argument(
+        "--output", metavar="DIR", help="default: RUN, or NAME-report for a model that ships"
+    )
+    options.add_data(parser, default="the run's")
+    options.add_split(parser, default="the run's")
+    options.add_skip_unreadable(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from tf_caps.training import visualize
+
+    page = visualize(
+        arguments.run, arguments.output, arguments.data, arguments.split, arguments.skip_unreadable
+    )
+    print(f"Wrote {page}.")

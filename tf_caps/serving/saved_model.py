@@ -1,0 +1,67 @@
+"""Versioned SavedModels, laid out as TensorFlow Serving expects them."""
+
+import tempfile
+from pathlib import Path
+
+import keras
+import tensorflow as tf
+
+from tf_caps.errors import UsageError
+from tf_caps.models.family import Serving
+from tf_caps.serving import images
+from tf_caps.serving.archive import Signature, write_archive
+from tf_caps.serving.litert import convert_encoder
+from tf_caps.training import Run
+from tf_caps.training.files import StrPath
+
+LITERT_FILE = "encoder.tflite"
+
+
+def export(run: StrPath, output: StrPath, tflite: bool = False) -> Path:
+    """Writes a run's model as the next version in `output` (1, 2, ...) and returns that folder.
+
+    With `tflite`, the folder also gets the encoder for LiteRT, as encoder.tflite.
+    """
+    opened = Run.open(run)
+    model = opened.load_model()
+    return export_model(model, opened.record.family.serving(model), output, tflite)
+
+
+def export_model(
+    model: keras.Model, serving: Serving, output: StrPath, tflite: bool = False
+) -> Path:
+    """As `export`, for a model in memory and the `serving` that its family gives for it."""
+    base = Path(output).expanduser()
+    if base.is_file():
+        raise UsageError(f"{base} is a file. Give a folder, in which versions 1, 2, ... are made.")
+    base.mkdir(parents=True, exist_ok=True)
+    # A running server loads a numbered folder as soon as it sees one, so it must appear whole.
+    with tempfile.TemporaryDirectory(prefix=".partial-", dir=base) as scratch:
+        partial = Path(scratch) / "version"
+        try:
+            write_archive(model, _signatures(serving), partial)
+        except tf.errors.OpError as error:
+            raise OSError(0, f"Cannot write the export: {error.message}") from error
+        if tflite:
+            (partial / LITERT_FILE).write_bytes(convert_encoder(model, serving))
+        versions = [int(path.name) for path in base.iterdir() if path.name.isdecimal()]
+        return partial.rename(base / str(max(versions, default=0) + 1))
+
+
+def _signatures(serving: Serving) -> dict[str, Signature]:
+    shape = serving.image_shape
+    if shape is None:
+        return {"serving_default": Signature(serving.inputs, serving.predict)}
+    (name,) = serving.inputs
+
+    def from_pixels(**inputs: tf.Tensor) -> dict[str, tf.Tensor]:
+        images.require_unit_range(inputs[name])
+        return serving.predict(**{name: images.fit(inputs[name], shape)})
+
+    def from_files(image_bytes: tf.Tensor) -> dict[str, tf.Tensor]:
+        return serving.predict(**{name: images.decode(image_bytes, shape)})
+
+    return {
+        "serving_default": Signature({name: tf.TensorSpec([None] * 4, tf.float32)}, from_pixels),
+        "serving_bytes": Signature({"image_bytes": tf.TensorSpec([None], tf.string)}, from_files),
+    }

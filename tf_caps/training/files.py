@@ -1,0 +1,37 @@
+"""Writing files so that a failure leaves what was there."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+StrPath = str | os.PathLike[str]
+
+_PARTIAL = ".partial-"
+
+
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yields a path to write to, whose file becomes `path` if the block ends without an error."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f"{_PARTIAL}{os.getpid()}-{path.name}")
+    try:
+        yield partial
+        with partial.open("rb+") as file:
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_atomically(path: Path, content: str | bytes) -> None:
+    # A file name that is not valid UTF-8 reaches us with lone surrogates.
+    data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
+    with replacing(path) as partial:
+        partial.write_bytes(data)
+
+
+def remove_partial_files(folder: Path) -> None:
+    """Removes what killed processes were writing in `folder`."""
+    for path in folder.glob(f"{_PARTIAL}*"):
+        path.unlink()

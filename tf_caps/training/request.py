@@ -1,0 +1,74 @@
+"""What a user asks of a training, and the record that follows from it."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from tf_caps.errors import UsageError
+from tf_caps.models import MODEL_NAMES, get_family
+from tf_caps.models.config import Config
+from tf_caps.training.record import Options, Record, absolute_if_path, settings_of
+from tf_caps.training.run import CONFIG, Run, latest_default_folder
+from tf_caps.training.settings import read_settings, typed_settings
+
+
+@dataclass(frozen=True)
+class Request:
+    """Only what the user gave: `options` holds some of the fields of `Options`."""
+
+    model: str | None
+    config_file: Path | None
+    settings: Mapping[str, Any]
+    options: Mapping[str, Any]
+
+    def new_record(self) -> Record:
+        """The preset, overridden by the config file, overridden by the settings."""
+        model = self._required_model()
+        options = Options(**self.options)
+        presets = get_family(model).presets
+        if options.preset not in presets:
+            raise UsageError(
+                f"{model} has no preset {options.preset!r}. Choose one of: {', '.join(presets)}."
+            )
+        preset = presets[options.preset]
+        return Record(model, replace(preset, **self._typed_settings(preset)), options)
+
+    def run_to_resume(self, path: Path | None) -> Run:
+        """Opens the run in `path`, provided that nothing in the request contradicts it."""
+        path = path or latest_default_folder(self._required_model())
+        if not (path / CONFIG).is_file():
+            raise UsageError(f"{path} holds no run to resume. Check --run-dir, or drop --resume.")
+        record = Run.open(path).record
+        options = dict(self.options)
+        # A file may have become unreadable since the run began.
+        if options.pop("skip_unreadable", False):
+            record = replace(record, options=replace(record.options, skip_unreadable=True))
+
+        _refuse_changes(path, {"model": self.model or record.model}, {"model": record.model})
+        _refuse_changes(path, options, asdict(record.options))
+        _refuse_changes(path, self._typed_settings(record.config), asdict(record.config))
+        return Run(path, record)
+
+    def _required_model(self) -> str:
+        if self.model is None:
+            raise UsageError(f"Say which model to train with --model: {', '.join(MODEL_NAMES)}.")
+        return self.model
+
+    def _typed_settings(self, like: Config) -> dict[str, Any]:
+        table = read_settings(self.config_file) if self.config_file else {}
+        if "format_version" in table:  # the config.json of another run
+            table = settings_of(table)
+        settings = typed_settings(type(like), table) | typed_settings(type(like), self.settings)
+        if "data" in settings:
+            settings["data"] = absolute_if_path(settings["data"])
+        return settings
+
+
+def _refuse_changes(path: Path, asked: Mapping[str, Any], stored: Mapping[str, Any]) -> None:
+    for key, value in asked.items():
+        if value != stored[key]:
+            raise UsageError(
+                f"{path} was started with {key}={stored[key]!r} and cannot resume with {value!r}. "
+                f"Drop that setting, or start a new run (--init={path} reuses finished weights)."
+            )

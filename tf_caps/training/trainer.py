@@ -1,0 +1,213 @@
+"""A training from its request to its report."""
+
+import contextlib
+import json
+import logging
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from tf_caps.errors import TrainingError, UsageError
+from tf_caps.training.checkpoints import Checkpoint, Checkpoints, training_variables
+from tf_caps.training.devices import Devices
+from tf_caps.training.files import StrPath
+from tf_caps.training.interrupts import Interrupted, StopRequest
+from tf_caps.training.loop import take_steps
+from tf_caps.training.record import Record, absolute_if_path
+from tf_caps.training.recorder import record_steps
+from tf_caps.training.request import Request
+from tf_caps.training.results import write_results
+from tf_caps.training.run import CHECKPOINTS, CONFIG, Run, claimed, require_free
+
+logger = logging.getLogger(__name__)
+
+
+def train(
+    model: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+    *,
+    preset: str | None = None,
+    config_file: StrPath | None = None,
+    run_dir: StrPath | None = None,
+    resume: bool = False,
+    init: StrPath | None = None,
+    split: str | None = None,
+    skip_unreadable: bool = False,
+    strategy: str | tf.distribute.Strategy = "single",
+    checkpoint_every: float = 60.0,
+) -> Run | None:
+    """Trains a model and fills a run folder. Seeds Python, NumPy and TensorFlow.
+
+    Args:
+        model: the name of a family, such as "scae". `resume` with `run_dir` needs none.
+        settings: config keys, which override `config_file`, which overrides the preset.
+        preset: "quick" (the default), "cpu" or "paper".
+        config_file: a .json or .toml table of config keys.
+        run_dir: by default the first free one of runs/MODEL, runs/MODEL-2, ...
+        resume: continues `run_dir`, or the last of those folders, with its stored config.
+        init: a finished run whose weights are the starting point.
+        split: what metrics.json and the report score: "test" (the default) or "validation".
+        skip_unreadable: passes over files of the data that cannot be read.
+        strategy: "single", "mirrored", "multi_worker" or a `tf.distribute.Strategy`.
+        checkpoint_every: the seconds between checkpoints.
+
+    Returns:
+        The finished run. Workers other than the chief write nothing and get None.
+
+    Raises:
+        UsageError: before the first step, if the request cannot be met.
+        TrainingError: if the loss is not finite, a file cannot be written or a worker is lost.
+        Interrupted: after SIGTERM or Ctrl-C, once a checkpoint is written.
+    """
+    if not checkpoint_every >= 0:
+        raise UsageError(f"checkpoint_every is {checkpoint_every}, but it must be 0 or more.")
+    given = {
+        "preset": preset,
+        "split": split,
+        "skip_unreadable": skip_unreadable or None,
+        "init": None if init is None else absolute_if_path(str(init)),
+    }
+    options = {key: value for key, value in given.items() if value is not None}
+    request = Request(model, _as_path(config_file), settings or {}, options)
+
+    devices = Devices(strategy)
+    with devices.watching_peers():
+        if devices.is_chief:
+            return _lead(request, _as_path(run_dir), resume, devices, checkpoint_every)
+        _follow(devices)
+        return None
+
+
+class _Training:
+    """The data, the compiled model and the curriculum that a record describes."""
+
+    def __init__(self, record: Record, devices: Devices) -> None:
+        family = record.family
+        devices.require_equal_shares(record.config.batch_size)
+        self.data = family.load_data(record.config, record.options.skip_unreadable)
+        self.record = replace(record, config=family.resolve(record.config, self.data))
+        keras.utils.set_random_seed(record.config.seed)
+        with devices.strategy.scope():
+            self.model = family.build_model(self.record.config)
+            self.model.compile()
+        self.curriculum = family.curriculum(self.model, self.data)
+        self.variables = training_variables(self.model, self.curriculum)
+
+    def take_initial_weights(self) -> None:
+        if (init := self.record.options.init) is None:
+            return
+        theirs, ours = Run.open(init).load_model().weights, self.model.weights
+        advice = "Give a run of the same model with the same sizes."
+        if len(theirs) != len(ours):
+            raise UsageError(
+                f"The weights of {init} do not fit: it has {len(theirs)} arrays and this model "
+                f"has {len(ours)}. {advice}"
+            )
+        for source, target in zip(theirs, ours, strict=True):
+            if source.shape != target.shape:
+                raise UsageError(
+                    f"The weights of {init} do not fit: {target.path} has shape "
+                    f"{tuple(source.shape)} there and {tuple(target.shape)} here. {advice}"
+                )
+            target.assign(source)
+
+
+def _lead(
+    request: Request, path: Path | None, resume: bool, devices: Devices, checkpoint_every: float
+) -> Run:
+    if resume:
+        run = request.run_to_resume(path)
+        path, record = run.path, run.record
+        if run.is_complete:
+            logger.info("%s is already complete.", path)
+            devices.from_chief(b"")
+            return run
+    else:
+        record = request.new_record()
+        if path is not None:
+            require_free(path)
+
+    devices.from_chief(record.to_json().encode())
+    training = _Training(record, devices)
+    if not resume:
+        training.take_initial_weights()
+    # Only now is the folder touched, so a mistake in the request leaves nothing behind.
+    with claimed(path, training.record, resume) as run:
+        checkpoints = Checkpoints(run.path / CHECKPOINTS, training.variables)
+        with _saying_what_is_kept(run, checkpoints):
+            if resume:
+                start = _restore(run, training, checkpoints)
+            else:
+                logger.info("Training %s on %s in %s.", record.model, record.config.data, run.path)
+                start = Checkpoint.capture(training.variables)
+            devices.from_chief(start.to_bytes())
+            model = training.model
+            with StopRequest() as stop:
+                steps = take_steps(model, training.curriculum, devices, start.step, stop)
+                record_steps(steps, run, model.term_names(), start, checkpoints, checkpoint_every)
+            if stop.signal_number:
+                raise Interrupted("Interrupted after the last step.", stop.signal_number)
+            write_results(run, model, training.data)
+    devices.from_chief()
+    return run
+
+
+def _follow(devices: Devices) -> None:
+    """Takes the same steps as the chief, which sends the record and the state to start from."""
+    if not (record := devices.from_chief()):
+        return
+    training = _Training(Record.from_table(json.loads(record)), devices)
+    start = Checkpoint.from_bytes(devices.from_chief())
+    start.restore(training.variables)
+    with StopRequest() as stop:
+        for _ in take_steps(training.model, training.curriculum, devices, start.step, stop):
+            pass
+    devices.from_chief()  # leaving before the chief is done would look like a failure to it
+
+
+def _restore(run: Run, training: _Training, checkpoints: Checkpoints) -> Checkpoint:
+    checkpoint = checkpoints.last_good()
+    if checkpoint is None:
+        logger.warning("%s has no good checkpoint, so it starts again from step 0.", run.path)
+        training.take_initial_weights()
+        return Checkpoint.capture(training.variables)
+    if not checkpoint.fits(training.variables):
+        raise UsageError(
+            f"The checkpoints in {run.path} do not fit its {CONFIG} and data. "
+            "Undo what was changed since it began, or start a new run."
+        )
+    logger.info("Resuming %s from its last good checkpoint, at step %d.", run.path, checkpoint.step)
+    checkpoint.restore(training.variables)
+    return checkpoint
+
+
+@contextlib.contextmanager
+def _saying_what_is_kept(run: Run, checkpoints: Checkpoints) -> Iterator[None]:
+    def kept() -> str:
+        step = checkpoints.newest_step
+        if step is None:
+            return "No checkpoint had been written."
+        return f"The checkpoint of step {step} is kept."
+
+    resume = f"`train --resume --run-dir={run.path}`"
+    try:
+        yield
+    except Interrupted as error:
+        message = f"{error} {kept()}\nContinue with {resume}."
+        raise Interrupted(message, error.signal_number) from None
+    except TrainingError as error:
+        advice = "A new run with a lower learning rate or another seed may stay finite."
+        raise TrainingError(f"{error}\n{kept()} {advice}") from None
+    except OSError as error:
+        raise TrainingError(
+            f"Cannot write in {run.path}: {error.strerror or error}.\n"
+            f"{kept()} Make room or mend the cause, then continue with {resume}."
+        ) from error
+
+
+def _as_path(path: StrPath | None) -> Path | None:
+    return None if path is None else Path(path).expanduser()
