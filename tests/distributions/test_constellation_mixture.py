@@ -1,4 +1,5 @@
 import numpy as np
+import tensorflow as tf
 import tensorflow_probability as tfp
 from numpy.testing import assert_allclose
 from scipy import stats
@@ -53,3 +54,9 @@ def test_with_no_vote_present_the_dummy_explains_every_point():
     got = ConstellationMixture(VOTES, SCALES, 0 * PRESENCE).explain(POINTS, POINT_PRESENCE)
     assert_allclose(got.score, [3 * np.log(0.01), 0])
     assert_allclose(got.responsibilities, 0)
+
+
+def test_with_nothing_present_xla_still_samples_every_vote():
+    mixture = ConstellationMixture([[[0.0], [1.0]]], [[0.01, 0.01]], [[0.0, 0.0]])
+    samples = tf.function(lambda: mixture.sample(1000, seed=(0, 1)), jit_compile=True)()
+    assert abs(np.mean(samples) - 0.5) < 0.06

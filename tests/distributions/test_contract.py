@@ -64,7 +64,7 @@ def test_batches_broadcast_as_if_each_member_stood_alone(case):
     assert mixture.sample([5, 1], seed=(0, 1)).shape == (5, 1, 2, 3, *case.event)
 
     log_prob, mean = mixture.log_prob(values), mixture.mean()
-    assert log_prob.shape == (4, 2, 3)
+    assert log_prob.shape == mixture.posterior_marginal(values).batch_shape[:3] == (4, 2, 3)
     for i, j in np.ndindex(2, 3):
         member = {case.first: parameters[case.first][i, 0], "presence": parameters["presence"][j]}
         alone = case.make(**parameters | member)

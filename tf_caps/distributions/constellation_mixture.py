@@ -3,14 +3,9 @@
 import tensorflow as tf
 
 from tf_caps.distributions.base import TensorLike, distribution_method, tfd
-from tf_caps.distributions.components import Components
-from tf_caps.distributions.votes import (
-    Explanation,
-    MixtureOfVotes,
-    explain,
-    log_normal,
-    log_presence,
-)
+from tf_caps.distributions.components import Components, log_normal
+from tf_caps.distributions.votes import Explanation, MixtureOfVotes, explain
+from tf_caps.ops.reference import safe_log
 
 
 class ConstellationMixture(MixtureOfVotes):
@@ -46,7 +41,7 @@ class ConstellationMixture(MixtureOfVotes):
             points=(points, ("P", "D")), point_presence=(point_presence, ("P",))
         )
         votes, scales, presence = self._read()
-        log_joint = log_presence(presence)[..., None] + log_normal(
+        log_joint = safe_log(presence)[..., None] + log_normal(
             points[..., None, None, :, :], votes[..., None, :], scales[..., None]
         )
         return explain(
@@ -63,13 +58,12 @@ class ConstellationMixture(MixtureOfVotes):
 
     def _log_joint(self, point: TensorLike) -> tf.Tensor:
         (point,) = self._observe(point=(point, ("D",)))
-        logits, means, scales = self._components()
-        return tf.nn.log_softmax(logits) + log_normal(point[..., None, :], means, scales)
+        return self._components().log_joint(point)
 
     def _components(self) -> Components:
         votes, scales, presence = self._read()
         return Components(
-            logits=_join_capsules(log_presence(presence)[..., None])[..., 0],
+            logits=_join_capsules(safe_log(presence)[..., None])[..., 0],
             means=_join_capsules(votes),
             scales=_join_capsules(scales[..., None])[..., 0],
         )

@@ -19,6 +19,7 @@ from tf_caps.ops.backend import Backend
 from tf_caps.ops.likelihood import template_log_likelihood
 from tf_caps.ops.parts import Parts, checked_image_size
 from tf_caps.ops.reference import mixture_components
+from tf_caps.ops.render import render_templates
 
 _SHAREABLE = ("templates", "alpha_logits", "opacity")
 
@@ -126,15 +127,17 @@ class TemplateMixture(GaussianMixture):
         softmax over the components gives the weights.
         """
         batch = _Batch(self._read())
-        means, logits = mixture_components(batch.parts(), self.image_size)
+        means, logits = self._draw(batch.parts())
         return batch.restore(means), batch.restore(logits)
 
     @distribution_method
     def reconstruction(self) -> tf.Tensor:
         """The image [..., H,W,C] that takes each pixel from its heaviest component."""
-        means, logits = self.components()
-        heaviest = tf.one_hot(tf.argmax(logits, -4), tf.shape(means)[-4], dtype=self.dtype)
-        return tf.reduce_sum(means * tf.einsum("...hwcm->...mhwc", heaviest), -4)
+        batch = _Batch(self._read())
+        means, logits = self._draw(batch.parts())
+        heaviest = tf.argmax(logits, 1, tf.int32)
+        chosen = tf.one_hot(heaviest, tf.shape(means)[1], axis=1, dtype=self.dtype)
+        return batch.restore(tf.reduce_sum(means * chosen, 1))
 
     @distribution_method
     def posterior_marginal(self, image: TensorLike) -> tfd.Categorical:
@@ -143,9 +146,7 @@ class TemplateMixture(GaussianMixture):
         Class 0 is the background, and class m+1 is part m.
         """
         (image,) = self._observe(image=(image, self._image_axes()))
-        logits, means, scales = self._pixel_mixtures()
-        residuals = (image[..., None] - means[..., 0]) / scales
-        return tfd.Categorical(logits=tf.nn.log_softmax(logits) - 0.5 * tf.square(residuals))
+        return tfd.Categorical(logits=self._pixel_mixtures().log_joint(image[..., None]))
 
     @classmethod
     def _parameter_properties(cls, dtype: tf.DType, num_classes: Any = None) -> dict[str, Any]:
@@ -183,6 +184,10 @@ class TemplateMixture(GaussianMixture):
             name: (tf.convert_to_tensor(value), len(self._TENSORS[name].axes))
             for name, value in self._given().items()
         }
+
+    def _draw(self, parts: Parts) -> tuple[tf.Tensor, tf.Tensor]:
+        render = functools.partial(render_templates, backend=self.backend)
+        return mixture_components(parts, self.image_size, render)
 
     def _pixel_mixtures(self) -> Components:
         """One scalar mixture for each of [..., H,W,C]."""

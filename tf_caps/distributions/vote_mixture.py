@@ -3,14 +3,9 @@
 import tensorflow as tf
 
 from tf_caps.distributions.base import TensorLike, distribution_method, tfd
-from tf_caps.distributions.components import Components
-from tf_caps.distributions.votes import (
-    Explanation,
-    MixtureOfVotes,
-    explain,
-    log_normal,
-    log_presence,
-)
+from tf_caps.distributions.components import Components, log_normal
+from tf_caps.distributions.votes import Explanation, MixtureOfVotes, explain
+from tf_caps.ops.reference import safe_log
 
 
 class VoteMixture(MixtureOfVotes):
@@ -50,7 +45,7 @@ class VoteMixture(MixtureOfVotes):
             poses=(poses, ("M", "D")), part_presence=(part_presence, ("M",))
         )
         votes, scales, presence = self._read()
-        log_joint = log_presence(presence) + log_normal(poses[..., None, :, :], votes, scales)
+        log_joint = safe_log(presence) + log_normal(poses[..., None, :, :], votes, scales)
         return explain(
             log_joint,
             part_presence,
@@ -62,23 +57,19 @@ class VoteMixture(MixtureOfVotes):
     @distribution_method
     def posterior_marginal(self, poses: TensorLike) -> tfd.Categorical:
         """Which of the K capsules produced each of `poses` [..., M,D]; batch shape [..., M]."""
-        return tfd.Categorical(logits=tf.linalg.matrix_transpose(self._log_joint(poses)))
+        return tfd.Categorical(logits=self._log_joint(poses))
 
     def _log_prob(self, poses: tf.Tensor) -> tf.Tensor:
-        return tf.reduce_sum(tf.reduce_logsumexp(self._log_joint(poses), -2), -1)
+        return tf.reduce_sum(tf.reduce_logsumexp(self._log_joint(poses), -1), -1)
 
     def _log_joint(self, poses: TensorLike) -> tf.Tensor:
         (poses,) = self._observe(poses=(poses, ("M", "D")))
-        votes, scales, presence = self._read()
-        log_weights = tf.linalg.matrix_transpose(
-            tf.nn.log_softmax(tf.linalg.matrix_transpose(log_presence(presence)))
-        )
-        return log_weights + log_normal(poses[..., None, :, :], votes, scales)
+        return self._components().log_joint(poses)
 
     def _components(self) -> Components:
         votes, scales, presence = self._read()
         return Components(
-            logits=tf.linalg.matrix_transpose(log_presence(presence)),
+            logits=tf.linalg.matrix_transpose(safe_log(presence)),
             means=tf.einsum("...kmd->...mkd", votes),
             scales=tf.linalg.matrix_transpose(scales),
         )

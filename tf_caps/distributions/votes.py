@@ -7,6 +7,7 @@ import tensorflow as tf
 
 from tf_caps.distributions.base import GaussianMixture, Parameter, TensorLike, stored
 from tf_caps.distributions.components import Components
+from tf_caps.ops.reference import safe_log
 
 # A component that explains everything badly, so that an outlier need not drag a vote towards it.
 DUMMY_WEIGHT = 0.01
@@ -78,23 +79,6 @@ class MixtureOfVotes(GaussianMixture):
         return self._components().variance()
 
 
-def log_presence(presence: tf.Tensor) -> tf.Tensor:
-    absent = presence < 1e-16
-    return tf.where(
-        absent,
-        tf.constant(-1e8, presence.dtype),
-        tf.math.log(tf.where(absent, tf.ones([], presence.dtype), presence)),
-    )
-
-
-def log_normal(values: tf.Tensor, means: tf.Tensor, scales: tf.Tensor) -> tf.Tensor:
-    """The log-density of isotropic Gaussians: [..., D], [..., D] and [...] give [...]."""
-    dimensions = tf.cast(tf.shape(means)[-1], means.dtype)
-    distance = tf.reduce_sum(tf.square(means - values), -1)
-    log_volume = dimensions * (tf.math.log(scales) + 0.5 * math.log(2 * math.pi))
-    return -0.5 * distance / tf.square(scales) - log_volume
-
-
 def explain(
     log_joint: tf.Tensor,
     observed: tf.Tensor,
@@ -120,5 +104,5 @@ def explain(
     if normalizing_presence is not None:
         # Without the dummy's own weight here, switching every vote off would score without limit.
         weight = tf.reduce_sum(normalizing_presence, (-2, -1)) + (DUMMY_WEIGHT if dummy else 0.0)
-        log_likelihood -= log_presence(weight)[..., None]
+        log_likelihood -= safe_log(weight)[..., None]
     return Explanation(tf.reduce_sum(observed * log_likelihood, -1), joint / total, log_joint)
