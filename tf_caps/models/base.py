@@ -49,6 +49,13 @@ class ConfiguredModel(keras.Model, Generic[ConfigT]):
             # Keras skips the state of an unbuilt optimiser when it restores.
             self.optimizer.build(self.trainable_weights)
 
+    def get_compile_config(self) -> dict[str, Any]:
+        # Keras compiles a reloaded model only if a class with its own `compile` has both methods.
+        return super().get_compile_config()
+
+    def compile_from_config(self, config: dict[str, Any]) -> None:
+        self.compile(**keras.saving.deserialize_keras_object(config))
+
     def all_optimizers(self) -> list[keras.optimizers.Optimizer]:
         """Every optimiser that `update` uses, built by `compile`. Checkpoints hold their state."""
         return [self.optimizer]

@@ -1,0 +1,66 @@
+"""How well features separate classes. Everything is fitted on one set and applied to another."""
+
+import warnings
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import pairwise_distances_argmin
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+
+class Labelled(NamedTuple):
+    """Features [n,F] or clusters [n], and their labels [n]."""
+
+    values: np.ndarray
+    labels: np.ndarray
+
+
+def kmeans_centers(features: np.ndarray, count: int, restarts: int = 10) -> np.ndarray:
+    """[count,F]. With fewer rows than `count`, some centres repeat and stay empty."""
+    kmeans = KMeans(min(count, len(features)), n_init=restarts, max_iter=1000, random_state=0)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        centers = kmeans.fit(features).cluster_centers_
+    return np.resize(centers, (count, features.shape[1]))
+
+
+def contingency(clusters: np.ndarray, labels: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    """Counts, with a row for each cluster and a column for each label."""
+    table = np.zeros(shape, np.int64)
+    np.add.at(table, (clusters, labels), 1)
+    return table
+
+
+def match_clusters(table: np.ndarray) -> np.ndarray:
+    """The label of each row of a `contingency` table, one to one. A spare cluster gets -1."""
+    matched = np.full(len(table), -1)
+    clusters, labels = linear_sum_assignment(table, maximize=True)
+    matched[clusters] = labels
+    return matched
+
+
+def lin_match(centers: np.ndarray, train: Labelled, held_out: Labelled) -> float:
+    """The accuracy of naming each image by its nearest centre, matched to a label on `train`."""
+    shape = (len(centers), train.labels.max() + 1)
+    table = contingency(pairwise_distances_argmin(train.values, centers), train.labels, shape)
+    guesses = match_clusters(table)[pairwise_distances_argmin(held_out.values, centers)]
+    return float(np.mean(guesses == held_out.labels))
+
+
+def lin_pred(train: Labelled, held_out: Labelled) -> float:
+    """The accuracy of a softmax classifier of the features."""
+    if len(np.unique(train.labels)) == 1:
+        return float(np.mean(held_out.labels == train.labels[0]))
+    classifier = make_pipeline(StandardScaler(), LogisticRegression(max_iter=300))
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        return float(classifier.fit(*train).score(*held_out))
+
+
+def effective_clusters(sizes: np.ndarray) -> float:
+    """The number of equal clusters that would have the same entropy as `sizes`."""
+    shares = sizes[sizes > 0] / sizes.sum()
+    return float(np.exp(-np.sum(shares * np.log(shares))))
