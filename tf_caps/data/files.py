@@ -60,12 +60,13 @@ def list_images(source: Path) -> FilePart:
 
 def arrange(files: FilePart) -> dict[str, Part]:
     """Sorts files into splits and classes by the folders beneath the deepest one they share."""
-    shared = len(os.path.commonprefix([min(files.paths), max(files.paths)]).rpartition("/")[0])
+    prefix = os.path.commonprefix([min(files.paths), max(files.paths)])  # noqa: RUF071
+    shared = len(prefix.rpartition("/")[0])
     start = shared + 1 if shared else 0
     folders = {_first_folder(path, start) for path in files.paths} - {""}
     splits = [_SPLIT_FOLDERS[name.lower()] for name in folders if name.lower() in _SPLIT_FOLDERS]
     # A folder called train among folders called car and ship is a class.
-    if "train" not in splits or (len(splits) == 1 and len(folders) > 1):
+    if not splits or (len(splits) == 1 and len(folders) > 1):
         return {"train": _labelled(files.paths, files.read, lambda path: start)}
 
     groups: dict[str | None, list[str]] = {}
@@ -132,7 +133,7 @@ def _walk(folder: Path, ancestors: tuple[Path, ...] = ()) -> Iterator[str]:
                 if entry.is_dir():
                     yield from _walk(Path(entry.path), (*ancestors, real))
                 elif entry.name.lower().endswith(pictures.SUFFIXES):
-                    yield entry.path
+                    yield entry.path.removeprefix("./")
     except OSError as error:
         raise UsageError(
             f"Cannot list {folder}: {error.strerror}. Check that you may read it."

@@ -1,25 +1,18 @@
 """From a name or a path to splits of one image shape."""
 
-import difflib
 import logging
-import os
-from collections.abc import Iterable, Sequence
-from pathlib import Path
+from collections.abc import Collection, Sequence
 
 import numpy as np
 from tqdm import tqdm
 
-from tf_caps.data import files, holdout, mnist, npz, pictures
-from tf_caps.data.parts import ArrayPart, Part
+from tf_caps.data import holdout, pictures, sources
+from tf_caps.data.parts import Part
 from tf_caps.data.pixel_file import PixelFile
-from tf_caps.data.split import ImageData, Split
+from tf_caps.data.split import SPLIT_NAMES, ImageData, Split
 from tf_caps.errors import UsageError
 
 logger = logging.getLogger(__name__)
-
-_EMBEDDED = {"mnist-5k": mnist.read_mnist_5k}
-_MNIST_TRAINING_ROWS = 60_000
-_ARRAY_BLOCK_ROWS = 25  # rows of an array that are held out together
 
 
 def load_images(
@@ -43,8 +36,7 @@ def load_images(
     """
     if max_side < 1:
         raise UsageError(f"The longest side of an image must be at least 1, not {max_side}.")
-    path = Path(source).expanduser()
-    parts = _read_source(source, path)
+    parts = sources.read_data_set(source)
     if "train" not in parts:
         raise UsageError(f"{source} has no training images. Add them, or choose other data.")
     class_names = _number_classes(source, parts)
@@ -52,13 +44,7 @@ def load_images(
     stored = _store(list(parts.values()), shape, skip_unreadable, drop_colour=image_shape is None)
     splits = dict(zip(parts, stored, strict=True))
     _check_counts(source, splits)
-
-    from_array = isinstance(parts["train"], ArrayPart)
-    # Work on MNIST validates on the last rows of its training file, which is shuffled.
-    like_mnist = from_array and path.is_dir() and len(splits["train"]) == _MNIST_TRAINING_ROWS
-    train, validation, test = holdout.complete(
-        splits, block_rows=_ARRAY_BLOCK_ROWS if from_array else 1, validation_is_tail=like_mnist
-    )
+    train, validation, test = holdout.complete(splits, parts["train"].row_order)
     return ImageData(source, train, validation, test, class_names)
 
 
@@ -70,14 +56,7 @@ def load_inputs(
     A path is an image file, a folder, a zip or an .npz. Paths keep the order given, the files of
     a folder or zip are sorted by path, and arrays keep their rows in order.
     """
-    parts: list[Part] = []
-    for path in (Path(path).expanduser() for path in paths):
-        if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises on some bad paths)
-            raise _not_found(path)
-        if arrays := _read_arrays(path):
-            parts.extend(arrays.values())
-        else:
-            parts.append(files.list_images(path) if _holds_files(path) else files.single_file(path))
+    parts = [part for path in paths for part in sources.read_input(path)]
     pixels = PixelFile(_checked(image_shape))
     kept = _decode(parts, pixels, skip_unreadable)
     names = [part.names[i] for part, positions in zip(parts, kept, strict=True) for i in positions]
@@ -86,59 +65,31 @@ def load_inputs(
     return Split(pixels, np.arange(len(names)), names, None)
 
 
-def _read_source(source: str, path: Path) -> dict[str, Part]:
-    if source in _EMBEDDED:
-        return _EMBEDDED[source]()
-    if not source:
-        raise UsageError("The name of the data is empty. Give mnist-5k, a path or a tfds name.")
-    if not os.path.exists(path):  # noqa: PTH110
-        raise _not_found(path)
-    if arrays := _read_arrays(path):
-        return arrays
-    if _holds_files(path):
-        return files.arrange(files.list_images(path))
-    raise UsageError(
-        f"{source} is not a data set. Give a folder or .zip of images, an .npz, or the folder "
-        "that holds the IDX files."
-    )
-
-
-def _read_arrays(path: Path) -> dict[str, Part]:
-    """The parts of an IDX folder or an .npz; empty for any other path."""
-    if path.is_dir():
-        return mnist.read_idx_files(mnist.find_idx_files(path))
-    return npz.read_npz(path) if path.suffix.lower() == ".npz" else {}
-
-
-def _holds_files(path: Path) -> bool:
-    return path.is_dir() or path.suffix.lower() == ".zip"
-
-
-def _not_found(path: Path) -> UsageError:
-    neighbours = [other.name for other in path.parent.glob("*")]
-    close = difflib.get_close_matches(path.name, neighbours, n=1)
-    hint = f"Did you mean {path.with_name(close[0])}?" if close else "Check the path."
-    return UsageError(f"There is no file or folder {path}. {hint}")
-
-
 def _number_classes(source: str, parts: dict[str, Part]) -> tuple[str, ...] | None:
     """Replaces the parts' labels by indices into the sorted class names, which it returns."""
-    labels = [part.labels for part in parts.values() if part.labels is not None]
-    if 0 < len(labels) < len(parts):
-        bare = " and ".join(name for name, part in parts.items() if part.labels is None)
-        logger.warning("Using no labels, because the %s images of %s have none.", bare, source)
-    classes = np.unique(np.concatenate(labels)) if len(labels) == len(parts) else np.array([])
+    spelled = [
+        list(map(str, part.labels.tolist())) for part in parts.values() if part.labels is not None
+    ]
+    names = sorted(set().union(*spelled), key=_numbers_first)
+    if len(spelled) == len(parts) and len(names) > 1:
+        index = {name: i for i, name in enumerate(names)}
+        for part, labels in zip(parts.values(), spelled, strict=True):
+            part.labels = np.array([index[label] for label in labels], np.int64)
+        return tuple(names)
+
+    if bare := spelled and [name for name, part in parts.items() if part.labels is None]:
+        logger.warning("Using no labels, because the %s part of %s has none.", bare[0], source)
     for part in parts.values():
-        if part.labels is not None:
-            known = len(classes) > 0
-            part.labels = (
-                np.searchsorted(classes, part.labels.astype(classes.dtype)) if known else None
-            )
-    return tuple(map(str, classes)) or None
+        part.labels = None
+    return None
 
 
-def _choose_shape(parts: Iterable[Part], max_side: int) -> tuple[int, int, int]:
-    parts = list(parts)
+def _numbers_first(name: str) -> tuple[float, str]:
+    return int(name) if name.removeprefix("-").isdecimal() else np.inf, name
+
+
+def _choose_shape(parts: Collection[Part], max_side: int) -> tuple[int, int, int]:
+    # With nothing readable any size will do: decoding goes on to name the files.
     sizes = [size for part in parts for size in part.sizes()] or [(max_side, max_side)]
     return (*pictures.common_size(sizes, max_side), max(part.channels for part in parts))
 
@@ -184,7 +135,7 @@ def _store(
 
 def _check_counts(source: str, splits: dict[str, Split]) -> None:
     for name, split in splits.items():
-        needed = holdout.MIN_IMAGES + 1 - len(splits) if name == "train" else 1
+        needed = 1 + len(SPLIT_NAMES) - len(splits) if name == "train" else 1
         if len(split) < needed:
             where = source if len(splits) == 1 else f"The {name} part of {source}"
             raise UsageError(

@@ -11,13 +11,16 @@ from pathlib import Path
 import numpy as np
 
 from tf_caps.data import limits
+from tf_caps.data.holdout import RowOrder
 from tf_caps.data.parts import ArrayPart, Part
 from tf_caps.errors import UsageError
 
 _IDX_NAME = re.compile(
-    r"(?!\.)(?:.*[-_])?(train|t10k|test)-(images|labels)[-.]idx[13]-ubyte(?:\.gz)?", re.IGNORECASE
+    r"(?!\.)(?P<set>.*[-_]|)(?P<split>train|t10k|test)-(?P<content>images|labels)"
+    r"[-.]idx[13]-ubyte(\.gz)?"
 )
 _UNSIGNED_BYTES = b"\0\0\x08"
+_MNIST_TRAINING_ROWS = 60_000
 
 
 def read_mnist_5k() -> dict[str, Part]:
@@ -28,23 +31,9 @@ def read_mnist_5k() -> dict[str, Part]:
     return {"train": ArrayPart("mnist-5k", rows[:, :-1].reshape(-1, 28, 28, 1), rows[:, -1])}
 
 
-def find_idx_files(folder: Path) -> dict[tuple[str, str], Path]:
-    """The IDX files in `folder`, by split and by content (`images` or `labels`)."""
-    found: dict[tuple[str, str], Path] = {}
-    for path in sorted(folder.glob("*-ubyte*")):
-        if path.is_file() and (match := _IDX_NAME.fullmatch(path.name)):
-            key = ("train" if match[1].lower() == "train" else "test", match[2].lower())
-            first = found.setdefault(key, path)
-            if first.name.split("-idx")[0].split(".idx")[0] != path.name[: match.end(2)]:
-                raise UsageError(
-                    f"{folder} holds both {first.name} and {path.name}. "
-                    "Give each data set a folder of its own."
-                )
-    return found
-
-
-def read_idx_files(files: dict[tuple[str, str], Path]) -> dict[str, Part]:
-    """The parts in the files that `find_idx_files` found."""
+def read_idx_files(folder: Path) -> dict[str, Part]:
+    """The parts in a folder of IDX files; empty if it holds none."""
+    files = _find_idx_files(folder)
     parts: dict[str, Part] = {}
     for split in ("train", "test"):
         images_file, labels_file = files.get((split, "images")), files.get((split, "labels"))
@@ -60,7 +49,21 @@ def read_idx_files(files: dict[tuple[str, str], Path]) -> dict[str, Part]:
                 f"{len(labels):,} labels. Use files of one data set."
             )
         parts[split] = ArrayPart(str(images_file), images[..., None], labels)
+        if len(images) == _MNIST_TRAINING_ROWS:  # work on MNIST validates on the last rows
+            parts[split].row_order = RowOrder.SHUFFLED
     return parts
+
+
+def _find_idx_files(folder: Path) -> dict[tuple[str, str], Path]:
+    """By split and by content (`images` or `labels`)."""
+    paths = sorted(path for path in folder.glob("*-ubyte*") if path.is_file())
+    matches = [match for path in paths if (match := _IDX_NAME.fullmatch(path.name))]
+    if len({match["set"] for match in matches}) > 1:
+        raise UsageError(f"{folder} holds the IDX files of several data sets. Give each a folder.")
+    return {
+        (match["split"].replace("t10k", "test"), match["content"]): folder / match.string
+        for match in matches
+    }
 
 
 def _read_idx(path: Path, axes: int) -> np.ndarray:

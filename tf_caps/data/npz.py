@@ -22,15 +22,16 @@ _ROUNDING = 1e-3  # floats that were scaled or resampled overshoot [0, 1] by a h
 def read_npz(path: Path) -> dict[str, Part]:
     """The parts in an .npz. Nothing in it is ever unpickled."""
     try:
-        with zipfile.ZipFile(path) as members:
-            limits.check_array_bytes(str(path), sum(m.file_size for m in members.infolist()))
+        archive = np.lib.npyio.NpzFile(str(path), allow_pickle=False)
     except (OSError, zipfile.BadZipFile) as error:
         raise UsageError(
             f"Cannot read {path} as an .npz ({error}). Write it again with numpy.savez."
         ) from error
 
     parts: dict[str, Part] = {}
-    with np.load(path, allow_pickle=False) as archive:
+    with archive:
+        assert archive.zip is not None
+        limits.check_array_bytes(str(path), sum(m.file_size for m in archive.zip.infolist()))
         keys = _choose_keys(path, archive.files)
         for split, (images_key, labels_key) in keys.items():
             images = _as_images(_load(archive, path, images_key), f"{images_key} in {path}")
@@ -123,9 +124,13 @@ def _as_labels(array: np.ndarray, count: int, name: str) -> np.ndarray:
         return np.char.decode(labels, "utf-8", "replace")
     if labels.dtype.kind == "U":
         return labels
-    if labels.dtype.kind not in "buif" or not (np.isfinite(labels) & (labels == labels // 1)).all():
+    if labels.dtype.kind not in "buif" or not _are_whole(labels):
         raise UsageError(
             f"{name} holds NaN, fractions or other values that name no class. "
             "Use whole numbers or strings."
         )
     return labels.astype(np.int64)
+
+
+def _are_whole(numbers: np.ndarray) -> bool:
+    return bool(np.isfinite(numbers).all() and (numbers % 1 == 0).all())

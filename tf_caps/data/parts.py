@@ -4,6 +4,7 @@ import abc
 import itertools
 import logging
 import os
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
@@ -11,6 +12,7 @@ import numpy as np
 from PIL import Image
 
 from tf_caps.data import pictures
+from tf_caps.data.holdout import RowOrder
 from tf_caps.data.pixel_file import CHUNK
 from tf_caps.errors import UsageError
 
@@ -31,11 +33,13 @@ class Part(abc.ABC):
         names: one for each image.
         labels: one number or string for each image, or None.
         channels: 1 if the images are known to be grey without a look at them, otherwise 3.
+        row_order: decides how missing splits are cut out.
     """
 
     names: Sequence[str]
     labels: np.ndarray | None
     channels: int
+    row_order: RowOrder
 
     @abc.abstractmethod
     def sizes(self) -> list[pictures.Size]:
@@ -48,6 +52,8 @@ class Part(abc.ABC):
 
 class ArrayPart(Part):
     """uint8 images [n,H,W,C] that are already in memory."""
+
+    row_order = RowOrder.NEIGHBOURS
 
     def __init__(self, name: str, images: np.ndarray, labels: np.ndarray | None) -> None:
         self.names = [f"{name}[{row}]" for row in range(len(images))]
@@ -73,6 +79,7 @@ class EncodedPart(Part):
     """Images that are decoded one at a time, any of which may prove unreadable."""
 
     channels = 3
+    row_order = RowOrder.BY_CLASS
 
     @abc.abstractmethod
     def openers(self) -> Iterator[Opener]:
@@ -122,5 +129,6 @@ def _decode_all(
         except Exception as error:  # damaged files make decoders raise errors of any type
             return getattr(error, "strerror", None) or str(error) or type(error).__name__
 
-    with ThreadPoolExecutor(_THREADS) as pool:
+    with warnings.catch_warnings(), ThreadPoolExecutor(_THREADS) as pool:
+        warnings.filterwarnings("ignore", module=r"PIL\.")  # they name no file; our errors do
         return list(pool.map(attempt, openers))

@@ -10,7 +10,10 @@ from tf_caps.data import limits
 
 Size = tuple[int, int]  # (H, W)
 
-SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".webp", ".tif", ".tiff")
+SUFFIXES = (
+    *(".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".webp", ".tif", ".tiff"),
+    *(".heic", ".heif", ".avif", ".gif"),  # never read, but reported rather than lost in silence
+)
 FORMAT_NAMES = "PNG, JPEG, BMP, WebP or TIFF"
 
 # Pillow goes by content, not by suffix, and some of its other decoders start outside programs.

@@ -1,0 +1,145 @@
+import struct
+import zlib
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from PIL import ExifTags, Image
+from support.image_files import noise, pixels, write_image
+
+from tf_caps.data import load_images, load_inputs
+from tf_caps.errors import UsageError
+
+COLOUR = noise(6, 10, 3)
+GREY = noise(6, 10)
+RGB = Image.fromarray(COLOUR)
+PALETTE = Image.fromarray(np.arange(60, dtype=np.uint8).reshape(6, 10))
+PALETTE.putpalette(COLOUR.tobytes())
+# Flat blocks survive JPEG almost exactly.
+BLOCKS = np.kron(noise(2, 3), np.ones((8, 8), np.uint8))
+
+
+def read(path, shape):
+    return pixels(load_inputs([str(path)], shape))[0]
+
+
+def copies(folder, picture, name="a.png", **options):
+    for index in range(3):
+        write_image(folder / f"{index}{name}", picture, **options)
+    return str(folder)
+
+
+@pytest.mark.parametrize("shape", [(6, 10, 3), (4, 4, 3), (9, 5, 1), (6, 10, 1)])
+@pytest.mark.parametrize(
+    "name, picture, clean",
+    [
+        ("a.PNG", RGB, COLOUR),
+        ("a.bmp", RGB, COLOUR),
+        ("a.webp", RGB, COLOUR),
+        ("a.tiff", RGB, COLOUR),
+        ("palette.png", PALETTE, COLOUR),
+        ("rgba.png", RGB.convert("RGBA"), COLOUR),
+        ("cmyk.tif", RGB.convert("CMYK"), COLOUR),
+        ("grey.png", GREY, GREY),
+        ("grey-as-rgb.png", Image.fromarray(GREY).convert("RGB"), GREY),
+        ("grey-alpha.png", Image.fromarray(GREY).convert("LA"), GREY),
+        ("1-bit.png", GREY > 99, (GREY > 99).astype(np.uint8) * 255),
+        ("16-bit.png", GREY.astype(np.uint16) * 257, GREY),
+        ("16-bit.tif", (GREY.astype(np.uint16) << 8).astype(">u2"), GREY),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_file_gives_the_pixels_of_the_plain_array(tmp_path, name, picture, clean, shape):
+    np.savez(tmp_path / "clean.npz", x_train=clean[None])
+    file = write_image(tmp_path / name, picture, lossless=True)
+    np.testing.assert_array_equal(read(file, shape), read(tmp_path / "clean.npz", shape))
+
+
+def test_16_bit_colour(tmp_path):
+    (tmp_path / "a.png").write_bytes(tf.io.encode_png(COLOUR.astype(np.uint16) * 257).numpy())
+    np.testing.assert_array_equal(read(tmp_path / "a.png", (6, 10, 3)), COLOUR)
+
+
+@pytest.mark.parametrize("name, mode", [("a.JPG", "RGB"), ("a.jpeg", "CMYK"), ("a.webp", "RGB")])
+def test_lossy_grey_pictures_stay_grey(tmp_path, name, mode):
+    picture = Image.fromarray(BLOCKS).convert("RGB").convert(mode)
+    data = load_images(copies(tmp_path, picture, name, quality=100))
+    assert data.train.image_shape == (16, 24, 1)
+    np.testing.assert_allclose(pixels(data.train)[0, ..., 0], BLOCKS.astype(int), atol=3)
+
+
+@pytest.mark.parametrize("name", ["a.jpg", "a.png", "a.webp", "a.tif"])
+@pytest.mark.parametrize("orientation, turns", [(3, 2), (6, 1), (8, 3)])
+def test_exif_rotation_is_undone(tmp_path, name, orientation, turns):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = orientation
+    stored = np.rot90(np.stack([BLOCKS] * 3, -1), turns)
+    data = load_images(copies(tmp_path, stored, name, exif=exif, quality=100, lossless=True))
+    np.testing.assert_allclose(pixels(data.train)[0, ..., 0], BLOCKS.astype(int), atol=1)
+
+
+def test_transparency_lies_on_white(tmp_path):
+    black_ink = np.array([[[0, 0, 0, 255], [0, 0, 0, 51], [0, 0, 0, 0]]], np.uint8)
+    file = write_image(tmp_path / "a.png", black_ink)
+    assert read(file, (1, 3, 1)).ravel().tolist() == [0, 204, 255]
+
+
+@pytest.mark.parametrize("shape", [(7, 9, 3), (7, 9, 1), (50, 40, 3)])
+def test_conversion_agrees_with_tensorflow_up_to_rounding(tmp_path, shape):
+    photo = noise(20, 31, 3)
+    expected = tf.image.resize(photo, shape[:2], antialias=True)
+    expected = tf.image.rgb_to_grayscale(expected) if shape[2] == 1 else expected
+    actual = read(write_image(tmp_path / "a.png", photo), shape)
+    np.testing.assert_allclose(actual, expected, atol=1.5)
+
+
+@pytest.mark.parametrize(
+    "sizes, expected",
+    [
+        ([(12, 20)] * 3, (12, 20)),
+        ([(96, 128)] * 3, (24, 32)),
+        ([(400, 2)] * 3, (32, 1)),
+        ([(5, 5), (28, 28), (28, 28), (28, 28), (300, 100)], (28, 28)),
+    ],
+)
+def test_the_size_is_the_median_scaled_to_fit(tmp_path, sizes, expected):
+    for index, size in enumerate(sizes):
+        write_image(tmp_path / f"{index}.png", noise(*size))
+    assert load_images(str(tmp_path)).train.image_shape == (*expected, 1)
+
+
+def test_one_colour_image_makes_three_channels(tmp_path):
+    np.savez(tmp_path / "a.npz", x=np.stack([np.stack([GREY] * 3, -1)] * 300 + [COLOUR]))
+    assert load_images(str(tmp_path / "a.npz")).test.image_shape == (6, 10, 3)
+
+
+def test_a_given_shape_or_side_wins(tmp_path):
+    folder = copies(tmp_path, GREY)
+    assert load_images(folder, image_shape=(8, 8, 3)).test.image_shape == (8, 8, 3)
+    assert load_images(folder, max_side=5).test.image_shape == (3, 5, 1)
+    with pytest.raises(UsageError, match="1 or 3 channels"):
+        load_images(folder, image_shape=(8, 8, 2))
+    with pytest.raises(UsageError, match="at least 1"):
+        load_images(folder, max_side=0)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("side", [8001, 10_000, 100_000])
+def test_too_many_pixels_are_refused_from_the_header(tmp_path, side):
+    file = tmp_path / "huge.png"
+    write_image(file, GREY)
+    png = file.read_bytes()
+    header = b"IHDR" + struct.pack(">II", side, side) + png[24:29]
+    file.write_bytes(png[:12] + header + struct.pack(">I", zlib.crc32(header)) + png[33:])
+    with pytest.raises(UsageError, match=r"huge\.png.*limit of 64,000,000 pixels"):
+        read(file, (6, 10, 1))
+
+
+@pytest.mark.parametrize(
+    "name, picture, message",
+    [("a.tif", GREY.astype(np.float32), "no fixed range"), ("a.gif", GREY, "not a PNG, JPEG")],
+)
+def test_other_pictures_are_reported_and_not_passed_over(tmp_path, name, picture, message):
+    write_image(tmp_path / name, picture)
+    with pytest.raises(UsageError, match=message):
+        load_images(copies(tmp_path, GREY))
