@@ -40,7 +40,8 @@ class Components(NamedTuple):
     def mean(self) -> tf.Tensor:
         """[..., D]"""
         logits, means, _ = self._broadcast()
-        return tf.reduce_sum(tf.nn.softmax(logits)[..., None] * means, -2)
+        weights = tf.exp(tf.nn.log_softmax(logits))  # oneDNN's softmax stops at five axes
+        return tf.reduce_sum(weights[..., None] * means, -2)
 
     def variance(self) -> tf.Tensor:
         """[..., D]"""
