@@ -35,8 +35,8 @@ class TemplateDecoder(keras.layers.Layer):
             part's own brightness.
         squashing: how templates and colours are kept in [0, 1].
         scale: the standard deviation of a pixel, or None to learn it.
-        gain: templates and alpha are stored divided by this, so that an optimiser of Adam's
-            kind moves them this many times faster than other weights.
+        gain: templates, alpha and background are stored divided by this, so that an optimiser
+            of Adam's kind moves them this many times faster than other weights.
         alpha_bump: the height of a central bump in the initial alpha logits.
         predicted: each part's "features" add an offset to its template.
         backdrop: a last, extra template always spans the canvas. It takes its colour from the
@@ -75,7 +75,7 @@ class TemplateDecoder(keras.layers.Layer):
         channels = self.image_shape[2]
         shape = (self.num_parts + self.backdrop, self.template_size, self.template_size)
         self.raw_templates = self._add_fast_weight("templates", _orthogonal((*shape, channels)))
-        self.raw_background = self._add_scalar("background")
+        self.raw_background = self._add_scalar("background", self.gain)
         if self.mixing == "temperature":
             self.raw_temperature = self._add_scalar("temperature")
         else:
@@ -130,7 +130,7 @@ class TemplateDecoder(keras.layers.Layer):
             "poses": as_matrices(poses),
             "presence": presence,
             "colors": colors,
-            "background": tf.sigmoid(self.raw_background),
+            "background": tf.sigmoid(self.gain * self.raw_background),
             "scale": tf.constant(self.scale) if self.scale else _positive(self.raw_scale),
         }
         if self.mixing == "temperature":
@@ -150,9 +150,9 @@ class TemplateDecoder(keras.layers.Layer):
         stored = keras.initializers.Constant(initial / self.gain)
         return self.add_weight(initial.shape, stored, name=name)
 
-    def _add_scalar(self, name: str) -> keras.Variable:
-        initializer = keras.initializers.RandomUniform(-math.sqrt(3), math.sqrt(3))
-        return self.add_weight((), initializer, name=name)
+    def _add_scalar(self, name: str, gain: float = 1.0) -> keras.Variable:
+        limit = math.sqrt(3) / gain
+        return self.add_weight((), keras.initializers.RandomUniform(-limit, limit), name=name)
 
 
 def _positive(raw: tf.Tensor) -> tf.Tensor:

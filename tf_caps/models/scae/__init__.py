@@ -1,0 +1,1 @@
+"""Stacked Capsule Autoencoders (Kosiorek, Sabour, Teh and Hinton, 2019)."""

@@ -1,0 +1,79 @@
+"""Pictures of the clusters that the object capsules find."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from sklearn.manifold import TSNE
+
+from tf_caps.data import Split
+from tf_caps.evaluation.clustering import contingency, match_clusters
+from tf_caps.models.scae.part_figures import COLUMNS
+from tf_caps.report import Picture, drawing
+
+_MOST_ROWS = 30
+_MAP_POINTS = 1000
+
+
+def typical_images(images: Split, presence: np.ndarray, clusters: np.ndarray) -> Picture:
+    """A row for each of the largest `clusters` [n], nearest to its mean `presence` [n,K] first."""
+    sizes = np.bincount(clusters)
+    rows = {}
+    for cluster in np.sort(np.argsort(-sizes)[:_MOST_ROWS]):
+        members = np.flatnonzero(clusters == cluster)
+        if len(members):
+            distances = np.linalg.norm(presence[members] - presence[members].mean(0), axis=1)
+            rows[f"cluster {cluster}"] = images.read(members[np.argsort(distances)[:COLUMNS]])
+    caption = (
+        "The held-out images nearest to the middle of each cluster. A row should show one kind "
+        "of thing, and no two rows the same."
+    )
+    return Picture("clusters", "Typical images of each cluster", caption, drawing.image_rows(rows))
+
+
+def presence_map(presence: np.ndarray, groups: np.ndarray, names: Sequence[str]) -> Picture:
+    """A t-SNE of `presence` [n,K], coloured by `groups` [n], which index `names`."""
+    presence, groups = presence[:_MAP_POINTS], groups[:_MAP_POINTS]
+    points = np.zeros((len(presence), 2))
+    if len(presence) > 3 and np.ptp(presence, axis=0).any():
+        perplexity = min(30, (len(presence) - 1) / 3)
+        tsne = TSNE(perplexity=perplexity, init="random", max_iter=500, random_state=0)
+        points = tsne.fit_transform(presence)
+    figure, axes = drawing.single_axes(6.5, 5)
+    dots = [
+        axes.scatter(*points[groups == group].T, s=9, color=color, linewidths=0)
+        for group, color in enumerate(drawing.palette(len(names)))
+    ]
+    if len(names) <= _MOST_ROWS:
+        labels = [drawing.plain(name) for name in names]
+        figure.legend(dots, labels, loc="outside right upper", markerscale=2.5, frameon=False)
+    axes.set_axis_off()
+    caption = (
+        "A t-SNE of the object capsules' presences, with a dot for each image. Look for islands "
+        "of one colour. The distances between islands mean little."
+    )
+    return Picture("presences", "Map of the presences", caption, figure)
+
+
+def confusion(
+    clusters: np.ndarray, labels: np.ndarray, count: int, names: Sequence[str]
+) -> Picture:
+    """How `count` clusters share out the classes `names`."""
+    table = contingency(clusters, labels, (count, len(names)))
+    # Sorted for the eye only. A spare cluster, marked -1, goes last.
+    order = np.argsort(match_clusters(table) % (len(names) + 1), kind="stable")
+    table = table[order]
+    figure, axes = drawing.single_axes(6, 5.5)
+    axes.imshow(table, cmap="Blues", aspect="auto")
+    axes.set(xlabel="true class", ylabel="cluster")
+    if max(table.shape) <= _MOST_ROWS:
+        slant = 90 if max(map(len, names)) > 3 else 0
+        axes.set_xticks(range(len(names)), map(drawing.plain, names), rotation=slant)
+        axes.set_yticks(range(count), order)
+        for row, column in np.argwhere(table):
+            color = "white" if table[row, column] > table.max() / 2 else "black"
+            axes.text(column, row, table[row, column], ha="center", va="center", c=color, size=8)
+    caption = (
+        "How many held-out images of each class fell in each cluster. A dark diagonal is right; "
+        "two dark cells in a row are classes that were merged."
+    )
+    return Picture("confusion", "Clusters against classes", caption, figure)

@@ -1,0 +1,83 @@
+"""What the two stages are shown in training."""
+
+import numpy as np
+import tensorflow as tf
+
+from tf_caps.data import Split, index_batches
+from tf_caps.models.family import Curriculum
+from tf_caps.models.scae.config import PcaeConfig
+from tf_caps.models.scae.inference import collect, thumbnails
+from tf_caps.models.scae.model import StackedCapsuleAutoencoder
+from tf_caps.models.scae.neighbors import nearest_neighbors, search_blocks
+from tf_caps.models.scae.pcae import Tensors
+from tf_caps.models.scae.restarts import restart_weak_groups
+
+# The pairs on which groups are compared.
+_TRIAL_PAIRS = 4096
+
+
+class ShuffledImages(Curriculum):
+    """Every image once an epoch."""
+
+    def __init__(self, config: PcaeConfig, images: Split) -> None:
+        self.config = config
+        self.images = images
+
+    def batches(self, start: int) -> tf.data.Dataset:
+        rows = index_batches(len(self.images), self.config.batch_size, self.config.seed, start)
+        return rows.map(lambda _, indices: self.images.gather(indices)).prefetch(2)
+
+
+class NeighborPairs(Curriculum):
+    """Each image with one of its neighbours, or with itself until those are first mined."""
+
+    def __init__(self, model: StackedCapsuleAutoencoder, images: Split) -> None:
+        self.model = model
+        self.images = images
+        config = self.config = model.config
+        self.mine_at = {int(share * config.steps) for share in config.mine_at if config.neighbors}
+        self.restart_at = {int(share * config.steps) for share in config.restart_at}
+        self.milestones = sorted(self.mine_at | self.restart_at)
+        itself = np.arange(len(images))[:, None].repeat(max(config.neighbors, 1), 1)
+        self.neighbors = tf.Variable(itself, trainable=False)
+        self.state = {"neighbors": self.neighbors}
+
+    def batches(self, start: int) -> tf.data.Dataset:
+        config, neighbors = self.config, tf.constant(self.neighbors.numpy())
+
+        def pair(step: tf.Tensor, rows: tf.Tensor) -> Tensors:
+            seed = tf.stack([step, config.seed])
+            ranks = tf.random.stateless_uniform(
+                tf.shape(rows), seed, 0, neighbors.shape[1], "int64"
+            )
+            partners = tf.gather_nd(neighbors, tf.stack([rows, ranks], 1))
+            partners = tf.ensure_shape(partners, rows.shape)
+            return {"image": self.images.gather(rows), "partner": self.images.gather(partners)}
+
+        rows = index_batches(len(self.images), config.batch_size, config.seed, start)
+        return rows.map(pair).prefetch(2)
+
+    def at_milestone(self, step: int) -> None:
+        if step in self.restart_at:
+            pairs = self.batches(step).take(max(_TRIAL_PAIRS // self.config.batch_size, 1))
+            restart_weak_groups(self.model, pairs, seed=(self.config.seed, step))
+        if step in self.mine_at:
+            self._mine(step)
+
+    def _mine(self, step: int) -> None:
+        found = self.neighbors.numpy()
+        for rows in search_blocks(len(self.images)):
+            codes = collect(self._code if step else _pixel_code, self.images.subset(rows))["code"]
+            found[rows] = rows[nearest_neighbors(codes, self.config.neighbors)]
+        self.neighbors.assign(found)
+
+    def _code(self, images: tf.Tensor) -> Tensors:
+        parts = self.model.part_encoder(self.model.on_canvas(images), training=False)
+        if self.config.neighbor_code == "summary":
+            return {"code": parts["summary"]}
+        weighted = parts["presence"][..., None] * parts["poses"]
+        return {"code": tf.reshape(weighted, [-1, 6 * self.config.num_parts])}
+
+
+def _pixel_code(images: tf.Tensor) -> Tensors:
+    return {"code": thumbnails(images)}

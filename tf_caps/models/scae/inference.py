@@ -1,0 +1,40 @@
+"""Runs functions of images over a whole split."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import tensorflow as tf
+
+from tf_caps.data import Split
+
+Arrays = dict[str, np.ndarray]
+ImageFunction = Callable[[tf.Tensor], dict[str, tf.Tensor]]
+
+_PIXELS_PER_BATCH = 200_000
+_THUMBNAIL_SIDE = 32
+
+
+def in_batches(function: ImageFunction, images: Split) -> Iterator[Arrays]:
+    """Traces `function` once and yields its outputs for consecutive batches of `images`."""
+    height, width, _ = shape = images.image_shape
+    traced = tf.function(function, input_signature=[tf.TensorSpec((None, *shape))])
+    for batch in images.batches(max(_PIXELS_PER_BATCH // (height * width), 1)):
+        yield {name: value.numpy() for name, value in traced(batch).items()}
+
+
+def collect(function: ImageFunction, images: Split) -> Arrays:
+    """The outputs of `function`, with a row for each image."""
+    pieces = list(in_batches(function, images))
+    return {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
+
+
+def sample(images: Split, limit: int) -> Split:
+    """At most `limit` of `images` in a random order, which is the same every time."""
+    return images.subset(np.random.default_rng(0).permutation(len(images))[:limit])
+
+
+def thumbnails(images: tf.Tensor) -> tf.Tensor:
+    """The pixels of images [B,H,W,C] as rows, shrunk first if a side is over 32."""
+    size = [min(side, _THUMBNAIL_SIDE) for side in images.shape[1:3]]
+    small = tf.image.resize(images, size, antialias=True)
+    return tf.reshape(small, [-1, small.shape[1:].num_elements()])

@@ -1,0 +1,65 @@
+"""Pictures of the part stage."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from tf_caps.data import Split
+from tf_caps.models.scae.pcae import PartAutoencoder, Tensors
+from tf_caps.report import Picture, drawing
+
+#: Images in a row of a picture.
+COLUMNS = 12
+
+
+def templates(model: PartAutoencoder[Any]) -> Picture:
+    images = model.part_decoder.templates().numpy()
+    caption = (
+        "The small images that everything is drawn from. Each is moved, turned, stretched and "
+        "tinted to fit. On handwriting, look for strokes and arcs rather than noise."
+    )
+    return Picture("templates", "Part templates", caption, drawing.image_grid(images, 8))
+
+
+def reconstructions(
+    model: PartAutoencoder[Any], canvas: tf.Tensor, sources: Mapping[str, Tensors]
+) -> Picture:
+    """`canvas` [n,H,W,C] above what each of the named sets of parts draws."""
+    rows = {"input": np.asarray(canvas)}
+    if model.config.target != "image":
+        rows["target"] = np.asarray(model.target(canvas))
+    for name, parts in sources.items():
+        rows[name] = model.part_decoder.distribution(parts).reconstruction().numpy()
+    caption = "Held-out images, and what the templates draw at the poses that the encoder gives."
+    if len(sources) > 1:
+        caption += (
+            " The last row takes each pose from the best vote of an object capsule instead, so it "
+            "shows how much of the layout the objects know."
+        )
+    return Picture("reconstructions", "Reconstructions", caption, drawing.image_rows(rows))
+
+
+def colored_parts(model: PartAutoencoder[Any], canvas: tf.Tensor, parts: Tensors) -> Picture:
+    means, logits = model.part_decoder.distribution(parts).components()
+    ink = np.mean(tf.nn.softmax(logits, 1) * means, -1)[:, 1:]
+    painted = np.einsum("bmhw,mc->bhwc", ink, drawing.palette(ink.shape[1]))
+    painted /= max(np.quantile(painted.max(-1), 0.98), 0.1)
+    caption = (
+        "Each part paints in a colour of its own. Look for one colour taking the same role in "
+        "images of one kind."
+    )
+    figure = drawing.image_rows({"input": np.asarray(canvas), "parts": painted})
+    return Picture("parts", "Which part draws what", caption, figure)
+
+
+def least_likely(images: Split, log_likelihood: np.ndarray) -> Picture:
+    order = np.argsort(log_likelihood)
+    rows = {"least likely": images.read(order[:COLUMNS])}
+    rows["most likely"] = images.read(order[::-1][:COLUMNS])
+    caption = (
+        "The images with the lowest and the highest log-likelihood. Look among the lowest for "
+        "damaged or unusual images; plain ones with little ink score highest."
+    )
+    return Picture("least_likely", "Least likely images", caption, drawing.image_rows(rows))

@@ -1,0 +1,134 @@
+"""The part capsule autoencoder: SCAE's first stage, which can be trained alone."""
+
+from typing import Any, ClassVar, TypeVar
+
+import keras
+import tensorflow as tf
+
+from tf_caps.errors import UsageError
+from tf_caps.layers import PartEncoder, TemplateDecoder
+from tf_caps.layers.views import RandomView
+from tf_caps.models.base import ConfiguredModel, Terms
+from tf_caps.models.optimizers import make_optimizer
+from tf_caps.models.scae.config import PcaeConfig
+from tf_caps.models.scae.targets import sobel_target
+
+Tensors = dict[str, tf.Tensor]
+PcaeConfigT = TypeVar("PcaeConfigT", bound=PcaeConfig)
+
+
+@keras.saving.register_keras_serializable("tf_caps")
+class PartAutoencoder(ConfiguredModel[PcaeConfigT]):
+    """Explains images [B,H,W,C] in [0, 1] as M posed templates.
+
+    Calling it returns "part_poses" [B,M,2,3], "part_presence" [B,M], "reconstruction" (the size
+    of the canvas) and "log_likelihood" [B]. An image smaller than the canvas is centred on it.
+    """
+
+    config_type: ClassVar[type[Any]] = PcaeConfig
+
+    def __init__(self, config: PcaeConfigT, **kwargs: Any) -> None:
+        super().__init__(config, **kwargs)
+        self.random_view = RandomView(
+            margin=config.canvas_margin,
+            rotation=config.rotation,
+            zoom=config.zoom,
+            shear=config.shear,
+            shift=config.shift,
+            flip=config.flip,
+            contrast=config.contrast,
+            backend=config.backend,
+        )
+        self.part_encoder = PartEncoder(
+            config.num_parts,
+            num_features=config.special_features,
+            encoder=config.encoder,
+            pooling=config.pooling,
+            noise=config.part_noise,
+            similarity=config.similarity,
+            spread=config.spread_parts,
+        )
+        self.part_decoder = TemplateDecoder(
+            config.num_parts,
+            config.canvas_shape,
+            template_size=config.template_size,
+            mixing=config.mixing,
+            squashing=config.squashing,
+            scale=config.pixel_scale,
+            gain=config.template_gain,
+            alpha_bump=config.alpha_bump,
+            predicted=config.predicted_templates,
+            backdrop=config.learned_background,
+            backend=config.backend,
+        )
+
+    def build(self, input_shape: Any = None) -> None:
+        """Creates every weight. The config fixes their shapes, so `input_shape` is not read."""
+        with tf.init_scope():
+            self.build_from(self.part_encoder(tf.zeros((1, *self.config.canvas_shape))))
+
+    def build_from(self, parts: Tensors) -> None:
+        """Creates the weights that come after the part encoder, whose output is `parts`."""
+        self.part_decoder(parts)
+
+    def call(self, images: tf.Tensor) -> Tensors:
+        canvas = self.on_canvas(images)
+        parts = self.part_encoder(canvas, training=False)
+        drawing = self.part_decoder.distribution(parts)
+        return self.describe(parts) | {
+            "reconstruction": drawing.reconstruction(),
+            "log_likelihood": drawing.log_prob(self.target(canvas)),
+        }
+
+    def encode(self, images: tf.Tensor) -> Tensors:
+        """What `call` returns, less the two outputs that need the templates drawn."""
+        return self.describe(self.part_encoder(self.on_canvas(images), training=False))
+
+    def describe(self, parts: Tensors) -> Tensors:
+        """The outputs of `encode`, from those of the part encoder."""
+        poses = tf.reshape(parts["poses"], [-1, self.config.num_parts, 2, 3])
+        return {"part_poses": poses, "part_presence": parts["presence"]}
+
+    def on_canvas(self, images: tf.Tensor) -> tf.Tensor:
+        """Centres images on the canvas, unless they are its size already."""
+        images = tf.convert_to_tensor(images)
+        if images.shape[1:] == self.config.canvas_shape:
+            return images
+        if images.shape[1:] != self.config.shape:
+            raise UsageError(
+                f"This model takes a batch of images of shape {self.config.shape}, "
+                f"but the input has shape {images.shape}."
+            )
+        margin = self.config.canvas_margin
+        sides = [margin // 2, margin - margin // 2]
+        return tf.pad(images, [[0, 0], sides, sides, [0, 0]])
+
+    def view(self, images: tf.Tensor, training: bool) -> tf.Tensor:
+        return self.random_view(images) if training else self.on_canvas(images)
+
+    def target(self, canvas: tf.Tensor) -> tf.Tensor:
+        """What the templates should draw for `canvas`."""
+        return sobel_target(canvas) if self.config.target == "sobel" else canvas
+
+    def default_optimizer(self) -> keras.optimizers.Optimizer:
+        return make_optimizer(self.config)
+
+    def term_weights(self) -> dict[str, float]:
+        """The weight of each term of the loss."""
+        return {"image": self.config.image_weight}
+
+    def term_names(self) -> tuple[str, ...]:
+        return ("loss", *(name for name, weight in self.term_weights().items() if weight))
+
+    def loss_terms(self, batch: Any, training: bool) -> Terms:
+        # A graph never runs the terms that are dropped here.
+        every, weights = self.unweighted_terms(batch, training), self.term_weights()
+        terms = {name: every[name] for name in self.term_names()[1:]}
+        return {"loss": tf.add_n([weights[name] * term for name, term in terms.items()])} | terms
+
+    def unweighted_terms(self, batch: Any, training: bool) -> Terms:
+        canvas = self.view(batch, training)
+        return {"image": self.image_term(self.part_encoder(canvas, training=training), canvas)}
+
+    def image_term(self, parts: Tensors, canvas: tf.Tensor) -> tf.Tensor:
+        return -tf.reduce_mean(self.part_decoder.distribution(parts).log_prob(self.target(canvas)))

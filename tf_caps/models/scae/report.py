@@ -1,0 +1,118 @@
+"""The reports of both stages."""
+
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from tf_caps.data import ImageData, Split
+from tf_caps.models.scae import cluster_figures, part_figures
+from tf_caps.models.scae.evaluation import placed, warnings_about
+from tf_caps.models.scae.inference import Arrays, collect, sample
+from tf_caps.models.scae.model import StackedCapsuleAutoencoder
+from tf_caps.models.scae.pcae import PartAutoencoder, Tensors
+from tf_caps.report import Picture, Report, Score
+
+_MOST_IMAGES = 10_000
+
+_MEANINGS = {
+    "lin_match": "Accuracy once each cluster is matched to one class.",
+    "lin_pred": "Accuracy of a linear classifier of the presences, which is given labels.",
+    "pixel_lin_match": "lin_match of k-means on pixels: the score to beat.",
+    "nmi": "Normalised mutual information of clusters and classes; 1 is perfect.",
+    "effective_clusters": "How many clusters are in real use.",
+    "silhouette": "How far apart the clusters lie, up to 1. It needs no labels.",
+    "reconstruction_mse": "Squared error of a reconstructed pixel.",
+    "mean_image_mse": "The same error if every answer is the mean training image.",
+    "log_likelihood": "Mean log-density of an image under its parts.",
+}
+
+
+def part_report(
+    model: PartAutoencoder[Any], data: ImageData, split: str, scores: dict[str, Any]
+) -> Report:
+    images = sample(data.split(split), _MOST_IMAGES)
+    found = _outputs(model, images, "log_likelihood")
+    summary = (
+        f"{model.config.num_parts} part capsules were {_trained(model, data)}. On the {split} "
+        f"split, {_drawn(scores)}."
+    )
+    pictures = _part_pictures(model, images, found)
+    return Report("Part capsule autoencoder", summary, _score_rows(scores), pictures)
+
+
+def object_report(
+    model: StackedCapsuleAutoencoder, data: ImageData, split: str, scores: dict[str, Any]
+) -> Report:
+    config = model.config
+    images = sample(data.split(split), _MOST_IMAGES)
+    found = _outputs(model, images, "log_likelihood", "presence", "cluster")
+    presence, clusters = found["presence"], found["cluster"]
+    pictures = [cluster_figures.typical_images(images, presence, clusters)]
+    pictures += _part_pictures(model, images, found)
+    if images.labels is None or data.class_names is None:
+        names = [f"cluster {number}" for number in range(config.num_clusters)]
+        pictures.append(cluster_figures.presence_map(presence, clusters, names))
+        result = f"the images fill {scores['effective_clusters']:.1f} of {len(names)} clusters"
+    else:
+        classes = data.class_names
+        pictures.append(cluster_figures.presence_map(presence, images.labels, classes))
+        pictures.append(
+            cluster_figures.confusion(clusters, images.labels, config.num_clusters, classes)
+        )
+        result = (
+            f"{scores['lin_match']:.1%} of the images fall in the cluster of their class "
+            f"(k-means on pixels: {scores['pixel_lin_match']:.1%})"
+        )
+    objective = "The loss is the paper's."
+    if config.information_weight:
+        objective = "The loss adds mutual information to the paper's, which is an extension."
+    summary = (
+        f"{config.num_parts} part capsules and {config.num_capsules} object capsules were "
+        f"{_trained(model, data)}. On the {split} split, {result}, and {_drawn(scores)}. {objective}"
+    )
+    title = "Stacked capsule autoencoder"
+    return Report(title, summary, _score_rows(scores), pictures, warnings_about(scores))
+
+
+def _outputs(model: PartAutoencoder[Any], images: Split, *names: str) -> Arrays:
+    def chosen(canvas: tf.Tensor) -> Tensors:
+        outputs = model(canvas)
+        return {name: outputs[name] for name in names}
+
+    return collect(placed(model, chosen), images)
+
+
+def _part_pictures(model: PartAutoencoder[Any], images: Split, found: Arrays) -> list[Picture]:
+    canvas = model.on_canvas(images.read(np.arange(min(len(images), part_figures.COLUMNS))))
+    parts = model.part_encoder(canvas, training=False)
+    sources = {"from parts": parts}
+    if isinstance(model, StackedCapsuleAutoencoder):
+        sources["from votes"] = model.voted_parts(parts)
+    return [
+        part_figures.templates(model),
+        part_figures.reconstructions(model, canvas, sources),
+        part_figures.colored_parts(model, canvas, parts),
+        part_figures.least_likely(images, found["log_likelihood"]),
+    ]
+
+
+def _trained(model: PartAutoencoder[Any], data: ImageData) -> str:
+    config = model.config
+    text = f"trained without labels on {config.data} for {config.steps:,} steps"
+    return text if data.name == config.data else f"{text} and are shown on {data.name}"
+
+
+def _drawn(scores: dict[str, Any]) -> str:
+    return (
+        f"reconstructions have a squared error of {scores['reconstruction_mse']:.4f} a pixel "
+        f"(the mean image: {scores['mean_image_mse']:.4f})"
+    )
+
+
+def _score_rows(scores: dict[str, Any]) -> list[Score]:
+    return [
+        Score(key, f"{scores[key]:.4g}", meaning)
+        for key, meaning in _MEANINGS.items()
+        if key in scores
+    ]
