@@ -67,8 +67,9 @@ class ConfiguredModel(keras.Model, Generic[ConfigT]):
             # Optimisers add up the replicas' gradients.
             share = terms["loss"] / tf.distribute.get_strategy().num_replicas_in_sync
         weights = self.trainable_weights
-        gradients = tape.gradient(share, weights, unconnected_gradients="zero")
-        self.optimizer.apply(gradients, weights)
+        # A term that the config switches off leaves some weights without a gradient.
+        pairs = zip(tape.gradient(share, weights), weights, strict=True)
+        self.optimizer.apply_gradients([pair for pair in pairs if pair[0] is not None])
         return terms
 
     def train_step(self, data: Any) -> Terms:

@@ -32,6 +32,7 @@ _QUICK = ScaeConfig(
     capsule_layers=(32,),
     capsule_hidden=32,
     presence="softmax",
+    presence_source="encoder",
     object_noise=0.0,
     parts_weight=0.2,
     deformation_weight=1.0,

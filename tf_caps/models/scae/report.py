@@ -69,7 +69,8 @@ def object_report(
         objective = "The loss adds mutual information to the paper's, which is an extension."
     summary = (
         f"{config.num_parts} part capsules and {config.num_capsules} object capsules were "
-        f"{_trained(model, data)}. On the {split} split, {result}, and {_drawn(scores)}. {objective}"
+        f"{_trained(model, data)}. On the {split} split, {result}, and {_drawn(scores)}. "
+        f"{objective}"
     )
     title = "Stacked capsule autoencoder"
     return Report(title, summary, _score_rows(scores), pictures, warnings_about(scores))
