@@ -1,6 +1,7 @@
 """Fixtures and helpers for tests of training, the command line and serving."""
 
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -10,7 +11,7 @@ import numpy as np
 import pytest
 
 from tf_caps import models
-from tf_caps.training import Run, results, train
+from tf_caps.training import Run, results, run, train
 
 TESTS = Path(__file__).parent.parent
 
@@ -30,10 +31,12 @@ TINY_SCAE = {
     "capsule_hidden": 8,
 }
 
-_MAIN_WITH_TOY = (
-    "import sys; from tf_caps import cli, models; "
-    "models._FAMILIES['toy'] = 'support.toy:ToyFamily'; sys.exit(cli.main())"
-)
+_MAIN_WITH_TOY = """
+import sys
+from tf_caps import cli, models
+models._FAMILIES["toy"] = "support.toy:ToyFamily"
+sys.exit([cli.main() for _ in range({attempts})][-1])
+"""
 
 
 def write_images(path, shape=(6, 5), seed=0):
@@ -60,18 +63,34 @@ def toy_run(images, tmp_path_factory):
 
 
 @pytest.fixture
+def shipped(toy_run, tmp_path, monkeypatch):
+    """The folder of `toy_run` as if it shipped as "toy-digits". Works in an empty folder."""
+    folder = tmp_path / "pretrained" / "toy-digits"
+    folder.mkdir(parents=True)
+    for name in ("config.json", "model.keras", "metrics.json"):
+        shutil.copy(toy_run.path / name, folder)
+    monkeypatch.setattr(run, "PRETRAINED", folder.parent)
+    monkeypatch.chdir(tmp_path)
+    return folder
+
+
+@pytest.fixture
 def no_curves(monkeypatch):
     """Leaves out the loss curves, which take longer to draw than the toy takes to train."""
     monkeypatch.setattr(results, "read_history", lambda folder: None)
 
 
-def weights_of(run):
-    return Run.open(run).load_model().get_weights()
+def weights_of(folder):
+    return Run.open(folder).load_model().get_weights()
 
 
 def assert_same_weights(one, other, tolerance=0.0):
     for ours, theirs in zip(weights_of(one), weights_of(other), strict=True):
         np.testing.assert_allclose(ours, theirs, rtol=tolerance, atol=tolerance)
+
+
+def steps_kept(folder):
+    return sorted(int(file.stem[5:]) for file in folder.glob("checkpoints/step-*.npz"))
 
 
 def contents(folder):
@@ -93,17 +112,21 @@ def start_python(*arguments, **environment):
 
 @pytest.fixture
 def start_command():
-    """Starts the command line, with the toy family, in processes that end with the test."""
+    """Starts the command line, with the toy family, in processes that end with the test.
+
+    A process runs its command `attempts` times, which saves importing TensorFlow for each.
+    """
     started = []
 
-    def start(*arguments, **environment):
-        started.append(start_python("-c", _MAIN_WITH_TOY, *arguments, **environment))
+    def start(*arguments, attempts=1, **environment):
+        program = _MAIN_WITH_TOY.format(attempts=attempts)
+        started.append(start_python("-c", program, *arguments, **environment))
         return started[-1]
 
     yield start
     for process in started:
-        process.kill()
-        process.communicate()
+        with process:
+            process.kill()
 
 
 def wait_until(condition, process):

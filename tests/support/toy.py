@@ -1,9 +1,12 @@
 """A family that trains in milliseconds, yet has all that makes resuming and scaling hard.
 
 It draws noise, normalises batches, has a term over the whole batch, and at its milestones it
-changes both its weights and the pool that batches come from.
+changes both its weights and the pool that batches come from. After step 4 it sends its own
+process the signal whose number is in TOY_SIGNAL.
 """
 
+import os
+import signal
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
@@ -13,7 +16,8 @@ import pandas as pd
 import tensorflow as tf
 from matplotlib.figure import Figure
 
-from tf_caps.data import index_batches, load_inputs
+from tf_caps.data import index_batches
+from tf_caps.errors import UsageError
 from tf_caps.layers.replicas import global_batch_size, global_sum, uniform_noise
 from tf_caps.models.base import ConfiguredModel
 from tf_caps.models.config import ImageConfig
@@ -32,6 +36,15 @@ class ToyConfig(ImageConfig):
     milestones: tuple[int, ...] = (0, 4)
     bad_term_at: int = -1
     bad_gradient_at: int = -1
+
+
+@dataclass(frozen=True)
+class ToyPredictSettings:
+    gain: float = -1.0
+
+    def __post_init__(self):
+        if self.gain == 0:
+            raise UsageError("gain must not be 0.")
 
 
 class ToyModel(ConfiguredModel[ToyConfig]):
@@ -84,6 +97,8 @@ class ToyCurriculum(Curriculum):
         return indices.map(lambda _, rows: tf.gather(pool, rows))
 
     def at_milestone(self, step):
+        if step == 4 and (number := int(os.environ.get("TOY_SIGNAL", 0))):
+            signal.raise_signal(number)
         hardest = tf.argsort(self.model(self.images)["error"])[-POOL_SIZE:]
         self.state["pool"].assign(hardest)
         self.model.decoder.kernel.assign(0.5 * self.model.decoder.kernel)
@@ -91,6 +106,7 @@ class ToyCurriculum(Curriculum):
 
 class ToyFamily(ImageFamily):
     presets: ClassVar = {"quick": ToyConfig(), "paper": replace(ToyConfig(), width=6, seed=7)}
+    predict_settings = ToyPredictSettings
 
     def build_model(self, config):
         return ToyModel(config)
@@ -106,10 +122,10 @@ class ToyFamily(ImageFamily):
         error = np.mean(model(images)["error"])
         return {"error": float(error), "split": split, "images": len(images)}
 
-    def predict(self, model, inputs, skip_unreadable=False):
-        images = load_inputs(inputs, model.config.shape, skip_unreadable)
-        for row, name in enumerate(images.names):
-            yield pd.DataFrame({"file": [name], "score": -model(images.read([row]))["error"]})
+    def predict(self, model, request):
+        gain = ToyPredictSettings(**request.settings).gain
+        for names, images in request.image_batches(model.config.shape, batch_size=3):
+            yield pd.DataFrame({"file": names, "score": gain * model(images)["error"]})
 
     def report(self, model, data, split, metrics):
         picture = Picture("blank", "Blank", "Nothing.", Figure(figsize=(1, 1)))

@@ -30,3 +30,29 @@ def add_skip_unreadable(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--skip-unreadable", action="store_true", help="pass over files that cannot be read"
     )
+
+
+def add_set(parser: argparse.ArgumentParser, meaning: str) -> None:
+    parser.add_argument(
+        "--set",
+        action="extend",
+        nargs="+",
+        type=_key_and_value,
+        default=[],
+        metavar="KEY=VALUE",
+        help=meaning,
+    )
+
+
+def settings(arguments: argparse.Namespace) -> dict[str, str]:
+    """The values of `--set`, marked to be read as whatever type their keys have."""
+    from tf_caps.training.settings import Text
+
+    return {key: Text(value) for key, value in arguments.set}
+
+
+def _key_and_value(text: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"write KEY=VALUE, not {text!r}")
+    return key.strip(), value.strip()

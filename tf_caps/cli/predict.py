@@ -9,11 +9,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_run(parser)
     parser.add_argument("inputs", nargs="+", metavar="INPUT", help="images, folders, zips or .npz")
     parser.add_argument("--output", required=True, metavar="FILE.csv", help="the table to write")
+    parser.add_argument(
+        "--invert",
+        action="store_true",
+        help="swap dark and light, as for ink on paper given to a model of MNIST",
+    )
+    options.add_set(parser, "settings of the model's own for predicting, if it has any")
     options.add_skip_unreadable(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
     from tf_caps.training import predict
 
-    rows = predict(arguments.run, arguments.inputs, arguments.output, arguments.skip_unreadable)
+    rows = predict(
+        arguments.run,
+        arguments.inputs,
+        arguments.output,
+        arguments.skip_unreadable,
+        arguments.invert,
+        options.settings(arguments),
+    )
     print(f"Wrote {rows:,} row{'s' * (rows != 1)} to {arguments.output}.")

@@ -15,18 +15,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--steps", type=int, metavar="N", help="the number of updates; every phase scales with it")
     add("--seed", type=int, metavar="N", help="the same seed gives the same result")
     add("--config", metavar="FILE", help="a .json or .toml file of settings, over the preset's")
-    add(
-        "--set",
-        action="extend",
-        nargs="+",
-        type=_key_and_value,
-        default=[],
-        metavar="KEY=VALUE",
-        help="settings, over the file's; a run's config.json lists every key",
-    )
+    options.add_set(parser, "settings, over the file's; a run's config.json lists every key")
     add("--run-dir", metavar="DIR", help="default: the first free of runs/NAME, runs/NAME-2, ...")
     add("--resume", action="store_true", help="continue a run from its last good checkpoint")
-    add("--init", metavar="RUN", help="start from the weights of a finished run")
+    add("--init", metavar="RUN", help="start from those weights of a finished run that fit")
     options.add_split(parser)
     options.add_skip_unreadable(parser)
     add(
@@ -41,13 +33,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from tf_caps.training import train
     from tf_caps.training.run import REPORT
-    from tf_caps.training.settings import Text
 
-    settings = {key: Text(value) for key, value in arguments.set}
     flags = {key: getattr(arguments, key) for key in ("data", "steps", "seed")}
     finished = train(
         arguments.model,
-        settings | {key: value for key, value in flags.items() if value is not None},
+        options.settings(arguments)
+        | {key: value for key, value in flags.items() if value is not None},
         preset=arguments.preset,
         config_file=arguments.config,
         run_dir=arguments.run_dir,
@@ -62,10 +53,3 @@ def run(arguments: argparse.Namespace) -> None:
         print(f"\nScores on the {finished.record.options.split} split")
         print_metrics(finished.metrics)
         print(f"\nOpen {finished.path / REPORT} to see what the model learned.")
-
-
-def _key_and_value(text: str) -> tuple[str, str]:
-    key, equals, value = text.partition("=")
-    if not equals:
-        raise argparse.ArgumentTypeError(f"write KEY=VALUE, such as batch_size=64, not {text!r}")
-    return key.strip(), value.strip()

@@ -2,13 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, Generic, TypeVar
 
+import numpy as np
 import pandas as pd
 import tensorflow as tf
 
-from tf_caps.data import ImageData, load_images
+from tf_caps.data import ImageData, load_images, load_inputs
 from tf_caps.models.base import ConfigT, ConfiguredModel
 from tf_caps.models.config import ImageConfig
 from tf_caps.report import Report
@@ -44,6 +46,39 @@ class Curriculum(ABC):
 
 
 @dataclass(frozen=True)
+class NoSettings:
+    """The `predict_settings` of a family whose `predict` has none."""
+
+
+@dataclass(frozen=True)
+class PredictRequest:
+    """What a user asks of `predict`.
+
+    Attributes:
+        inputs: paths of images, folders, zips or .npz files.
+        output: the CSV file, which the caller writes. A family may write other files beside it.
+        invert: the pictures are dark on light and the model's were light on dark, or the reverse.
+        settings: keyword arguments for the family's `predict_settings`, checked and typed.
+    """
+
+    inputs: Sequence[str]
+    output: Path
+    skip_unreadable: bool = False
+    invert: bool = False
+    settings: Mapping[str, Any] = field(default_factory=dict)
+
+    def image_batches(
+        self, shape: tuple[int, int, int], batch_size: int = 256
+    ) -> Iterator[tuple[Sequence[str], np.ndarray]]:
+        """The inputs in order, as names [n] and images [n,*shape], inverted if that was asked."""
+        split = load_inputs(self.inputs, shape, self.skip_unreadable)
+        for start in range(0, len(split), batch_size):
+            names = split.names[start : start + batch_size]
+            images = split.read(start + np.arange(len(names)))
+            yield names, 1 - images if self.invert else images
+
+
+@dataclass(frozen=True)
 class Serving:
     """How a model is exported. Functions take tensors by name and return dicts of tensors.
 
@@ -66,6 +101,8 @@ class Family(ABC, Generic[ConfigT, DataT, ModelT]):
 
     #: "quick", "cpu" and "paper".
     presets: Mapping[str, ConfigT]
+    #: The dataclass whose fields, all with defaults, are the keys of `predict --set`.
+    predict_settings: type[Any] = NoSettings
 
     @abstractmethod
     def load_data(self, config: ConfigT, skip_unreadable: bool = False) -> DataT:
@@ -91,9 +128,7 @@ class Family(ABC, Generic[ConfigT, DataT, ModelT]):
         """Flat scores on the "test" or "validation" split. Worrying results are logged."""
 
     @abstractmethod
-    def predict(
-        self, model: ModelT, inputs: Sequence[str], skip_unreadable: bool = False
-    ) -> Iterator[pd.DataFrame]:
+    def predict(self, model: ModelT, request: PredictRequest) -> Iterator[pd.DataFrame]:
         """Consecutive pieces of a table with a row for each input."""
 
     @abstractmethod

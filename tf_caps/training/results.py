@@ -1,7 +1,8 @@
 """What is made from a trained model: scores, the report and predictions."""
 
 import logging
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -10,12 +11,13 @@ import pandas as pd
 
 from tf_caps.errors import UsageError
 from tf_caps.models.base import ConfiguredModel
-from tf_caps.models.family import Metrics
+from tf_caps.models.family import Metrics, PredictRequest
 from tf_caps.report.page import loss_curves, render_page
 from tf_caps.training.files import StrPath, replacing, write_atomically
 from tf_caps.training.history import read_history
 from tf_caps.training.record import Record
 from tf_caps.training.run import FIGURES, METRICS, MODEL, REPORT, Run, metrics_json
+from tf_caps.training.settings import typed_settings
 
 logger = logging.getLogger(__name__)
 
@@ -72,24 +74,34 @@ def visualize(
 
 
 def predict(
-    run: StrPath, inputs: Sequence[StrPath], output: StrPath, skip_unreadable: bool = False
+    run: StrPath,
+    inputs: Sequence[StrPath],
+    output: StrPath,
+    skip_unreadable: bool = False,
+    invert: bool = False,
+    settings: Mapping[str, Any] | None = None,
 ) -> int:
     """Writes a CSV table with a row for each input, and returns the number of rows.
 
     `output` is replaced only once the table is whole. Text that a spreadsheet would run as a
-    formula gets an apostrophe in front.
+    formula gets an apostrophe in front. `invert` swaps dark and light in the inputs, and
+    `settings` are those that the model's family declares for predicting.
     """
     path = Path(output).expanduser()
     if path.suffix.lower() != ".csv" or path.is_dir():
         raise UsageError(f"Cannot write the table to {path}. Give a file that ends in .csv.")
     opened = Run.open(run)
+    family = opened.record.family
+    typed = typed_settings(family.predict_settings, settings or {})
+    family.predict_settings(**typed)  # it checks its values, before any input is read
     names = [str(Path(name).expanduser()) for name in inputs]
+    request = PredictRequest(names, path, skip_unreadable, invert, typed)
     rows = 0
     with (
         replacing(path) as partial,
         partial.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
     ):
-        for piece in opened.record.family.predict(opened.load_model(), names, skip_unreadable):
+        for piece in family.predict(opened.load_model(), request):
             _as_text(piece).to_csv(file, index=False, header=file.tell() == 0)
             rows += len(piece)
     return rows
@@ -97,7 +109,8 @@ def predict(
 
 def _as_text(table: pd.DataFrame) -> pd.DataFrame:
     texts = table.select_dtypes(exclude=["number", "bool"])
-    return table.assign(**texts.replace(_FORMULA_START, "'", regex=True))
+    table = table.assign(**texts.replace(_FORMULA_START, "'", regex=True))
+    return table.rename(columns=lambda name: re.sub(_FORMULA_START, "'", name))
 
 
 def _with_data(record: Record, data: StrPath | None, split: str, skip_unreadable: bool) -> Record:

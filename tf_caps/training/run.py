@@ -98,6 +98,12 @@ class Run:
         )
 
 
+def absolute_if_run(run: StrPath) -> str:
+    """Makes a run's path hold in any working directory, and leaves a name as it is."""
+    path = Path(run).expanduser()
+    return str(path.resolve() if (path / CONFIG).is_file() else run)
+
+
 def metrics_json(metrics: Metrics) -> str:
     """Strict JSON, in which a score that is not finite is null."""
     loose = json.dumps(metrics, default=lambda array: array.tolist())

@@ -8,7 +8,7 @@ import numbers
 import os
 import tomllib
 import types
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
@@ -35,7 +35,9 @@ def typed_settings(config_type: type[Any], settings: Mapping[str, Any]) -> dict[
     typed = {}
     for key, value in settings.items():
         if key not in kinds:
-            raise UsageError(f"There is no setting {key!r}. Did you mean {nearest(key, kinds)!r}?")
+            nearest = difflib.get_close_matches(key.lower(), kinds, n=1, cutoff=0)
+            fix = f"Did you mean {nearest[0]!r}?" if nearest else "This model takes none here."
+            raise UsageError(f"There is no setting {key!r}. {fix}")
         try:
             typed[key] = _convert(value, kinds[key])
         except ValueError:
@@ -43,10 +45,6 @@ def typed_settings(config_type: type[Any], settings: Mapping[str, Any]) -> dict[
                 f"{key} is {value!r}, but it must be {_describe(kinds[key])}."
             ) from None
     return typed
-
-
-def nearest(word: str, choices: Iterable[str]) -> str:
-    return difflib.get_close_matches(word.lower(), list(choices), n=1, cutoff=0)[0]
 
 
 def read_settings(path: Path) -> dict[str, Any]:

@@ -17,11 +17,12 @@ from tf_caps.training.devices import Devices
 from tf_caps.training.files import StrPath
 from tf_caps.training.interrupts import Interrupted, StopRequest
 from tf_caps.training.loop import take_steps
-from tf_caps.training.record import Record, absolute_if_path
+from tf_caps.training.record import Record
 from tf_caps.training.recorder import record_steps
 from tf_caps.training.request import Request
 from tf_caps.training.results import write_results
-from tf_caps.training.run import CHECKPOINTS, CONFIG, Run, claimed, require_free
+from tf_caps.training.run import CHECKPOINTS, CONFIG, Run, absolute_if_run, claimed, require_free
+from tf_caps.training.transfer import take_fitting_weights
 
 logger = logging.getLogger(__name__)
 
@@ -49,7 +50,7 @@ def train(
         config_file: a .json or .toml table of config keys.
         run_dir: by default the first free one of runs/MODEL, runs/MODEL-2, ...
         resume: continues `run_dir`, or the last of those folders, with its stored config.
-        init: a finished run whose weights are the starting point.
+        init: a finished or shipped run, whose weights are the starting point where they fit.
         split: what metrics.json and the report score: "test" (the default) or "validation".
         skip_unreadable: passes over files of the data that cannot be read.
         strategy: "single", "mirrored", "multi_worker" or a `tf.distribute.Strategy`.
@@ -69,7 +70,7 @@ def train(
         "preset": preset,
         "split": split,
         "skip_unreadable": skip_unreadable or None,
-        "init": None if init is None else absolute_if_path(str(init)),
+        "init": None if init is None else absolute_if_run(init),
     }
     options = {key: value for key, value in given.items() if value is not None}
     request = Request(model, _as_path(config_file), settings or {}, options)
@@ -98,22 +99,8 @@ class _Training:
         self.variables = training_variables(self.model, self.curriculum)
 
     def take_initial_weights(self) -> None:
-        if (init := self.record.options.init) is None:
-            return
-        theirs, ours = Run.open(init).load_model().weights, self.model.weights
-        advice = "Give a run of the same model with the same sizes."
-        if len(theirs) != len(ours):
-            raise UsageError(
-                f"The weights of {init} do not fit: it has {len(theirs)} arrays and this model "
-                f"has {len(ours)}. {advice}"
-            )
-        for source, target in zip(theirs, ours, strict=True):
-            if source.shape != target.shape:
-                raise UsageError(
-                    f"The weights of {init} do not fit: {target.path} has shape "
-                    f"{tuple(source.shape)} there and {tuple(target.shape)} here. {advice}"
-                )
-            target.assign(source)
+        if self.record.options.init is not None:
+            take_fitting_weights(self.model, self.record.options.init)
 
 
 def _lead(

@@ -1,0 +1,44 @@
+import base64
+from html.parser import HTMLParser
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from tf_caps.report import Picture, Report, Score
+from tf_caps.report.page import loss_curves, render_page
+
+
+class Parsed(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.texts = [], []
+        self.feed(html)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append((tag, dict(attributes)))
+
+    def handle_data(self, text):
+        self.texts.append(text)
+
+
+def test_text_stays_text_and_pictures_are_inside_the_page():
+    text = '"><script>alert(1)</script> & é'
+    picture = Picture("parts", text, text, Figure(figsize=(1, 1)))
+    report = Report(text, text, [Score(text, text, text)], [picture], [text])
+    page = render_page(report, {text: text})
+    parsed = Parsed(page.html)
+
+    assert parsed.texts.count(text) == 11  # the title shows twice
+    assert not {tag for tag, _ in parsed.tags} & {"script", "link", "iframe"}
+    (image,) = (attributes for tag, attributes in parsed.tags if tag == "img")
+    assert image["alt"] == text
+    embedded = base64.b64decode(image["src"].removeprefix("data:image/png;base64,"))
+    assert embedded == page.figures["parts"]
+    assert embedded.startswith(b"\x89PNG")
+
+
+def test_each_term_gets_its_own_curve():
+    history = pd.DataFrame({"step": [5, 10], "seconds": [1, 2], "loss": [4, 3], "other": [0, 7]})
+    panels = loss_curves(history).figure.axes
+    curves = {axes.get_title(): axes.lines[0].get_xydata().tolist() for axes in panels}
+    assert curves == {"loss": [[5, 4], [10, 3]], "other": [[5, 0], [10, 7]]}

@@ -1,0 +1,1 @@
+from support.runs import images, toy_run  # noqa: F401

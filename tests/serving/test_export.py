@@ -1,0 +1,131 @@
+import io
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from PIL import Image
+from support.toy import ToyFamily
+
+from tf_caps.cli import main
+from tf_caps.data import load_inputs
+from tf_caps.errors import UsageError
+from tf_caps.serving import export, export_model
+from tf_caps.serving.images import decode
+
+PIXELS = np.random.default_rng(0).integers(0, 256, (17, 23, 4), np.uint8)
+
+
+@pytest.fixture(scope="module")
+def version(toy_run, tmp_path_factory):
+    return export(toy_run.path, tmp_path_factory.mktemp("served"), tflite=True)
+
+
+@pytest.fixture(scope="module")
+def served(version):
+    return tf.saved_model.load(str(version))
+
+
+def encoded(mode, format_, orientation=None, endian=">"):
+    if mode == "I;16":
+        picture = Image.fromarray(PIXELS[..., 0].astype(np.uint16) * 257)
+    elif mode in ("RGBA", "LA"):
+        picture = Image.fromarray(PIXELS).convert(mode)
+    else:
+        picture = Image.fromarray(PIXELS[..., :3]).convert(mode)
+    exif, file = Image.Exif(), io.BytesIO()
+    exif.endian, exif[0x0112] = endian, orientation
+    picture.save(file, format_, **({"exif": exif.tobytes()} if orientation else {}))
+    return file.getvalue()
+
+
+def as_predict_reads(files, shape, folder):
+    paths = [folder / f"{number}.png" for number in range(len(files))]
+    for path, content in zip(paths, files, strict=True):
+        path.write_bytes(content)
+    return load_inputs(paths, shape).read(range(len(files)))
+
+
+@pytest.mark.parametrize("shape", [(17, 23, 3), (6, 5, 1), (30, 9, 3)])
+def test_the_graph_reads_files_as_predict_does(shape, tmp_path):
+    forms = [(mode, "PNG") for mode in ("1", "L", "LA", "P", "RGB", "RGBA", "I;16")]
+    forms += [("L", "JPEG"), ("RGB", "JPEG"), ("CMYK", "JPEG"), ("RGB", "BMP")]
+    forms += [("RGB", "WEBP"), ("RGBA", "WEBP")]
+    forms += [("RGB", "JPEG", turn, endian) for turn in range(1, 9) for endian in "<>"]
+    forms += [("RGB", "PNG", 6), ("RGB", "WEBP", 8)]
+    files = [encoded(*form) for form in forms]
+    ours = tf.function(decode, autograph=False)(tf.constant(files), shape)
+    levels = np.abs(ours - as_predict_reads(files, shape, tmp_path)).max(axis=(1, 2, 3)) * 255
+    # Pillow rounds to 8 bits after each of its steps, and the graph only after the last.
+    assert {form: n for form, n in zip(forms, levels, strict=True) if n > 1.01} == {}
+
+
+@pytest.mark.parametrize("count", [1, 7])
+def test_images_of_the_models_shape_reach_it_unchanged(toy_run, served, count):
+    images = np.random.default_rng(1).random((count, 6, 5, 1), np.float32)
+    outputs = served.signatures["serving_default"](images=images)
+    np.testing.assert_allclose(outputs["seen"], images, atol=1e-6)
+    np.testing.assert_allclose(outputs["code"], toy_run.load_model()(images)["code"], atol=1e-5)
+
+
+def test_both_signatures_take_another_size_and_colour(served, tmp_path):
+    file = encoded("RGB", "PNG")
+    expected = as_predict_reads([file], (6, 5, 1), tmp_path)
+    pixels = served.signatures["serving_default"](images=PIXELS[None, ..., :3] / np.float32(255))
+    files = served.signatures["serving_bytes"](image_bytes=tf.constant([file]))
+    for outputs in (pixels, files):
+        np.testing.assert_allclose(outputs["seen"], expected, atol=1.5 / 255)
+
+
+@pytest.mark.parametrize(
+    ("pixels", "message"),
+    [
+        (np.full((1, 6, 5, 1), 255), "Divide 8-bit values by 255"),
+        (np.full((1, 6, 5, 1), np.nan), r"must lie in \[0, 1\]"),
+        (np.zeros((1, 1, 6, 5)), "1 to 4 channels"),
+    ],
+)
+def test_a_bad_request_fails_with_its_cause(served, pixels, message):
+    with pytest.raises(tf.errors.InvalidArgumentError, match=message):
+        served.signatures["serving_default"](images=tf.constant(pixels, tf.float32))
+
+
+@pytest.mark.filterwarnings("ignore:(?s).*tf.lite.Interpreter is deprecated")
+def test_litert_agrees_with_the_model(toy_run, version):
+    images = np.random.default_rng(2).random((3, 6, 5, 1), np.float32)
+    encode = tf.lite.Interpreter(str(version / "encoder.tflite")).get_signature_runner()
+    expected = toy_run.load_model()(images)["code"]
+    np.testing.assert_allclose(encode(images=images)["code"], expected, atol=1e-5)
+
+
+def test_each_export_is_the_next_version(toy_run, tmp_path):
+    for name in ("2", "9", "notes"):
+        (tmp_path / name).mkdir()
+    assert main(["export", str(toy_run.path), f"--output={tmp_path}"]) == 0
+    assert {path.name for path in tmp_path.iterdir()} == {"2", "9", "10", "notes"}
+    assert (tmp_path / "10" / "saved_model.pb").is_file()
+
+
+def test_a_model_of_other_inputs_keeps_their_names(toy_run, tmp_path):
+    model, spec = toy_run.load_model(), tf.TensorSpec([None, 2])
+    serving = replace(
+        ToyFamily().serving(model),
+        inputs={"points": spec, "origin": spec},
+        predict=lambda origin, points: {"offset": points - origin},
+        image_shape=None,
+    )
+    signatures = tf.saved_model.load(str(export_model(model, serving, tmp_path))).signatures
+    assert list(signatures) == ["serving_default"]
+    outputs = signatures["serving_default"](points=[[5.0, 3.0]], origin=[[1.0, 1.0]])
+    assert outputs["offset"].numpy().tolist() == [[4, 2]]
+
+
+def test_python_inside_a_nested_function_is_refused(toy_run, tmp_path):
+    @tf.function
+    def predict(images):
+        return {"same": tf.numpy_function(np.copy, [images], tf.float32)}
+
+    model = toy_run.load_model()
+    with pytest.raises(UsageError, match="PyFunc"):
+        export_model(model, replace(ToyFamily().serving(model), predict=predict), tmp_path)
+    assert list(tmp_path.iterdir()) == []

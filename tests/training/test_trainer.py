@@ -1,0 +1,140 @@
+import json
+import shutil
+import zipfile
+
+import h5py
+import keras
+import numpy as np
+import pandas as pd
+import pytest
+from support.runs import assert_same_weights, contents, weights_of, write_images
+from support.toy import ToyFamily
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+import tf_caps
+from tf_caps.errors import UsageError
+from tf_caps.training import Run, evaluate, train, visualize
+
+pytestmark = pytest.mark.usefixtures("images", "no_curves")
+
+
+def test_the_loop_does_what_a_plain_loop_does(toy_run):
+    family, config = ToyFamily(), toy_run.record.config
+    data = family.load_data(config)
+    keras.utils.set_random_seed(config.seed)
+    model = family.build_model(config)
+    model.compile()
+    curriculum, losses = family.curriculum(model, data), []
+    for milestone in (0, 4):
+        curriculum.at_milestone(milestone)
+        losses += [model.update(batch)["loss"] for batch in curriculum.batches(milestone).take(4)]
+    family.finish(model, data)
+
+    for ours, plain in zip(weights_of(toy_run.path), model.get_weights(), strict=True):
+        np.testing.assert_allclose(ours, plain, atol=1e-5)
+    history = pd.read_csv(toy_run.path / "history.csv")
+    assert list(history) == ["step", "seconds", "loss", "error", "balance"]
+    assert history["step"].tolist() == list(range(1, 9))
+    np.testing.assert_allclose(history["loss"], losses, rtol=1e-5)
+    events = EventAccumulator(str(toy_run.path / "tensorboard")).Reload().Scalars("loss")
+    np.testing.assert_allclose([event.value for event in events], losses, rtol=1e-5)
+
+
+def test_the_seed_decides_the_result(toy_run, images, tmp_path):
+    same = train("toy", {"data": images}, run_dir=tmp_path / "same")
+    other = train("toy", {"data": images, "seed": 1}, run_dir=tmp_path / "other")
+    assert_same_weights(same.path, toy_run.path)
+    assert same.metrics == toy_run.metrics != other.metrics
+
+
+def test_one_step_leaves_a_complete_run_in_the_next_free_folder(images, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(images, "digits.npz")
+    first = train("toy", {"data": "digits.npz", "steps": 1})
+    second = train("toy", {"data": "digits.npz", "steps": 1}, split="validation")
+    assert (str(first.path), str(second.path)) == ("runs/toy", "runs/toy-2")
+    assert {path.name for path in first.path.glob("[!.]*")} == {
+        *("config.json", "checkpoints", "model.keras", "metrics.json"),
+        *("history.csv", "tensorboard", "figures", "report.html"),
+    }
+    stored = json.loads((first.path / "config.json").read_text())
+    assert stored["data"] == str(tmp_path / "digits.npz")
+    assert (stored["format_version"], stored["seed"], stored["image_shape"]) == (1, 0, [6, 5, 1])
+    assert stored["versions"]["keras"] == keras.__version__
+    assert second.metrics["split"] == "validation"
+    assert "scored on the validation split" in (second.path / "report.html").read_text()
+    assert train("toy", resume=True).path == second.path
+
+
+def test_long_runs_keep_means_over_several_steps(images, tmp_path):
+    def losses(steps):
+        finished = train("toy", {"data": images, "steps": steps}, run_dir=tmp_path / str(steps))
+        return pd.read_csv(finished.path / "history.csv", index_col="step")["loss"]
+
+    each, means = losses(4), losses(401)
+    assert means.index.tolist() == [*range(2, 401, 2), 401]
+    assert means[4] == pytest.approx(each[[3, 4]].mean())
+
+
+def test_the_saved_model_has_no_optimiser(toy_run):
+    with zipfile.ZipFile(toy_run.path / "model.keras") as archive:
+        assert "optimizer" not in h5py.File(archive.open("model.weights.h5"))
+
+
+def test_loading_ignores_the_code_that_an_archive_names(toy_run, tmp_path):
+    copy = shutil.copytree(toy_run.path, tmp_path / "copy")
+    named = {"module": "os", "class_name": "mkdir", "config": {"path": str(tmp_path / "ran")}}
+    with (
+        zipfile.ZipFile(toy_run.path / "model.keras") as source,
+        zipfile.ZipFile(copy / "model.keras", "w") as target,
+    ):
+        target.writestr("model.weights.h5", source.read("model.weights.h5"))
+        target.writestr("config.json", json.dumps(named))
+    assert isinstance(tf_caps.load(copy), keras.Model)
+    assert_same_weights(copy, toy_run.path)
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("model.keras", "cut short", "model.keras is damaged"),
+        ("model.keras", None, "did not finish.*--resume"),
+        ("config.json", None, "not a run: it has no config.json"),
+        ("config.json", '{"name": "of another tool"}', "not written by tf_caps"),
+        ("config.json", '{"format_version": 2, "model": "toy"}', "format 2.*Upgrade"),
+    ],
+)
+def test_a_broken_run_is_explained(toy_run, tmp_path, name, content, cause):
+    copy = shutil.copytree(toy_run.path, tmp_path / "copy")
+    (copy / name).unlink()
+    if content:
+        (copy / name).write_text(content)
+    with pytest.raises(UsageError, match=cause):
+        tf_caps.load(copy)
+
+
+def test_a_shipped_run_is_found_by_name_and_never_written_to(toy_run, shipped):
+    before = contents(shipped)
+    assert evaluate("toy-digits") == toy_run.metrics
+    assert str(visualize("toy-digits")) == "toy-digits-report/report.html"
+    assert contents(shipped) == before
+    with pytest.raises(UsageError, match="or one of: toy-digits"):
+        Run.open("toy-digit")
+
+
+def test_other_data_is_converted_to_the_shape_of_the_run(toy_run, tmp_path):
+    with np.load(toy_run.record.config.data) as grey:
+        colour = {k: np.stack([v] * 3, -1) if v.ndim == 3 else v for k, v in grey.items()}
+    np.savez(tmp_path / "colour.npz", **colour)
+    assert evaluate(toy_run.path, tmp_path / "colour.npz") == toy_run.metrics
+    larger = evaluate(toy_run.path, write_images(tmp_path / "larger.npz", (9, 12, 3)))
+    assert 0 < larger["error"] != toy_run.metrics["error"]
+
+
+def test_data_that_has_moved_is_asked_for(images, tmp_path):
+    data = shutil.copy(images, tmp_path / "here.npz")
+    finished = train("toy", {"data": data, "steps": 1}, run_dir=tmp_path / "run")
+    data.rename(tmp_path / "there.npz")
+    with pytest.raises(UsageError, match=r"no longer at .*here\.npz.*--data"):
+        evaluate(finished.path)
