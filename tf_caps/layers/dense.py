@@ -19,6 +19,11 @@ def dense(units: int, activation: str | None = None, gain: float = 1.0) -> keras
     return keras.layers.Dense(units, activation, kernel_initializer=fan_in_normal(gain))
 
 
+def batch_norm() -> keras.layers.BatchNormalization:
+    """Takes its statistics over all replicas, and follows them fast enough for short runs."""
+    return keras.layers.BatchNormalization(momentum=0.9, synchronized=True)
+
+
 def mlp(hidden: Sequence[int], units: int) -> keras.Sequential:
     """ReLU hidden layers and a linear last one."""
     return keras.Sequential([*(dense(width, "relu") for width in hidden), dense(units)])

@@ -8,7 +8,7 @@ import tensorflow as tf
 from tf_caps.distributions import VoteMixture
 from tf_caps.distributions.votes import Explanation
 from tf_caps.layers import ObjectDecoder, capsule_losses
-from tf_caps.layers.dense import dense
+from tf_caps.layers.dense import batch_norm, dense
 from tf_caps.models.base import Terms
 from tf_caps.models.scae.config import ScaeConfig
 from tf_caps.models.scae.object_encoder import ObjectEncoder
@@ -45,6 +45,8 @@ class ObjectLayer(keras.layers.Layer):
         )
         if config.presence_source == "encoder":
             self.presence_head = dense(config.num_capsules)
+        elif config.information_weight:
+            self.code_norm = batch_norm()
         if config.fine_groups:
             self.fine_head = dense(config.fine_groups * _FINE * config.num_clusters)
 
@@ -57,6 +59,9 @@ class ObjectLayer(keras.layers.Layer):
 
     def infer(self, parts: Tensors, training: bool) -> Objects:
         codes = self.encoder(parts)
+        if self.config.information_weight and self.config.presence_source == "capsules":
+            # Codes start almost equal, and so would presences, where information has no gradient.
+            codes = self.code_norm(codes, training=training)
         states = self.decoder.states(codes)
         if self.config.presence_source == "encoder":
             embedding, logits = parts["summary"], self.presence_head(parts["summary"])
@@ -100,9 +105,16 @@ class ObjectLayer(keras.layers.Layer):
         config, stride = self.config, self.config.row_stride
         terms = self._information_terms(objects) if config.information_weight else {}
         parts = {name: value[::stride] for name, value in parts.items()}
-        objects = objects._replace(
-            states=objects.states[:, ::stride], presence=objects.presence[::stride]
-        )
+        if config.presence_source == "encoder":
+            # Only the votes need states then, so the graph drops those of the other rows.
+            states = self.decoder.states(self.encoder(parts))
+        else:
+            states = objects.states[:, ::stride]
+        presence = objects.presence[::stride]
+        if config.information_weight:
+            # The likelihood would hold a new group at equal presences, where it learns nothing.
+            presence = tf.stop_gradient(presence)
+        objects = objects._replace(states=states, presence=presence)
         votes, explanation = self.explain(parts, objects, training)
         readings = self.readings(objects, votes, explanation)
         return terms | {

@@ -37,7 +37,7 @@ def restart_weak_groups(
         information = layer.group_information(tf.concat(pieces, 0), config.num_clusters).numpy()
         logger.debug("Information of each group: %s", information)
         weak = np.repeat(information < information.max() - _TOLERANCE, config.num_clusters)
-        kernel, bias = map(np.array, layer.presence_weights())
-        kernel[weak] = random.normal(0, 0.1 * kernel.shape[1] ** -0.5, kernel[weak].shape)
+        kernel, bias = (weight.numpy() for weight in layer.presence_weights())
+        kernel[weak] = random.normal(0, kernel.shape[1] ** -0.5, kernel[weak].shape)
         bias[weak] = 0
         layer.set_presence_weights(kernel, bias)
