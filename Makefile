@@ -1,0 +1,27 @@
+PYTHON ?= python3
+
+.PHONY: demo test benchmark cuda-check
+
+demo: .venv/demo/installed
+	.venv/demo/bin/python scripts/train.py --model=scae
+
+test: .venv/dev/installed
+	.venv/dev/bin/ruff check .
+	.venv/dev/bin/ruff format --check .
+	.venv/dev/bin/mypy
+	.venv/dev/bin/lint-imports
+	.venv/dev/bin/pytest
+
+benchmark: .venv/benchmark/installed
+	.venv/benchmark/bin/python scripts/benchmark.py
+
+# Needs a GPU, nvcc, NumPy and a CUDA build of PyTorch, but no TensorFlow.
+cuda-check:
+	PYTHONPATH=.:tests $(PYTHON) -m support.cuda_check
+
+# Each environment holds the package and the extra of its name. `demo` is the bare package.
+.PRECIOUS: .venv/%/installed
+.venv/%/installed: pyproject.toml setup.py
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet --editable '.$(if $(filter demo,$*),,[$*])'
+	touch $@
