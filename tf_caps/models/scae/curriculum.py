@@ -5,8 +5,8 @@ import tensorflow as tf
 
 from tf_caps.data import Split, index_batches
 from tf_caps.models.family import Curriculum
+from tf_caps.models.inference import collect, thumbnails
 from tf_caps.models.scae.config import PcaeConfig
-from tf_caps.models.scae.inference import collect, thumbnails
 from tf_caps.models.scae.model import StackedCapsuleAutoencoder
 from tf_caps.models.scae.neighbors import nearest_neighbors, search_blocks
 from tf_caps.models.scae.pcae import Tensors

@@ -13,8 +13,8 @@ from tf_caps.evaluation import clustering
 from tf_caps.evaluation.clustering import Labelled
 from tf_caps.layers.views import canvas_offsets, place
 from tf_caps.models.family import Metrics
+from tf_caps.models.inference import Arrays, ImageFunction, collect, sample, thumbnails
 from tf_caps.models.scae.config import Reading
-from tf_caps.models.scae.inference import Arrays, ImageFunction, collect, sample, thumbnails
 from tf_caps.models.scae.model import StackedCapsuleAutoencoder
 from tf_caps.models.scae.pcae import PartAutoencoder, Tensors
 

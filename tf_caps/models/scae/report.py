@@ -6,9 +6,9 @@ import numpy as np
 import tensorflow as tf
 
 from tf_caps.data import ImageData, Split
+from tf_caps.models.inference import Arrays, collect, sample
 from tf_caps.models.scae import cluster_figures, part_figures
 from tf_caps.models.scae.evaluation import placed, warnings_about
-from tf_caps.models.scae.inference import Arrays, collect, sample
 from tf_caps.models.scae.model import StackedCapsuleAutoencoder
 from tf_caps.models.scae.pcae import PartAutoencoder, Tensors
 from tf_caps.report import Picture, Report, Score
