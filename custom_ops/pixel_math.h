@@ -224,9 +224,15 @@ struct Mixture {
     return (spread * precision - count) / scale;
   }
 
-  // `heat` sums d_logit * mean.
-  TF_CAPS_INLINE float temperature_gradient(float heat) const {
-    return -heat * coldness * coldness;
+  // A component's share of the temperature's gradient. A pixel's d_logit add up to 0, so its largest
+  // logit can be taken off, which keeps their rounding from being magnified at a low temperature.
+  template <class Real>
+  TF_CAPS_INLINE Real heat(Real d_logit, Real mean, Real largest_logit) const {
+    return d_logit * (mean * coldness - largest_logit);
+  }
+
+  TF_CAPS_INLINE float temperature_gradient(float total_heat) const {
+    return -total_heat * coldness;
   }
 };
 

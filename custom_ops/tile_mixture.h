@@ -105,6 +105,7 @@ class TileMixture {
     for (int64_t k = 0; k < count; ++k) {
       visits[k].weights = visits[k].weights.exponentiated(peak, total);
     }
+    peak_ = peak;
     total_ = total;
 
     Floats peaks = {}, ratio = simd::splat(1);
@@ -134,7 +135,7 @@ class TileMixture {
       d_logits = c == 0 ? d_logit : d_logits + d_logit;
       pulls[c] += pull;
       spread += pull * error;
-      if (!kMasked) heat += d_logit * mean;
+      if (!kMasked) heat += mixture.heat(d_logit, mean, peak_.prior[c % kPriors]);
       return mixture.mean_gradient(pull, d_logit);
     };
 
@@ -228,7 +229,7 @@ class TileMixture {
   std::vector<Visit> visits_;
   std::vector<int> visited_;
   int64_t count_ = 0;
-  Weights background_, far_, total_;
+  Weights background_, far_, peak_, total_;
 };
 
 }  // namespace tf_caps::cpu
