@@ -3,6 +3,16 @@
 import tensorflow as tf
 
 
+def untuned(dataset: tf.data.Dataset) -> tf.data.Dataset:
+    """`dataset` without tf.data's autotuner.
+
+    In TensorFlow 2.22, dropping an iterator waits for the tuner to wake, for up to a minute.
+    """
+    options = tf.data.Options()
+    options.autotune.enabled = False
+    return dataset.with_options(options)
+
+
 def index_batches(size: int, batch_size: int, seed: int, start: int = 0) -> tf.data.Dataset:
     """Endless pairs of `step` (int64 scalar, from `start`) and `indices` (int64 [batch_size]).
 

@@ -9,6 +9,7 @@ import numpy as np
 import tensorflow as tf
 from numpy.typing import ArrayLike
 
+from tf_caps.data.batching import untuned
 from tf_caps.data.pixel_file import PixelFile
 from tf_caps.errors import UsageError
 
@@ -83,7 +84,7 @@ class Split:
 
     def batches(self, batch_size: int) -> tf.data.Dataset:
         """Every image once, in order, as float32 [n,H,W,C]. The last batch may be short."""
-        return tf.data.Dataset.range(len(self)).batch(batch_size).map(self.gather)
+        return untuned(tf.data.Dataset.range(len(self)).batch(batch_size).map(self.gather))
 
 
 @dataclass(frozen=True)

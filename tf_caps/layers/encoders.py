@@ -8,7 +8,7 @@ import keras
 import tensorflow as tf
 
 from tf_caps.errors import UsageError
-from tf_caps.layers.dense import fan_in_normal
+from tf_caps.layers.dense import batch_norm, fan_in_normal
 
 EncoderFactory = Callable[[], keras.layers.Layer]
 
@@ -38,8 +38,7 @@ def _normalized_network(convolutions: Sequence[tuple[int, int, int]], units: int
     """Convolutions given as (channels, kernel, stride), then a dense layer, with batch norm."""
 
     def normalized(layer: keras.Layer) -> list[keras.Layer]:
-        norm = keras.layers.BatchNormalization(momentum=0.9, synchronized=True)
-        return [layer, norm, keras.layers.ReLU()]
+        return [layer, batch_norm(), keras.layers.ReLU()]
 
     layers = []
     for channels, kernel, stride in convolutions:

@@ -6,6 +6,7 @@ from typing import Any
 
 import tensorflow as tf
 
+from tf_caps.data.batching import untuned
 from tf_caps.errors import TrainingError
 from tf_caps.models.base import ConfiguredModel
 from tf_caps.models.family import Curriculum
@@ -39,7 +40,7 @@ def take_steps(
             batches = None  # its prefetching must not run beside the milestone
             curriculum.at_milestone(done)
         if batches is None:
-            batches = iter(curriculum.batches(done))
+            batches = iter(untuned(curriculum.batches(done)))
             # A concrete function skips the dispatch on argument types at every step.
             update_from = update.get_concrete_function(batches, carry_on)
         wish = tf.constant(1.0) if stop.signal_number else carry_on
@@ -60,7 +61,7 @@ def _distributed_update(model: ConfiguredModel[Any], devices: Devices) -> Any:
         terms = model.update(batch)
         return tf.stack([*(tf.cast(terms[name], tf.float32) for name in model.term_names()), wish])
 
-    @tf.function
+    @tf.function(autograph=False)  # it would add seconds to the start of every training
     def update(batches: Iterator[Any], wish: tf.Tensor) -> tf.Tensor:
         values = devices.strategy.run(on_replica, args=(devices.split(next(batches)), wish))
         return devices.strategy.reduce("MEAN", values, axis=None)

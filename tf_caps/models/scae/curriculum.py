@@ -4,6 +4,7 @@ import numpy as np
 import tensorflow as tf
 
 from tf_caps.data import Split, index_batches
+from tf_caps.data.batching import untuned
 from tf_caps.models.family import Curriculum
 from tf_caps.models.inference import collect, thumbnails
 from tf_caps.models.scae.config import PcaeConfig
@@ -59,7 +60,7 @@ class NeighborPairs(Curriculum):
 
     def at_milestone(self, step: int) -> None:
         if step in self.restart_at:
-            pairs = self.batches(step).take(max(_TRIAL_PAIRS // self.config.batch_size, 1))
+            pairs = untuned(self.batches(step)).take(max(_TRIAL_PAIRS // self.config.batch_size, 1))
             restart_weak_groups(self.model, pairs, seed=(self.config.seed, step))
         if step in self.mine_at:
             self._mine(step)
