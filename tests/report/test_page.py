@@ -4,7 +4,7 @@ from html.parser import HTMLParser
 import pandas as pd
 from matplotlib.figure import Figure
 
-from tf_caps.report import Picture, Report, Score
+from tf_caps.report import Panel, Picture, Report, Score
 from tf_caps.report.page import loss_curves, render_page
 
 
@@ -35,6 +35,15 @@ def test_text_stays_text_and_pictures_are_inside_the_page():
     embedded = base64.b64decode(image["src"].removeprefix("data:image/png;base64,"))
     assert embedded == page.figures["parts"]
     assert embedded.startswith(b"\x89PNG")
+
+
+def test_a_panel_keeps_its_html_and_stands_between_scores_and_pictures():
+    picture = Picture("parts", "Parts", "", Figure(figsize=(1, 1)))
+    panel = Panel("slider", "<b>", "<i>", '<input type="range">')
+    report = Report("", "", [Score("error", "1", "")], [picture], panels=[panel])
+    tags = [tag for tag, _ in Parsed(render_page(report, {}).html).tags]
+    assert tags.index("table") < tags.index("input") < tags.index("img")
+    assert not {"b", "i"} & set(tags)
 
 
 def test_each_term_gets_its_own_curve():

@@ -1,1 +1,1 @@
-from support.runs import images, toy_run  # noqa: F401
+from support.runs import images, shipped, toy_run  # noqa: F401

@@ -1,10 +1,12 @@
 import io
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 import tensorflow as tf
 from PIL import Image
+from support.runs import contents
 from support.toy import ToyFamily
 
 from tf_caps.cli import main
@@ -98,12 +100,14 @@ def test_litert_agrees_with_the_model(toy_run, version):
     np.testing.assert_allclose(encode(images=images)["code"], expected, atol=1e-5)
 
 
-def test_each_export_is_the_next_version(toy_run, tmp_path):
+def test_each_export_is_the_next_version_and_leaves_the_run_alone(shipped):
     for name in ("2", "9", "notes"):
-        (tmp_path / name).mkdir()
-    assert main(["export", str(toy_run.path), f"--output={tmp_path}"]) == 0
-    assert {path.name for path in tmp_path.iterdir()} == {"2", "9", "10", "notes"}
-    assert (tmp_path / "10" / "saved_model.pb").is_file()
+        Path("served", name).mkdir(parents=True)
+    before = contents(shipped)
+    assert main(["export", "toy-digits", "--output=served"]) == 0
+    assert {path.name for path in Path("served").iterdir()} == {"2", "9", "10", "notes"}
+    assert Path("served/10/saved_model.pb").is_file()
+    assert contents(shipped) == before
 
 
 def test_a_model_of_other_inputs_keeps_their_names(toy_run, tmp_path):
@@ -118,6 +122,23 @@ def test_a_model_of_other_inputs_keeps_their_names(toy_run, tmp_path):
     assert list(signatures) == ["serving_default"]
     outputs = signatures["serving_default"](points=[[5.0, 3.0]], origin=[[1.0, 1.0]])
     assert outputs["offset"].numpy().tolist() == [[4, 2]]
+
+
+def test_inputs_beside_the_images_reach_both_signatures(toy_run, tmp_path):
+    model = toy_run.load_model()
+    serving = ToyFamily().serving(model)
+    serving = replace(
+        serving,
+        inputs={**serving.inputs, "gain": tf.TensorSpec([None])},
+        predict=lambda gain, images: {"scaled": gain[:, None, None, None] * images},
+    )
+    signatures = tf.saved_model.load(str(export_model(model, serving, tmp_path))).signatures
+    file = encoded("L", "PNG")
+    images = as_predict_reads([file], (6, 5, 1), tmp_path)
+    pixels = signatures["serving_default"](images=images, gain=[3.0])
+    files = signatures["serving_bytes"](image_bytes=[file], gain=[3.0])
+    for outputs in (pixels, files):
+        np.testing.assert_allclose(outputs["scaled"], 3 * images, atol=4 / 255)
 
 
 def test_python_inside_a_nested_function_is_refused(toy_run, tmp_path):

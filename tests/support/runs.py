@@ -4,7 +4,6 @@ import os
 import shutil
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +28,19 @@ TINY_SCAE = {
     "num_clusters": 3,
     "capsule_layers": (8,),
     "capsule_hidden": 8,
+    "mine_at": (),
+    "restart_at": (),
+}
+#: Trains on pairs of neighbours, which it mines after step 1. It restarts groups after step 3.
+TINY_PAIRED_SCAE = TINY_SCAE | {
+    "steps": 4,
+    "batch_size": 64,
+    "presence": "softmax",
+    "information_weight": 100.0,
+    "likelihood_stride": 2,
+    "neighbors": 2,
+    "mine_at": (0.25,),
+    "restart_at": (0.75,),
 }
 
 _MAIN_WITH_TOY = """
@@ -93,6 +105,10 @@ def steps_kept(folder):
     return sorted(int(file.stem[5:]) for file in folder.glob("checkpoints/step-*.npz"))
 
 
+def last_checkpoint(folder):
+    return dict(np.load(max(folder.glob("checkpoints/step-*.npz")))) | {"seconds": np.zeros(())}
+
+
 def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
@@ -127,11 +143,3 @@ def start_command():
     for process in started:
         with process:
             process.kill()
-
-
-def wait_until(condition, process):
-    deadline = time.monotonic() + 300
-    while not condition():
-        assert process.poll() is None, process.communicate()[0]
-        assert time.monotonic() < deadline
-        time.sleep(0.02)

@@ -52,7 +52,7 @@ class ToyModel(ConfiguredModel[ToyConfig]):
 
     def __init__(self, config, **kwargs):
         super().__init__(config, **kwargs)
-        self.encoder = keras.layers.Dense(config.width)
+        self.encoder = keras.layers.Dense(config.width, use_bias=False)
         self.norm = keras.layers.BatchNormalization(momentum=0.5, synchronized=True)
         self.decoder = keras.layers.Dense(int(np.prod(config.shape)))
         self.seeds = keras.random.SeedGenerator(config.seed)

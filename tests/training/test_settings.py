@@ -91,6 +91,7 @@ def test_files_may_have_a_bom_and_crlf(tmp_path, name, text):
     [
         ("a.json", b'{"count": 2,}', "not valid JSON.*line 1"),
         ("a.toml", b"count: 2", "not valid TOML.*line 1"),
+        ("a.json", b'{"count": 2, "count": 3}', "'count' is given 2 times"),
         ("a.json", b"[1]", "must hold a table"),
         ("a.json", "{}".encode("utf-16"), "not UTF-8"),
         ("a.yaml", b"count: 2", ".json or .toml"),

@@ -9,18 +9,24 @@ import signal
 import numpy as np
 import pandas as pd
 import pytest
-from support.runs import assert_same_weights, contents, steps_kept, wait_until
+from support.runs import (
+    TINY_PAIRED_SCAE,
+    assert_same_weights,
+    contents,
+    last_checkpoint,
+    steps_kept,
+)
 from support.toy import ToyCurriculum
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from tf_caps.errors import TrainingError, UsageError
-from tf_caps.training import Interrupted, train
+from tf_caps.training import Interrupted, train, trainer
 from tf_caps.training.history import History
 
 pytestmark = pytest.mark.usefixtures("images", "no_curves")
 
 
-def interrupt(folder, data, last_step, number=signal.SIGTERM, **options):
+def interrupt(folder, settings, last_step, number=signal.SIGTERM, model="toy", **options):
     """Trains until a real signal, raised just before `last_step`, stops the run."""
     write_row = History.write_row
 
@@ -31,7 +37,7 @@ def interrupt(folder, data, last_step, number=signal.SIGTERM, **options):
 
     with pytest.MonkeyPatch.context() as patch, pytest.raises(Interrupted) as caught:
         patch.setattr(History, "write_row", write_row_and_signal)
-        train("toy", {"data": data}, run_dir=folder, **options)
+        train(model, settings, run_dir=folder, **options)
     return caught.value
 
 
@@ -48,17 +54,31 @@ def assert_resumes_as(unbroken, folder):
 @pytest.fixture(scope="module")
 def stopped_at_6(images, tmp_path_factory):
     folder = tmp_path_factory.mktemp("stopped") / "run"
-    interrupt(folder, images, 6, checkpoint_every=0)
+    interrupt(folder, {"data": images}, 6, checkpoint_every=0)
     return folder
 
 
 @pytest.mark.parametrize("step", [3, 4, 8])  # the toy has a milestone at 4, and 8 steps
 def test_a_signal_leaves_a_checkpoint_that_resumes_exactly(toy_run, images, tmp_path, step):
     handler = signal.getsignal(signal.SIGINT)
-    error = interrupt(tmp_path, images, step, signal.SIGINT)
+    error = interrupt(tmp_path, {"data": images}, step, signal.SIGINT)
     assert (error.signal_number, steps_kept(tmp_path)) == (signal.SIGINT, [step])
     assert signal.getsignal(signal.SIGINT) is handler
     assert_resumes_as(toy_run.path, tmp_path)
+
+
+def test_scae_resumes_exactly_between_mining_and_restarting(images, tmp_path, monkeypatch):
+    monkeypatch.setattr(trainer, "write_results", lambda *_: None)
+    settings = TINY_PAIRED_SCAE | {"data": images}
+    train("scae", settings, run_dir=tmp_path / "unbroken")
+    interrupt(tmp_path / "broken", settings, 2, model="scae")
+    halfway = last_checkpoint(tmp_path / "broken")
+    train(run_dir=tmp_path / "broken", resume=True)
+
+    unbroken = last_checkpoint(tmp_path / "unbroken")
+    np.testing.assert_equal(last_checkpoint(tmp_path / "broken"), unbroken)
+    assert (halfway["step"], unbroken["step"]) == (2, 4)
+    assert (halfway["curriculum.neighbors"][:, 0] != halfway["curriculum.neighbors"][:, 1]).all()
 
 
 def test_a_milestone_after_the_last_step_acts_once(images, tmp_path):
@@ -148,34 +168,33 @@ def test_resuming_a_complete_run_changes_nothing(toy_run, images, monkeypatch):
     assert contents(toy_run.path) == before
 
 
-def test_real_processes_are_terminated_killed_and_locked_out(images, tmp_path, start_command):
-    folder, steps = tmp_path / "run", 1500
-    command = ["train", "--model=toy", f"--data={images}", f"--steps={steps}"]
-    command += [f"--run-dir={folder}", "--set", "learning_rate=0.01", "--checkpoint-every=0"]
-    # As this process has it: the command line would turn oneDNN on, which rounds differently.
-    environment = {"TF_ENABLE_ONEDNN_OPTS": os.environ.get("TF_ENABLE_ONEDNN_OPTS", "")}
+def test_real_processes_are_killed_locked_out_and_terminated(
+    toy_run, images, tmp_path, start_command
+):
+    def start(number, *flags):
+        # As this process has it: the command line would turn oneDNN on, which rounds differently.
+        one_dnn = os.environ.get("TF_ENABLE_ONEDNN_OPTS", "")
+        command = ["train", "--model=toy", f"--data={images}", f"--run-dir={tmp_path}", *flags]
+        return start_command(*command, TOY_SIGNAL=str(number), TF_ENABLE_ONEDNN_OPTS=one_dnn)
 
-    first = start_command(*command, **environment)
-    wait_until(lambda: steps_kept(folder), first)
-    first.send_signal(signal.SIGSTOP)
-    assert len(pd.read_csv(folder / "history.csv").columns) == 5
+    killed = start(signal.SIGKILL, "--checkpoint-every=0")
+    assert killed.wait() == -signal.SIGKILL, killed.communicate()[0]
+    assert pd.read_csv(tmp_path / "history.csv")["step"].tolist() == [1, 2, 3, 4]
+    half_written = tmp_path / "checkpoints" / ".partial-1-step-00000005.npz"
+    half_written.write_bytes(b"PK")
+
+    paused = start(signal.SIGSTOP, "--resume")
+    assert os.WIFSTOPPED(os.waitpid(paused.pid, os.WUNTRACED)[1]), paused.communicate()[0]
     with pytest.raises(UsageError, match="Another process is training"):
-        train(run_dir=folder, resume=True)
-    first.send_signal(signal.SIGTERM)
-    first.send_signal(signal.SIGCONT)
-    output, stopped_at = first.communicate()[0], steps_kept(folder)[-1]
-    assert first.returncode == 128 + signal.SIGTERM
-    assert f"Interrupted after step {stopped_at}. The checkpoint of step {stopped_at}" in output
-    ours = ("Training", "Interrupted", "Continue with")
+        train(run_dir=tmp_path, resume=True)
+    paused.send_signal(signal.SIGTERM)
+    paused.send_signal(signal.SIGCONT)
+    output = paused.communicate()[0]
+    assert paused.returncode == 128 + signal.SIGTERM
+    assert "last good checkpoint, at step 4." in output
+    assert "Interrupted after step 5. The checkpoint of step 5 is kept" in output
+    ours = ("Resuming", "Training", "Interrupted", "Continue with")
     assert [line for line in output.splitlines() if line and not line.startswith(ours)] == []
 
-    second = start_command(*command, "--resume", **environment)
-    wait_until(lambda: max(steps_kept(folder), default=0) > stopped_at + 20, second)
-    second.kill()
-    assert f"at step {stopped_at}." in second.communicate()[0]
-    assert steps_kept(folder)[-1] < steps
-
-    train(run_dir=folder, resume=True)
-    settings = {"data": images, "steps": steps, "learning_rate": 0.01}
-    assert_same_weights(folder, train("toy", settings, run_dir=tmp_path / "unbroken").path)
-    assert not list(folder.rglob(".partial-*"))
+    assert_resumes_as(toy_run.path, tmp_path)
+    assert not half_written.exists()

@@ -13,7 +13,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import tf_caps
 from tf_caps.errors import UsageError
-from tf_caps.training import Run, evaluate, train, visualize
+from tf_caps.training import Run, evaluate, predict, train, visualize
 
 pytestmark = pytest.mark.usefixtures("images", "no_curves")
 
@@ -38,6 +38,16 @@ def test_the_loop_does_what_a_plain_loop_does(toy_run):
     np.testing.assert_allclose(history["loss"], losses, rtol=1e-5)
     events = EventAccumulator(str(toy_run.path / "tensorboard")).Reload().Scalars("loss")
     np.testing.assert_allclose([event.value for event in events], losses, rtol=1e-5)
+
+
+def test_tensorboard_gets_each_figure_once(toy_run, tmp_path):
+    copy = shutil.copytree(toy_run.path, tmp_path / "copy")
+    visualize(copy)
+    for folder in (toy_run.path, copy):
+        log = EventAccumulator(str(folder / "tensorboard")).Reload()
+        (image,) = log.Images("figures/blank")
+        assert image.encoded_image_string == (folder / "figures" / "blank.png").read_bytes()
+        assert (image.step, len(log.Scalars("loss"))) == (8, 8)
 
 
 def test_the_seed_decides_the_result(toy_run, images, tmp_path):
@@ -117,7 +127,12 @@ def test_a_broken_run_is_explained(toy_run, tmp_path, name, content, cause):
 def test_a_shipped_run_is_found_by_name_and_never_written_to(toy_run, shipped):
     before = contents(shipped)
     assert evaluate("toy-digits") == toy_run.metrics
+    assert predict("toy-digits", [toy_run.record.config.data], "table.csv") == 81
+    np.testing.assert_equal(tf_caps.load("toy-digits").get_weights(), weights_of(toy_run.path))
     assert str(visualize("toy-digits")) == "toy-digits-report/report.html"
+    assert str(visualize("pretrained/toy-digits")) == "toy-digits-report/report.html"
+    with pytest.raises(UsageError, match="resuming would overwrite its model"):
+        train(run_dir=shipped, resume=True)
     assert contents(shipped) == before
     with pytest.raises(UsageError, match="or one of: toy-digits"):
         Run.open("toy-digit")

@@ -86,8 +86,8 @@ class Serving:
         inputs: the named specs of `predict` and `encode`, with an unknown batch size.
         predict: the `serving_default` signature.
         encode: the part of `predict` that LiteRT gets.
-        image_shape: set if the only input is images [B,H,W,C] in [0, 1]; the export then takes
-            other sizes and encoded images too.
+        image_shape: set if the first input is images [B,H,W,C] in [0, 1]; the export then takes
+            other sizes and encoded images too. Further inputs pass through as they are.
     """
 
     inputs: Mapping[str, tf.TensorSpec]
@@ -120,7 +120,7 @@ class Family(ABC, Generic[ConfigT, DataT, ModelT]):
     def curriculum(self, model: ModelT, data: DataT) -> Curriculum:
         """The batches of a training of the compiled `model`."""
 
-    def finish(self, model: ModelT, data: DataT) -> None:  # noqa: B027
+    def finish(self, model: ModelT, data: DataT) -> None:
         """After the last step, stores in the model whatever else using it needs."""
 
     @abstractmethod

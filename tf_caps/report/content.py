@@ -26,11 +26,22 @@ class Picture:
 
 
 @dataclass(frozen=True)
+class Panel:
+    """An interactive part of the page. `html` goes in as it is, so escape any text in it."""
+
+    name: str
+    title: str
+    caption: str
+    html: str
+
+
+@dataclass(frozen=True)
 class Report:
-    """All strings are plain text. `summary` says what was trained, on what, and how well."""
+    """`summary` says what was trained, on what, and how well. Only `Panel.html` is not text."""
 
     title: str
     summary: str
     scores: Sequence[Score]
     pictures: Sequence[Picture]
     warnings: Sequence[str] = ()
+    panels: Sequence[Panel] = ()

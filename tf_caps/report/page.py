@@ -10,7 +10,7 @@ from html import escape
 import pandas as pd
 from matplotlib.figure import Figure
 
-from tf_caps.report.content import Picture, Report, Score
+from tf_caps.report.content import Panel, Picture, Report, Score
 
 _DPI = 130
 _CURVES_PER_ROW = 3
@@ -57,6 +57,7 @@ def render_page(report: Report, settings: Mapping[str, object]) -> Page:
         f"<h1>{escape(report.title)}</h1>\n<p>{escape(report.summary)}</p>",
         *(f'<p class="warning" role="alert">{escape(text)}</p>' for text in report.warnings),
         _scores(report.scores),
+        *(_section(panel, panel.html) for panel in report.panels),
         *(_picture(picture, figures[picture.name]) for picture in report.pictures),
         _settings(settings),
         "</main>\n</body>\n</html>\n",
@@ -102,10 +103,13 @@ def _scores(scores: Sequence[Score]) -> str:
 
 def _picture(picture: Picture, png: bytes) -> str:
     source = "data:image/png;base64," + base64.b64encode(png).decode()
+    return _section(picture, f'<img alt="{escape(picture.title)}" src="{source}">')
+
+
+def _section(about: Panel | Picture, html: str) -> str:
     return (
-        f'<h2 id="{escape(picture.name)}">{escape(picture.title)}</h2>\n<figure>\n'
-        f"<figcaption>{escape(picture.caption)}</figcaption>\n"
-        f'<img alt="{escape(picture.title)}" src="{source}">\n</figure>'
+        f'<h2 id="{escape(about.name)}">{escape(about.title)}</h2>\n<figure>\n'
+        f"<figcaption>{escape(about.caption)}</figcaption>\n{html}\n</figure>"
     )
 
 

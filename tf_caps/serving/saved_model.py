@@ -52,16 +52,18 @@ def _signatures(serving: Serving) -> dict[str, Signature]:
     shape = serving.image_shape
     if shape is None:
         return {"serving_default": Signature(serving.inputs, serving.predict)}
-    (name,) = serving.inputs
+    name, *_ = serving.inputs
+    others = {key: spec for key, spec in serving.inputs.items() if key != name}
 
     def from_pixels(**inputs: tf.Tensor) -> dict[str, tf.Tensor]:
         images.require_unit_range(inputs[name])
-        return serving.predict(**{name: images.fit(inputs[name], shape)})
+        return serving.predict(**inputs | {name: images.fit(inputs[name], shape)})
 
-    def from_files(image_bytes: tf.Tensor) -> dict[str, tf.Tensor]:
-        return serving.predict(**{name: images.decode(image_bytes, shape)})
+    def from_files(image_bytes: tf.Tensor, **inputs: tf.Tensor) -> dict[str, tf.Tensor]:
+        return serving.predict(**inputs | {name: images.decode(image_bytes, shape)})
 
+    pixels, files = tf.TensorSpec([None] * 4, tf.float32), tf.TensorSpec([None], tf.string)
     return {
-        "serving_default": Signature({name: tf.TensorSpec([None] * 4, tf.float32)}, from_pixels),
-        "serving_bytes": Signature({"image_bytes": tf.TensorSpec([None], tf.string)}, from_files),
+        "serving_default": Signature({name: pixels} | others, from_pixels),
+        "serving_bytes": Signature({"image_bytes": files} | others, from_files),
     }

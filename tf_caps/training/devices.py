@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -75,8 +76,11 @@ class Devices:
 
 
 def _named_strategy(name: str) -> tf.distribute.Strategy:
-    if name == "single":
-        return tf.distribute.get_strategy()
+    return tf.distribute.get_strategy() if name == "single" else _shared_strategy(name)
+
+
+@cache  # a second one would reuse the first one's keys for its all-reduces, and fail
+def _shared_strategy(name: str) -> tf.distribute.Strategy:
     if name == "mirrored":
         kind = "GPU" if tf.config.list_logical_devices("GPU") else "CPU"
         return tf.distribute.MirroredStrategy(tf.config.list_logical_devices(kind))

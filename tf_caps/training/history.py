@@ -1,16 +1,20 @@
-"""The loss terms over time, in history.csv and for TensorBoard."""
+"""The loss terms over time, in history.csv and for TensorBoard, which also gets the figures."""
 
 import contextlib
 import io
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import tensorflow as tf
+from PIL import Image
 
 from tf_caps.training.files import write_atomically
 from tf_caps.training.run import HISTORY, TENSORBOARD
+
+_FIGURES_SUFFIX = ".figures"
 
 
 def read_history(folder: Path) -> pd.DataFrame | None:
@@ -67,11 +71,32 @@ class History:
             self._events.close()
 
     def _write_event(self, step: int, means: Mapping[str, float]) -> None:
-        # One op for the row: `tf.summary.scalar` for each term would cost as much as a small step.
         values = [{"tag": name, "simple_value": means[name]} for name in self._names]
-        summary = tf.compat.v1.Summary(value=values).SerializeToString()
-        with _as_os_error(), self._events.as_default():
-            tf.summary.experimental.write_raw_pb(summary, step)
+        _write_values(self._events, values, step)
+
+
+def log_figures(folder: Path, figures: Mapping[str, bytes], step: int) -> None:
+    """Gives TensorBoard the PNG files `figures` as figures/NAME, in place of any earlier ones."""
+    values = []
+    for name, png in figures.items():
+        width, height = Image.open(io.BytesIO(png)).size
+        image = {"width": width, "height": height, "encoded_image_string": png}
+        values.append({"tag": f"figures/{name}", "image": image})
+    for events in (folder / TENSORBOARD).glob(f"*{_FIGURES_SUFFIX}"):
+        events.unlink()
+    with _as_os_error():
+        log = tf.summary.create_file_writer(
+            str(folder / TENSORBOARD), filename_suffix=_FIGURES_SUFFIX
+        )
+        with contextlib.closing(log):
+            _write_values(log, values, step)
+
+
+def _write_values(log: tf.summary.SummaryWriter, values: list[dict[str, Any]], step: int) -> None:
+    # One op for them all: `tf.summary.scalar` for each term would cost as much as a small step.
+    summary = tf.compat.v1.Summary(value=values).SerializeToString()
+    with _as_os_error(), log.as_default():
+        tf.summary.experimental.write_raw_pb(summary, step)
 
 
 @contextlib.contextmanager

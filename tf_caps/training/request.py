@@ -9,7 +9,7 @@ from tf_caps.errors import UsageError
 from tf_caps.models import MODEL_NAMES, get_family
 from tf_caps.models.config import Config
 from tf_caps.training.record import Options, Record, absolute_if_path, settings_of
-from tf_caps.training.run import CONFIG, Run, latest_default_folder
+from tf_caps.training.run import CHECKPOINTS, CONFIG, MODEL, Run, latest_default_folder
 from tf_caps.training.settings import read_settings, typed_settings
 
 
@@ -39,7 +39,13 @@ class Request:
         path = path or latest_default_folder(self._required_model())
         if not (path / CONFIG).is_file():
             raise UsageError(f"{path} holds no run to resume. Check --run-dir, or drop --resume.")
-        record = Run.open(path).record
+        run = Run.open(path)
+        if (path / MODEL).is_file() and not (run.is_complete or (path / CHECKPOINTS).is_dir()):
+            raise UsageError(
+                f"{path} is trained and has no checkpoints, so resuming would overwrite its model. "
+                f"Draw its report with `visualize`, or train it further with --init={path}."
+            )
+        record = run.record
         options = dict(self.options)
         # A file may have become unreadable since the run began.
         if options.pop("skip_unreadable", False):

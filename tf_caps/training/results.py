@@ -14,7 +14,7 @@ from tf_caps.models.base import ConfiguredModel
 from tf_caps.models.family import Metrics, PredictRequest
 from tf_caps.report.page import loss_curves, render_page
 from tf_caps.training.files import StrPath, replacing, write_atomically
-from tf_caps.training.history import read_history
+from tf_caps.training.history import log_figures, read_history
 from tf_caps.training.record import Record
 from tf_caps.training.run import FIGURES, METRICS, MODEL, REPORT, Run, metrics_json
 from tf_caps.training.settings import typed_settings
@@ -137,5 +137,7 @@ def _write_report(
     page = render_page(report, {"model": record.model, **asdict(record.config)})
     for name, png in page.figures.items():
         write_atomically(folder / FIGURES / f"{name}.png", png)
+    if folder == run.path:
+        log_figures(folder, page.figures, record.config.steps)
     write_atomically(folder / REPORT, page.html)
     logger.info("%s", report.summary)

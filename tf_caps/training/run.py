@@ -63,7 +63,7 @@ class Run:
 
     @property
     def is_shipped(self) -> bool:
-        return self.path.parent == PRETRAINED
+        return self.path.resolve().parent == PRETRAINED.resolve()
 
     @property
     def metrics(self) -> Metrics:

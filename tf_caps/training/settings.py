@@ -8,7 +8,9 @@ import numbers
 import os
 import tomllib
 import types
+from collections import Counter
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
@@ -49,7 +51,8 @@ def typed_settings(config_type: type[Any], settings: Mapping[str, Any]) -> dict[
 
 def read_settings(path: Path) -> dict[str, Any]:
     """Reads a table of settings from a .json or .toml file."""
-    readers: dict[str, Any] = {".json": json.loads, ".toml": tomllib.loads}
+    read_json = partial(json.loads, object_pairs_hook=_without_repeats)
+    readers: dict[str, Any] = {".json": read_json, ".toml": tomllib.loads}
     if path.suffix.lower() not in readers:
         raise UsageError(f"Cannot read settings from {path}. Give a .json or .toml file.")
     try:
@@ -63,6 +66,14 @@ def read_settings(path: Path) -> dict[str, Any]:
     if not isinstance(table, dict):
         raise UsageError(f'{path} must hold a table of settings, such as {{"steps": 100}}.')
     return table
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """JSON would quietly keep the last of two values; TOML refuses them."""
+    for key, count in Counter(key for key, _ in pairs).items():
+        if count > 1:
+            raise ValueError(f"{key!r} is given {count} times. Keep one")
+    return dict(pairs)
 
 
 def _convert(value: Any, kind: Any) -> Any:

@@ -41,7 +41,7 @@ def train(
     strategy: str | tf.distribute.Strategy = "single",
     checkpoint_every: float = 60.0,
 ) -> Run | None:
-    """Trains a model and fills a run folder. Seeds Python, NumPy and TensorFlow.
+    """Trains a model and fills a run folder. Clears Keras's session and sets the global seeds.
 
     Args:
         model: the name of a family, such as "scae". `resume` with `run_dir` needs none.
@@ -91,6 +91,9 @@ class _Training:
         devices.require_equal_shares(record.config.batch_size)
         self.data = family.load_data(record.config, record.options.skip_unreadable)
         self.record = replace(record, config=family.resolve(record.config, self.data))
+        # Keras numbers layers by what the process built before, and TensorFlow orders the terms
+        # of a sum by those names. So without this, a second training would round differently.
+        keras.backend.clear_session(free_memory=False)
         keras.utils.set_random_seed(record.config.seed)
         with devices.strategy.scope():
             self.model = family.build_model(self.record.config)
