@@ -15,6 +15,8 @@ __all__ = ["MODEL_NAMES", "get_family"]
 _FAMILIES = {
     "scae": "tf_caps.models.scae.family:ScaeFamily",
     "pcae": "tf_caps.models.scae.family:PcaeFamily",
+    "transforming_ae": "tf_caps.models.transforming_ae.family:TransformingFamily",
+    "ccae": "tf_caps.models.ccae.family:CcaeFamily",
 }
 
 MODEL_NAMES = tuple(_FAMILIES)

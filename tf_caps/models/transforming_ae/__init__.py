@@ -1,0 +1,1 @@
+"""Transforming auto-encoders (Hinton, Krizhevsky and Wang, 2011)."""

@@ -1,0 +1,65 @@
+"""The convolutional classifiers that the capsules are compared with. Only they see labels."""
+
+import keras
+import numpy as np
+import tensorflow as tf
+from tqdm import tqdm
+
+from tf_caps.data import Split, index_batches
+from tf_caps.data.batching import untuned
+from tf_caps.models.transforming_ae import geometry
+from tf_caps.models.transforming_ae.config import TransformingConfig
+from tf_caps.models.transforming_ae.pairs import HELD_OUT_SEED
+from tf_caps.models.transforming_ae.variants import turns
+
+_BATCH = 64
+_LEARNING_RATE = 4e-3
+
+
+def build_classifier(config: TransformingConfig) -> keras.Sequential:
+    """Four convolutional layers, pooled after each pair, then two dense ones that give logits."""
+    layers = [keras.Input(config.shape)]
+    for width in (config.cnn_width, 2 * config.cnn_width):
+        for _ in range(2):
+            layers.append(keras.layers.Conv2D(width, 3, padding="same", activation="relu"))
+        layers.append(keras.layers.MaxPooling2D(padding="same"))
+    layers += [keras.layers.Flatten(), keras.layers.Dense(128, "relu")]
+    return keras.Sequential([*layers, keras.layers.Dense(len(config.cnn_classes))])
+
+
+def turned_at_random(images: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
+    angles = tf.random.stateless_uniform(tf.shape(images)[:1], seed, -180, 180)
+    return geometry.warp(images, turns(angles))
+
+
+def train_classifier(
+    stored: keras.Sequential, config: TransformingConfig, images: Split, rotated: bool
+) -> None:
+    """Trains the weights of the frozen `stored` on labelled `images`."""
+    classifier, steps = build_classifier(config), config.cnn_steps
+    classifier.set_weights(stored.get_weights())
+    classifier.compile(
+        keras.optimizers.Adam(keras.optimizers.schedules.CosineDecay(_LEARNING_RATE, steps)),
+        keras.losses.SparseCategoricalCrossentropy(from_logits=True),
+    )
+
+    def example(step: tf.Tensor, rows: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        batch = images.gather(rows)
+        if rotated:
+            batch = turned_at_random(batch, tf.stack([step, config.seed]))
+        return batch, tf.gather(images.labels, rows)
+
+    batches = index_batches(len(images), _BATCH, config.seed).take(steps).map(example)
+    title = f"CNN on {'rotated' if rotated else 'upright'} images"
+    for batch in tqdm(untuned(batches), title, steps, disable=None, leave=False, unit="step"):
+        classifier.train_on_batch(*batch)
+    stored.set_weights(classifier.get_weights())
+
+
+def accuracy(classifier: keras.Sequential, images: Split, rotated: bool) -> float:
+    """On `images` as they are, or each turned by an angle that is the same every time."""
+    guesses = []
+    for number, batch in enumerate(images.batches(250)):
+        shown = turned_at_random(batch, [number, HELD_OUT_SEED]) if rotated else batch
+        guesses.append(np.argmax(classifier(shown), -1))
+    return float(np.mean(np.concatenate(guesses) == images.labels))

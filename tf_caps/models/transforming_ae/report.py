@@ -1,0 +1,89 @@
+"""The report: every picture of the visualisation study that the variant has."""
+
+from typing import Any
+
+from tf_caps.data import ImageData
+from tf_caps.models.transforming_ae import image_figures, pose_figures
+from tf_caps.models.transforming_ae.equivariance import measure_equivariance
+from tf_caps.models.transforming_ae.evaluation import studied_pairs
+from tf_caps.models.transforming_ae.model import TransformingAutoencoder
+from tf_caps.models.transforming_ae.pairs import Tensors
+from tf_caps.models.transforming_ae.slider import slider
+from tf_caps.models.transforming_ae.turning import turning_shares
+from tf_caps.report import Picture, Report, Score
+
+_TASKS = {
+    "translation": "shift images",
+    "rotation": "turn images, each capsule about its own centre",
+    "shared_rotation": "turn images, all capsules about one centre",
+    "affine": "apply affine maps to images",
+}
+
+_MEANINGS = {
+    "squared_error": "Between output and target, summed over an image. Lower is better.",
+    "black_error": "The same error if every answer is black.",
+    "mean_target_error": "The same error if every answer is the mean training target.",
+    "copied_input_error": "The same error if the answer is the input.",
+    "equivariance_slope": "Of the pose read from a moved image on the moved pose; 1 is ideal.",
+    "equivariance_gain": "How far a pose moves with its input, over how far it should.",
+    "capsule_image_similarity": "Correlation of one capsule's images for two inputs.",
+    "points_on_ink": "The share of moved poses within a pixel of the target's ink.",
+    "points_on_other_ink": "The same share on another image's target: what chance gives.",
+    "presence_ink_correlation": "Between a capsule's presence and its pose lying on ink.",
+    "center_spread": "How far the centres lie from their mean, in pixels (root mean square).",
+    "rotating_capsules": "Capsules whose image turns more than it stands still.",
+    "turning_ink_correlation": "Between a capsule's turning share and its pose lying on ink.",
+    "upright_cnn_on_upright": "Accuracy of a CNN trained and tested on upright images.",
+    "upright_cnn_on_rotated": "Accuracy of that CNN on images turned by any angle.",
+    "rotated_cnn_on_rotated": "Accuracy on those images of a CNN trained on rotated ones.",
+}
+
+
+def make_report(
+    model: TransformingAutoencoder, data: ImageData, split: str, scores: dict[str, Any]
+) -> Report:
+    config, pairs = model.config, studied_pairs(model, data.split(split))
+    trivial = min(scores[f"{name}_error"] for name in ("black", "mean_target", "copied_input"))
+    summary = (
+        f"{config.num_capsules} capsules learned to {_TASKS[config.variant]}, without labels, in "
+        f"{config.steps:,} steps on {config.data}. On the {split} split of {data.name}, the "
+        f"squared error is {scores['squared_error']:.2f} an image (the best trivial answer: "
+        f"{trivial:.2f})."
+    )
+    if "upright_cnn_on_upright" in scores:
+        summary += (
+            f" A CNN trained on upright images falls from {scores['upright_cnn_on_upright']:.1%} "
+            f"to {scores['upright_cnn_on_rotated']:.1%} accuracy when they are rotated."
+        )
+    warnings = []
+    if not scores["squared_error"] < trivial:
+        warnings.append("The model is no better than a trivial answer. Train it for more steps.")
+    rows = [
+        Score(k, f"{scores[k]:.4g}", meaning) for k, meaning in _MEANINGS.items() if k in scores
+    ]
+    panels = [slider(model, pairs["images"][: image_figures.COLUMNS])]
+    pictures = _pictures(model, pairs)
+    return Report("Transforming auto-encoder", summary, rows, pictures, warnings, panels)
+
+
+def _pictures(model: TransformingAutoencoder, pairs: Tensors) -> list[Picture]:
+    config, images = model.config, pairs["images"]
+    few = {name: each[: image_figures.COLUMNS] for name, each in pairs.items()}
+    drawn = image_figures.Drawn(model, few)
+    shares = turning_shares(model, images) if model.variant.has_centers else None
+    pictures = [
+        image_figures.outputs(drawn),
+        image_figures.sums(drawn),
+        image_figures.capsule_images(drawn),
+        image_figures.across_inputs(model, few["images"]),
+        image_figures.generation_weights(model, drawn),
+        pose_figures.pose_points(drawn, shares),
+    ]
+    if shares is not None and drawn.centers is not None:
+        pictures.append(pose_figures.centers(drawn, drawn.centers))
+        pictures += image_figures.turning_capsules(model, images[0], shares)
+    inputs_vary = bool(config.input_shift or config.input_angle)
+    pictures.append(pose_figures.equivariance(measure_equivariance(model, images), inputs_vary))
+    if config.compare_cnn:
+        pictures.append(image_figures.cnn_comparison(model, drawn))
+    return pictures
