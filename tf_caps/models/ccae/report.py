@@ -1,0 +1,121 @@
+"""The report: scenes whose points are coloured by capsule."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from tf_caps.data.constellations import SceneData, Scenes
+from tf_caps.models.ccae.config import CcaeConfig
+from tf_caps.models.ccae.evaluation import correct_points
+from tf_caps.models.ccae.inference import infer
+from tf_caps.models.ccae.model import ConstellationAutoencoder
+from tf_caps.report import Picture, Report, Score
+from tf_caps.report.drawing import palette
+
+_MOST_SCENES = 1000
+_COLUMNS = 4
+
+_MEANINGS = {
+    "point_accuracy": "Points in the capsule of their object, matched anew in each scene.",
+    "scene_accuracy": "Scenes in which every point is right.",
+    "one_capsule_accuracy": "point_accuracy if one capsule takes every point: the score to beat.",
+    "point_score": "How well the votes explain a point. Higher is better. It needs no labels.",
+}
+
+
+def constellation_report(
+    model: ConstellationAutoencoder, data: SceneData, split: str, scores: dict[str, Any]
+) -> Report:
+    scenes = data.split(split)
+    scenes = scenes.take(np.flatnonzero(scenes.presence.any(1))[:_MOST_SCENES])
+    score = infer(model, scenes)["score"] / scenes.presence.sum(1)
+    key = "Dots are points, in the colour of their capsule. Rings are the capsules' votes."
+    if scenes.labels is not None:
+        key += " Grey outlines join the true objects, and a cross marks a point that is wrong."
+    pictures = [
+        Picture(
+            "scenes",
+            "Points by capsule",
+            f"The first scenes of the {split} split. {key}",
+            _scene_grid(model, scenes.take(slice(3 * _COLUMNS))),
+        ),
+        Picture(
+            "least_explained",
+            "The scenes that are explained worst",
+            f"The lowest scores for a point among {len(score):,} scenes, found without labels.",
+            _scene_grid(model, scenes.take(np.argsort(score)[:_COLUMNS])),
+        ),
+    ]
+    rows = [
+        Score(name, f"{scores[name]:.4g}", meaning)
+        for name, meaning in _MEANINGS.items()
+        if name in scores
+    ]
+    summary = _summary(model.config, data, split, scores)
+    return Report("Constellation autoencoder", summary, rows, pictures)
+
+
+def _summary(config: CcaeConfig, data: SceneData, split: str, scores: dict[str, Any]) -> str:
+    shown = f"{data.name} (synthetic)" if data.train is None else data.name
+    result = f"a point scores {scores['point_score']:.2f}"
+    if "point_accuracy" in scores:
+        result = (
+            f"{scores['point_accuracy']:.1%} of the points fall in the capsule of their object "
+            f"(one capsule for all: {scores['one_capsule_accuracy']:.1%})"
+        )
+    text = (
+        f"{config.num_capsules} capsules were trained without labels on {config.data} for "
+        f"{config.steps:,} steps. On the {split} split of {shown}, {result}."
+    )
+    if config.encoder == "agreement":
+        text += " A search takes the place of the paper's set transformer, which is an extension."
+    if config.decoder == "points":
+        text += " The decoder is the baseline, which outputs points directly."
+    if config.capsule_count_weight:
+        text += " The loss counts the capsules in use, which is an extension."
+    return text
+
+
+def _scene_grid(model: ConstellationAutoencoder, scenes: Scenes) -> Figure:
+    found = {name: np.asarray(value) for name, value in model.call(scenes.inputs()).items()}
+    colors = palette(model.config.num_capsules)
+    is_present = scenes.presence > 0
+    is_wrong = np.zeros_like(is_present)
+    if scenes.labels is not None:
+        is_wrong = is_present & ~correct_points(found["capsule"], scenes)
+
+    rows = -(-len(is_present) // _COLUMNS)
+    figure = Figure(figsize=(9, 2.25 * rows + 0.3))
+    figure.subplots_adjust(0.01, 0.3 / figure.get_figheight(), 0.99, 0.99, 0.04, 0.04)
+    for row, shown in enumerate(is_present):
+        axes = figure.add_subplot(rows, _COLUMNS, row + 1, xticks=[], yticks=[], aspect="equal")
+        points = scenes.points[row, shown]
+        if scenes.labels is not None:
+            _outline_objects(axes, points, scenes.labels[row, shown])
+        _ring_votes(axes, found["votes"][row], found["vote_presence"][row], colors)
+        axes.scatter(*points.T, s=30, color=colors[found["capsule"][row, shown]], zorder=3)
+        axes.scatter(*scenes.points[row, is_wrong[row]].T, s=70, c="k", marker="x", lw=1, zorder=4)
+        middle = (points.min(0) + points.max(0)) / 2
+        reach = 0.65 * max(np.ptp(points, axis=0).max(), 0.1 * model.radius)
+        axes.set(xlim=middle[0] + [-reach, reach], ylim=middle[1] + [-reach, reach])
+    dots = [Line2D([], [], color=color, marker="o", linestyle="") for color in colors]
+    names = [f"capsule {number}" for number in range(len(colors))]
+    figure.legend(dots, names, loc="lower center", ncols=8, frameon=False, borderaxespad=0)
+    return figure
+
+
+def _outline_objects(axes: Axes, points: np.ndarray, labels: np.ndarray) -> None:
+    for label in np.unique(labels):
+        corners = points[labels == label]
+        around = np.argsort(np.arctan2(*(corners - corners.mean(0)).T))
+        axes.fill(*corners[around].T, fill=False, edgecolor="0.75")
+
+
+def _ring_votes(axes: Axes, votes: np.ndarray, presence: np.ndarray, colors: np.ndarray) -> None:
+    # Only ratios of presence matter to the mixture, so the strongest vote is drawn in full.
+    opacity = (presence / max(presence.max(), 1e-12)).reshape(-1, 1)
+    edges = np.hstack([np.repeat(colors, votes.shape[1], axis=0), opacity])
+    axes.scatter(*votes.reshape(-1, 2).T, s=130, facecolors="none", edgecolors=edges)
