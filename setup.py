@@ -5,5 +5,9 @@ from setuptools import find_packages, setup
 setup(
     packages=[*find_packages(include=["tf_caps", "tf_caps.*"]), "tf_caps.custom_ops"],
     package_dir={"tf_caps.custom_ops": "custom_ops"},
-    package_data={"tf_caps": ["py.typed"], "tf_caps.custom_ops": ["*.h", "*.cc", "*.cu"]},
+    package_data={
+        "": ["*.js"],
+        "tf_caps": ["py.typed", "pretrained/*/*"],
+        "tf_caps.custom_ops": ["*.h", "*.cc", "*.cu"],
+    },
 )
