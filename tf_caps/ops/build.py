@@ -41,11 +41,27 @@ class Unit(NamedTuple):
 
 def cpu_units(tensorflow_flags: Sequence[str], tensorflow_version: str) -> list[Unit]:
     """The op definitions, and the kernels for this machine's vector instructions."""
-    native = ["-march=native"] if platform.machine() == "x86_64" else []
-    command = [*cxx(), *CPU_FLAGS, *native, "-fPIC", "-fvisibility=hidden"]
+    command = _kernel_command()
     macros = _predefined_macros(command)
     kernels = [Unit(source, command, macros) for source in CPU_KERNELS]
     return [tensorflow_unit("ops.cc", tensorflow_flags, tensorflow_version), *kernels]
+
+
+def vector_instructions() -> str:
+    """The widest instruction set that the CPU kernels are built for."""
+    macros = _predefined_macros(_kernel_command())
+    known = {
+        "__AVX512DQ__": "AVX-512",
+        "__AVX2__": "AVX2",
+        "__ARM_NEON": "NEON",
+        "__SSE2__": "SSE2",
+    }
+    return next((name for macro, name in known.items() if macro in macros), "generic")
+
+
+def _kernel_command() -> list[str]:
+    native = ["-march=native"] if platform.machine() == "x86_64" else []
+    return [*cxx(), *CPU_FLAGS, *native, "-fPIC", "-fvisibility=hidden"]
 
 
 def tensorflow_unit(source: str, flags: Sequence[str], version: str) -> Unit:

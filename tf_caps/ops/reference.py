@@ -40,11 +40,11 @@ def render(templates: tf.Tensor, poses: tf.Tensor, image_size: ImageSize) -> tf.
     cell += cells * tf.range(parts)[:, None, None]
     cell += cells * parts * (tf.range(batch) % template_batch)[:, None, None, None]
 
-    def corner(texels: tf.Tensor) -> tf.Tensor:
-        return tf.gather(tf.reshape(texels, [template_batch * parts * cells, channels]), cell)
-
-    top_left, top_right = corner(padded[:, :, :-1, :-1]), corner(padded[:, :, :-1, 1:])
-    bottom_left, bottom_right = corner(padded[:, :, 1:, :-1]), corner(padded[:, :, 1:, 1:])
+    # One gather of all four corners takes half the time of four gathers.
+    sides = (slice(None, -1), slice(1, None))
+    corners = tf.stack([padded[:, :, i, j] for i in sides for j in sides], -2)
+    corners = tf.gather(tf.reshape(corners, [template_batch * parts * cells, 4, channels]), cell)
+    top_left, top_right, bottom_left, bottom_right = tf.unstack(corners, 4, axis=-2)
     right, down = (u - column)[..., None], (v - row)[..., None]
     top = top_left + right * (top_right - top_left)
     bottom = bottom_left + right * (bottom_right - bottom_left)

@@ -1,0 +1,13 @@
+"""What `tf-caps benchmark` measures. Importing it does not import TensorFlow.
+
+A section is a function that takes `small`, which asks for tiny sizes, and returns a `Table`.
+"""
+
+SECTIONS = {
+    "likelihood": "tf_caps.benchmark.renderer:likelihood",
+    "render": "tf_caps.benchmark.renderer:render",
+    "variants": "tf_caps.benchmark.renderer:variants",
+    "scaling": "tf_caps.benchmark.renderer:scaling",
+    "step": "tf_caps.benchmark.scae_step:measure",
+    "capsule_loop": "tf_caps.benchmark.capsule_loop:measure",
+}

@@ -1,0 +1,43 @@
+"""The section that times a whole SCAE training step."""
+
+from dataclasses import replace
+from functools import partial
+
+import keras
+import tensorflow as tf
+
+from tf_caps.benchmark.comparison import BACKENDS, Version, compare, require_agreement
+from tf_caps.benchmark.table import Table
+from tf_caps.data import load_images
+from tf_caps.models import get_family
+from tf_caps.models.scae.config import ScaeConfig
+
+
+def measure(small: bool) -> Table:
+    # XLA draws other random numbers, so with noise the versions could not be seen to agree.
+    config = replace(get_family("scae").presets["paper"], part_noise=0.0, object_noise=0.0)
+    if small:
+        config = replace(config, batch_size=2, num_parts=2, num_objects=2, num_blocks=0)
+    digits = load_images("mnist-5k").train
+    config = replace(config, image_shape=digits.image_shape)
+    images = digits.gather(tf.range(config.batch_size, dtype=tf.int64))
+    steps = {
+        name: _step(replace(config, backend=backend), images, xla)
+        for name, (backend, xla) in BACKENDS.items()
+        if not (small and xla)  # compiling takes half a minute at any size
+    }
+    # The second loss is that of weights which the first step's gradients have moved.
+    require_agreement({name: [step(), step()] for name, step in steps.items()}, 1e-3)
+    note = (
+        f"The `paper` preset without presence noise, on {config.batch_size} MNIST digits: the "
+        "loss, its gradients and the optimiser's update."
+    )
+    return Table("One SCAE training step", note, compare(steps, small))
+
+
+def _step(config: ScaeConfig, images: tf.Tensor, xla: bool) -> Version:
+    keras.utils.set_random_seed(0)
+    model = get_family("scae").build_model(config)
+    model.compile()
+    update = tf.function(model.update, jit_compile=xla, autograph=False)
+    return partial(update.get_concrete_function(images), images)
