@@ -109,7 +109,6 @@ class ScaeConfig(PcaeConfig):
     light_view: float = 0.3
     likelihood_stride: int = 1
     neighbors: int = 0
-    neighbor_code: Literal["summary", "poses"] = "summary"
     mine_at: tuple[float, ...] = ()
     restart_at: tuple[float, ...] = ()
 

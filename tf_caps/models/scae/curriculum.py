@@ -74,10 +74,7 @@ class NeighborPairs(Curriculum):
 
     def _code(self, images: tf.Tensor) -> Tensors:
         parts = self.model.part_encoder(self.model.on_canvas(images), training=False)
-        if self.config.neighbor_code == "summary":
-            return {"code": parts["summary"]}
-        weighted = parts["presence"][..., None] * parts["poses"]
-        return {"code": tf.reshape(weighted, [-1, 6 * self.config.num_parts])}
+        return {"code": parts["summary"]}
 
 
 def _pixel_code(images: tf.Tensor) -> Tensors:

@@ -46,7 +46,7 @@ class ObjectLayer(keras.layers.Layer):
         if config.presence_source == "encoder":
             self.presence_head = dense(config.num_capsules)
         elif config.information_weight:
-            self.code_norm = batch_norm()
+            self.code_norm, self.logit_norm = batch_norm(), batch_norm()
         if config.fine_groups:
             self.fine_head = dense(config.fine_groups * _FINE * config.num_clusters)
 
@@ -59,14 +59,17 @@ class ObjectLayer(keras.layers.Layer):
 
     def infer(self, parts: Tensors, training: bool) -> Objects:
         codes = self.encoder(parts)
-        if self.config.information_weight and self.config.presence_source == "capsules":
-            # Codes start almost equal, and so would presences, where information has no gradient.
+        # Codes start almost equal, and so would presences, where information has no gradient.
+        spread = self.config.information_weight and self.config.presence_source == "capsules"
+        if spread:
             codes = self.code_norm(codes, training=training)
         states = self.decoder.states(codes)
         if self.config.presence_source == "encoder":
             embedding, logits = parts["summary"], self.presence_head(parts["summary"])
         else:
             embedding, logits = tf.reduce_mean(codes, 1), self.decoder.presence_logits(states)
+        if spread:
+            logits = self.logit_norm(logits, training=training)
         return Objects(states, self.decoder.presence(logits, training), embedding)
 
     def as_parts(self, objects: Objects) -> Tensors:

@@ -5,16 +5,16 @@ from dataclasses import fields, replace
 from tf_caps.models.scae.config import PcaeConfig, ScaeConfig
 
 _QUICK = ScaeConfig(
-    steps=2000,
+    steps=1500,
     optimizer="adam",
-    learning_rate=1e-3,
+    learning_rate=1.5e-3,
     schedule="cosine",
     canvas_margin=0,
     rotation=20.0,
     zoom=0.2,
     shear=0.25,
     shift=0.07,
-    encoder="small",
+    encoder="deep",
     pooling="dense",
     num_parts=16,
     special_features=8,
@@ -27,10 +27,10 @@ _QUICK = ScaeConfig(
     masking="soft",
     num_blocks=1,
     token_width=32,
-    code_width=128,
+    code_width=64,
     num_codes=1,
     capsule_layers=(32,),
-    capsule_hidden=32,
+    capsule_hidden=24,
     presence="softmax",
     presence_source="encoder",
     object_noise=0.0,
@@ -42,11 +42,13 @@ _QUICK = ScaeConfig(
     posterior_between_weight=0.0,
     information_weight=100.0,
     fine_groups=2,
-    likelihood_stride=2,
+    likelihood_stride=4,
     neighbors=5,
+    mine_at=(0.0, 0.2, 0.4, 0.6),
+    restart_at=(0.2, 0.3, 0.4),
 )
 
-SCAE_PRESETS = {"quick": _QUICK, "cpu": replace(_QUICK, steps=10_000), "paper": ScaeConfig()}
+SCAE_PRESETS = {"quick": _QUICK, "cpu": replace(_QUICK, steps=5000), "paper": ScaeConfig()}
 
 
 def _part_stage(config: ScaeConfig) -> PcaeConfig:
