@@ -1,20 +1,14 @@
-"""The recipes. `paper` is the released one; `quick` and `cpu` are extensions of ours."""
+"""The recipes. `paper` is the released one; the others are ours."""
 
 from dataclasses import fields, replace
 
 from tf_caps.models.scae.config import PcaeConfig, ScaeConfig
 
-_QUICK = ScaeConfig(
-    steps=1500,
+# Networks and initial weights that bear a high learning rate.
+_SMALL = ScaeConfig(
     optimizer="adam",
-    learning_rate=1.5e-3,
     schedule="cosine",
     canvas_margin=0,
-    rotation=20.0,
-    zoom=0.2,
-    shear=0.25,
-    shift=0.07,
-    encoder="deep",
     pooling="dense",
     num_parts=16,
     special_features=8,
@@ -23,13 +17,25 @@ _QUICK = ScaeConfig(
     template_gain=20.0,
     alpha_bump=4.0,
     tokens="embedding",
-    stop_part_gradients=False,
     masking="soft",
     num_blocks=1,
     token_width=32,
-    code_width=64,
     num_codes=1,
     capsule_layers=(32,),
+)
+
+# Mutual information between two views takes the place of the sparsity terms.
+_QUICK = replace(
+    _SMALL,
+    steps=1500,
+    learning_rate=1.5e-3,
+    rotation=20.0,
+    zoom=0.2,
+    shear=0.25,
+    shift=0.07,
+    encoder="deep",
+    stop_part_gradients=False,
+    code_width=64,
     capsule_hidden=24,
     presence="softmax",
     presence_source="encoder",
@@ -48,11 +54,34 @@ _QUICK = ScaeConfig(
     restart_at=(0.2, 0.3, 0.4),
 )
 
-SCAE_PRESETS = {"quick": _QUICK, "cpu": replace(_QUICK, steps=5000), "paper": ScaeConfig()}
+# The paper's loss terms and no others, with weights and networks that suit two cores.
+_PAPER_OBJECTIVE = replace(
+    _SMALL,
+    steps=1500,
+    batch_size=64,
+    learning_rate=2e-3,
+    encoder="small",
+    code_width=128,
+    num_objects=20,
+    capsule_hidden=32,
+    prior_within_weight=10.0,
+    prior_between_weight=2.0,
+    posterior_within_weight=30.0,
+    posterior_between_weight=40.0,
+    features="posterior",
+)
+
+_SVHN = replace(_QUICK, data="svhn_cropped", target="sobel", template_size=14)
+
+_CIFAR10 = replace(_SVHN, data="cifar10", flip=True)
+
+_COMMON = {"quick": _QUICK, "cpu": replace(_QUICK, steps=5000), "paper": ScaeConfig()}
+
+SCAE_PRESETS = _COMMON | {"paper-objective": _PAPER_OBJECTIVE, "svhn": _SVHN, "cifar10": _CIFAR10}
 
 
 def _part_stage(config: ScaeConfig) -> PcaeConfig:
     return PcaeConfig(**{field.name: getattr(config, field.name) for field in fields(PcaeConfig)})
 
 
-PCAE_PRESETS = {name: _part_stage(config) for name, config in SCAE_PRESETS.items()}
+PCAE_PRESETS = {name: _part_stage(config) for name, config in _COMMON.items()}
