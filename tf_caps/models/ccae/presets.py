@@ -15,22 +15,22 @@ _LIKELIHOOD_ALONE = CcaeConfig(
 
 _QUICK = replace(
     _LIKELIHOOD_ALONE,
-    steps=6000,
+    steps=5000,
     learning_rate=3e-3,
     clip_norm=5.0,
     num_blocks=2,
     num_heads=2,
     token_width=32,
     code_width=64,
-    capsule_layers=(64,),
+    capsule_layers=(),
     capsule_hidden=64,
     deformations=False,
     presence_noise=0.0,
     center_scenes=True,
-    input_gain=4.0,
+    input_gain=10.0,
     pose_gain=0.1,
     scale_gain=0.2,
-    capsule_count_weight=20.0,
+    capsule_count_weight=60.0,
 )
 
 _CPU = replace(_LIKELIHOOD_ALONE, steps=1500, learning_rate=0.01, encoder="agreement", restarts=4)
