@@ -28,7 +28,7 @@ class TransformingConfig(ImageConfig):
     centered: bool = True
     pose_unit: float = 4.0
     initializer: Literal["spread", "small"] = "spread"
-    generation_gain: float = 1.5
+    generation_gain: float = 2.5
     objective: Literal["cross_entropy", "squared_error"] = "cross_entropy"
     optimizer: Literal["muon", "adam"] = "muon"
     learning_rate: float = 1e-2
@@ -61,6 +61,17 @@ _QUICK = TransformingConfig()
 PRESETS = {
     "quick": _QUICK,
     "cpu": replace(_QUICK, steps=8000),
+    # Many capsules share the image out among fixed places. A few must follow it about.
+    "equivariant": replace(
+        _QUICK,
+        steps=4000,
+        batch_size=64,
+        input_shift=3,
+        num_capsules=4,
+        recognition_units=100,
+        generation_units=60,
+        generation_gain=0.7,
+    ),
     # 600 epochs of 55,000 images.
     "paper": replace(
         _QUICK,

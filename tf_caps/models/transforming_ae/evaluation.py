@@ -35,9 +35,13 @@ def evaluate(model: TransformingAutoencoder, data: ImageData, split: str) -> Met
     )
 
 
-def studied_pairs(model: TransformingAutoencoder, held_out: Split) -> Tensors:
+def studied_images(held_out: Split) -> Split:
     """The sample on which capsules are measured and drawn."""
-    return next(held_out_pairs(model.variant, sample(held_out, HELD_OUT_BATCH)))
+    return sample(held_out, HELD_OUT_BATCH)
+
+
+def studied_pairs(model: TransformingAutoencoder, held_out: Split) -> Tensors:
+    return next(held_out_pairs(model.variant, studied_images(held_out)))
 
 
 def errors(model: TransformingAutoencoder, train: Split, held_out: Split) -> Metrics:

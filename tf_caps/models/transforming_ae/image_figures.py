@@ -43,13 +43,11 @@ def outputs(drawn: Drawn) -> Picture:
 
 
 def sums(drawn: Drawn) -> Picture:
-    # The background falls far below 0, and would leave no colours for the strokes.
-    colors = signed(drawn.sums, max(drawn.sums.max(), 1.0))
     caption = (
         "The capsules' images added up, for the same inputs. The sigmoid turns what is above 0 "
         "(red, for grey images) into ink and flattens the ripples of the background."
     )
-    figure = tile_figure(colors, COLUMNS)
+    figure = tile_figure(signed(drawn.sums, np.quantile(np.abs(drawn.sums), 0.9)), COLUMNS)
     return Picture("sums", "The sum before the activation", caption, figure)
 
 

@@ -12,7 +12,7 @@ _WARMUP_STEPS = 30
 # A recognition unit adds up every pixel, so a step of one size moves it furthest.
 _RECOGNITION_RATE = 0.2
 # Directions whose share of the momentum's energy is below this are not scaled up in full.
-_DAMPING = 1e-4
+_DAMPING = 1e-5
 _ITERATIONS = 12
 
 

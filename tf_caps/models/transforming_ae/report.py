@@ -2,10 +2,13 @@
 
 from typing import Any
 
+import numpy as np
+import tensorflow as tf
+
 from tf_caps.data import ImageData
 from tf_caps.models.transforming_ae import image_figures, pose_figures
 from tf_caps.models.transforming_ae.equivariance import measure_equivariance
-from tf_caps.models.transforming_ae.evaluation import studied_pairs
+from tf_caps.models.transforming_ae.evaluation import studied_images, studied_pairs
 from tf_caps.models.transforming_ae.model import TransformingAutoencoder
 from tf_caps.models.transforming_ae.pairs import Tensors
 from tf_caps.models.transforming_ae.slider import slider
@@ -61,15 +64,22 @@ def make_report(
     rows = [
         Score(k, f"{scores[k]:.4g}", meaning) for k, meaning in _MEANINGS.items() if k in scores
     ]
-    panels = [slider(model, pairs["images"][: image_figures.COLUMNS])]
-    pictures = _pictures(model, pairs)
+    few = {name: tf.gather(each, _shown_rows(data, split)) for name, each in pairs.items()}
+    pictures, panels = _pictures(model, few, pairs["images"]), [slider(model, few["images"])]
     return Report("Transforming auto-encoder", summary, rows, pictures, warnings, panels)
 
 
-def _pictures(model: TransformingAutoencoder, pairs: Tensors) -> list[Picture]:
-    config, images = model.config, pairs["images"]
-    few = {name: each[: image_figures.COLUMNS] for name, each in pairs.items()}
-    drawn = image_figures.Drawn(model, few)
+def _shown_rows(data: ImageData, split: str) -> np.ndarray:
+    """The first few of the studied images, from a 3 on if there is one, as in the study."""
+    images, first = studied_images(data.split(split)), 0
+    if data.class_names and "3" in data.class_names:
+        first = int(np.argmax(images.labels == data.class_names.index("3")))
+    return np.roll(np.arange(len(images)), -first)[: image_figures.COLUMNS]
+
+
+def _pictures(model: TransformingAutoencoder, few: Tensors, images: tf.Tensor) -> list[Picture]:
+    """Draws the `few` pairs, and measures the capsules on all `images`."""
+    config, drawn = model.config, image_figures.Drawn(model, few)
     shares = turning_shares(model, images) if model.variant.has_centers else None
     pictures = [
         image_figures.outputs(drawn),
@@ -81,7 +91,7 @@ def _pictures(model: TransformingAutoencoder, pairs: Tensors) -> list[Picture]:
     ]
     if shares is not None and drawn.centers is not None:
         pictures.append(pose_figures.centers(drawn, drawn.centers))
-        pictures += image_figures.turning_capsules(model, images[0], shares)
+        pictures += image_figures.turning_capsules(model, few["images"][0], shares)
     inputs_vary = bool(config.input_shift or config.input_angle)
     pictures.append(pose_figures.equivariance(measure_equivariance(model, images), inputs_vary))
     if config.compare_cnn:
