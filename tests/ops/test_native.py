@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from support import native, renderer_cases
 
+from tf_caps.benchmark.scene import Scene
 from tf_caps.ops import build
 
 SUPPORT = Path(native.__file__).parent
@@ -47,7 +48,41 @@ def test_sanitized_kernels_match_the_oracle(tmp_path, source, flags):
 
 @pytest.mark.parametrize("flags", [[], ["-mavx2", "-mfma"]], ids=["4 lanes", "8 lanes"])
 def test_narrower_vectors_match_the_oracle(tmp_path, flags):
-    if flags and not (X86 and "__AVX2__" in build.cpu_units([], "")[-1].environment):
+    if flags and not build.vector_instructions().startswith("AVX"):
         pytest.skip("needs AVX2")
     library = compile_library(tmp_path, "cpu_without_tensorflow.cc", "-O1", *flags)
     assert renderer_cases.failures(native.Kernels(library)) == {}
+
+
+def test_cuda_check_passes_right_kernels_and_fails_wrong_ones(tmp_path, capsys, monkeypatch):
+    pytest.importorskip("torch")
+    from support import cuda_check
+
+    kernels = cuda_check.DeviceKernels(compile_library(tmp_path, "cuda_on_host.cc"), "cpu")
+    scene = Scene(batch=2, parts=3, template=4, canvas=(8, 6))
+    assert cuda_check.check(kernels, scene, seconds=0.01) == 0
+    assert "| render, C=3 |" in capsys.readouterr().out
+
+    monkeypatch.setattr(renderer_cases, "CASES", dict([*renderer_cases.CASES.items()][:2]))
+    with monkeypatch.context() as patch:
+        patch.setattr(kernels, "download", lambda array: 1.01 * array.numpy())
+        assert cuda_check.check(kernels, scene) == 1
+        assert "0 of 2 cases match" in capsys.readouterr().out
+
+    warp = cuda_check.torch_renderer.warp
+    monkeypatch.setattr(cuda_check.torch_renderer, "warp", lambda *inputs: warp(*inputs).flip(-1))
+    assert cuda_check.check(kernels, scene) == 1
+    assert "differs from PyTorch's" in capsys.readouterr().out
+
+
+def test_cuda_check_imports_no_tensorflow_and_says_what_it_lacks():
+    command = [sys.executable, "-X", "importtime", "-m", "support.cuda_check"]
+    variables = os.environ | {"PYTHONPATH": f".{os.pathsep}tests", "CUDA_VISIBLE_DEVICES": ""}
+    result = subprocess.run(
+        command, env=variables, cwd=SUPPORT.parents[1], capture_output=True, text=True
+    )
+    imported = {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
+    assert "numpy" in imported
+    assert "tensorflow" not in imported
+    assert result.returncode == 2
+    assert "a CUDA build of" in result.stderr

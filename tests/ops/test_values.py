@@ -119,7 +119,8 @@ def test_the_same_inputs_give_the_same_bits():
         results.append(version.render(case["templates"], case["poses"], upstream))
         return b"".join(result.numpy().tobytes() for result in tf.nest.flatten(results))
 
-    assert len({bits() for _ in range(10)}) == 1
+    with tf.device("/CPU:0"):  # a GPU adds in any order
+        assert len({bits() for _ in range(10)}) == 1
 
 
 @pytest.mark.parametrize("op", [*oracle.VARIANTS, "render"])

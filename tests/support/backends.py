@@ -1,6 +1,7 @@
 """A back end as a version of the renderer for `renderer_cases`."""
 
 import tensorflow as tf
+from support import oracle
 
 from tf_caps.ops import render_templates
 from tf_caps.ops.likelihood import template_log_likelihood
@@ -14,6 +15,13 @@ def tensors(case, dtype=tf.float32):
 def log_likelihood(inputs, backend):
     parts = Parts._make(map(inputs.get, Parts._fields))
     return template_log_likelihood(inputs["images"], parts, backend)
+
+
+def ops_in(backend):
+    """The ops of ours in the graph of a likelihood."""
+    function = tf.function(lambda x: log_likelihood(x, backend), autograph=False)
+    graph = function.get_concrete_function(tensors(oracle.random_case(0))).graph
+    return {op.type for op in graph.get_operations() if op.type.startswith("TfCaps")}
 
 
 class Version:

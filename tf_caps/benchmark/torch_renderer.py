@@ -13,7 +13,7 @@ Tensors = dict[str, torch.Tensor]
 
 def warp(layers: torch.Tensor, poses: torch.Tensor, height: int, width: int) -> torch.Tensor:
     """Draws layers [1|B,M,h,w,C] by poses [B,M,2,3], channels first: [B,M,C,H,W]."""
-    inverse = torch.linalg.inv(poses[..., :2])
+    inverse = torch.linalg.inv_ex(poses[..., :2]).inverse  # `inv` would wait for a GPU
     rows = torch.cat([inverse, -inverse @ poses[..., 2:]], -1).reshape(-1, 3)
     ys, xs = (torch.linspace(-1, 1, count, device=poses.device) for count in (height, width))
     y, x = torch.meshgrid(ys, xs, indexing="ij")

@@ -1,5 +1,6 @@
 """Builds the CUDA kernels if there is a GPU, and compares them with the reference before use."""
 
+from concurrent.futures import ThreadPoolExecutor
 from types import ModuleType
 
 import numpy as np
@@ -26,12 +27,18 @@ def prepare() -> None:
 def compare_with_reference(device: str) -> None:
     """Runs every kernel on a small case, and raises BuildError unless the reference agrees."""
     fix = 'Please report this, and use backend="reference".'
-    # The first call may come while a function is being traced, or a tape is recording.
-    with tf.init_scope(), tf.device(device):
-        try:
-            pairs = list(zip(_results(fused), _results(reference), strict=True))
-        except tf.errors.OpError as error:
-            raise BuildError(f"The fused op failed on {device}: {error.message} {fix}") from error
+
+    def both() -> list[tuple[np.ndarray, np.ndarray]]:
+        with tf.device(device):
+            return list(zip(_results(fused), _results(reference), strict=True))
+
+    # The first call may come while a function is being traced, or a tape is recording. A new
+    # thread is clear of both. `tf.init_scope` would not do: it stops our own tape too.
+    try:
+        with ThreadPoolExecutor(1) as thread:
+            pairs = thread.submit(both).result()
+    except tf.errors.OpError as error:
+        raise BuildError(f"The fused op failed on {device}: {error.message} {fix}") from error
     for actual, expected in pairs:
         if not np.abs(actual - expected).max() <= _TOLERANCE * np.abs(expected).max():
             raise BuildError(f"The fused op disagrees with the reference on {device}. {fix}")
