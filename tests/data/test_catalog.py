@@ -1,8 +1,8 @@
 import contextlib
 import http.server
+import importlib
 import io
 import socket
-import subprocess
 import sys
 import threading
 
@@ -156,6 +156,11 @@ def test_wrong_names(name, message):
         load_images(name)
 
 
-def test_tfds_is_imported_only_when_needed():
-    code = "import sys, tf_caps.data; sys.exit('tensorflow_datasets' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+def test_tfds_is_imported_only_when_needed(monkeypatch):
+    monkeypatch.delattr("tf_caps.data")
+    for name in [name for name in sys.modules if name.startswith("tf_caps.data")]:
+        monkeypatch.delitem(sys.modules, name)
+    monkeypatch.setitem(sys.modules, "tensorflow_datasets", None)
+    data = importlib.import_module("tf_caps.data")
+    with pytest.raises(ImportError, match="tensorflow_datasets"):
+        data.load_images("tiny_shapes")

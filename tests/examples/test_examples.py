@@ -8,9 +8,12 @@ import pandas as pd
 import pytest
 import tensorflow as tf
 from PIL import Image
+from support.runs import TINY_SCAE
 
 import tf_caps
 from tf_caps.data import load_images
+from tf_caps.models.scae.family import ScaeFamily
+from tf_caps.training import results
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -55,8 +58,12 @@ def test_sonnet_loop(example):
     assert np.min(model.decoder.layer.templates()) < 0.3
 
 
-def test_sonnet_encoder(example, tmp_path):
-    settings = {"steps": 60, "batch_size": 32, "num_parts": 6, "num_groups": 1, "fine_groups": 0}
+def test_sonnet_encoder(example, tmp_path, monkeypatch):
+    # Scores and figures take longer than this training, and do not depend on the encoder.
+    monkeypatch.setattr(ScaeFamily, "evaluate", lambda *_: {})
+    monkeypatch.setattr(results, "_write_report", lambda *_: None)
+    settings = TINY_SCAE | {"steps": 60, "batch_size": 32, "learning_rate": 3e-3}
+    del settings["encoder"]
     digits = load_images("mnist-5k").train
     images = digits.read(np.random.default_rng(0).choice(len(digits), 200, replace=False))
     np.savez(tmp_path / "digits.npz", x_train=images[:160], x_test=images[160:])
@@ -68,7 +75,8 @@ def test_sonnet_encoder(example, tmp_path):
     for norm in module.norms:
         assert np.any(norm.offset != 0) and np.any(norm.moving_mean.average != 0)
     history = pd.read_csv(tmp_path / "run" / "history.csv")
-    assert history["image"].iloc[-1] < history["image"].iloc[0]
+    early, late = history["image"][:10], history["image"][-10:]
+    assert late.max() < early.min()
 
     outputs = trained(images[160:])
     assert np.std(outputs["part_poses"], 0).mean() > 1e-3

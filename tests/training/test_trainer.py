@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from support.runs import assert_same_weights, contents, weights_of, write_images
-from support.toy import ToyFamily
+from support.toy import ToyFamily, ToyModel
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import tf_caps
@@ -74,6 +74,17 @@ def test_one_step_leaves_a_complete_run_in_the_next_free_folder(images, tmp_path
     assert second.metrics["split"] == "validation"
     assert "scored on the validation split" in (second.path / "report.html").read_text()
     assert train("toy", resume=True).path == second.path
+
+
+@pytest.mark.parametrize("run_dir", ["new", "."])
+def test_a_mistake_found_in_the_first_step_leaves_nothing(images, tmp_path, monkeypatch, run_dir):
+    def refuse(*_):
+        raise UsageError("There is no compiler.")
+
+    monkeypatch.setattr(ToyModel, "update", refuse)
+    with pytest.raises(UsageError, match="no compiler"):
+        train("toy", {"data": images}, run_dir=tmp_path / run_dir)
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_long_runs_keep_means_over_several_steps(images, tmp_path):

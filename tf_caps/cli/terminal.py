@@ -22,11 +22,14 @@ def import_tensorflow_quietly() -> None:
     try:
         with Path(os.devnull).open("w") as nowhere:
             os.dup2(nowhere.fileno(), 2)
+            import keras
             import tensorflow as tf
     finally:
         os.dup2(stderr, 2)
         os.close(stderr)
     tf.get_logger().setLevel(logging.ERROR)
+    # It would bury a UsageError from inside a layer in a list of that layer's arguments.
+    keras.config.disable_traceback_filtering()
 
 
 class _BesideProgressBars(logging.Handler):

@@ -34,6 +34,8 @@ def record_steps(
     with contextlib.closing(history), _progress_bar(step, last) as bar:
         try:
             for step, terms in steps:
+                if step == start.step + 1:
+                    bar.unpause()  # tracing the first step says nothing about the time left
                 now = time.monotonic()
                 history.add(terms)
                 if step % steps_per_row == 0 or step == last:

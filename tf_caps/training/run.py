@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import json
 import re
+import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,6 +30,7 @@ MODEL = "model.keras"
 METRICS = "metrics.json"
 FIGURES = "figures"
 REPORT = "report.html"
+_LOCK = ".lock"
 
 
 @dataclass(frozen=True)
@@ -135,12 +137,13 @@ def require_free(path: Path) -> None:
 @contextlib.contextmanager
 def claimed(path: Path | None, record: Record, resume: bool) -> Iterator[Run]:
     """Keeps other trainings out of a folder, which by default is the next free one in runs/."""
+    is_new_folder = path is None or not path.exists()
     with contextlib.ExitStack() as stack:
         try:
             path = path or _new_default_folder(record.model)
             path.mkdir(parents=True, exist_ok=True)
             # The system drops the lock when its process dies, so none is ever stale.
-            stack.enter_context(filelock.FileLock(path / ".lock", timeout=0))
+            stack.enter_context(filelock.FileLock(path / _LOCK, timeout=0))
             if resume:
                 for folder in (path, path / CHECKPOINTS, path / FIGURES):
                     remove_partial_files(folder)
@@ -155,7 +158,22 @@ def claimed(path: Path | None, record: Record, resume: bool) -> Iterator[Run]:
             raise UsageError(
                 f"Cannot write in {path or RUNS}: {error.strerror}. Give another --run-dir."
             ) from None
-        yield Run(path, record)
+        try:
+            yield Run(path, record)
+        except UsageError:
+            # Some mistakes show only when the first step is traced. The mended command must not
+            # find its folder taken.
+            if not resume and not (path / CHECKPOINTS).exists():
+                _undo_start(path, is_new_folder)
+            raise
+
+
+def _undo_start(path: Path, is_new_folder: bool) -> None:
+    shutil.rmtree(path / TENSORBOARD, ignore_errors=True)
+    for name in (HISTORY, CONFIG, _LOCK):
+        (path / name).unlink(missing_ok=True)
+    if is_new_folder and not any(path.iterdir()):
+        path.rmdir()
 
 
 def _new_default_folder(model: str) -> Path:
