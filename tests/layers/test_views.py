@@ -1,8 +1,9 @@
 import keras
 import numpy as np
 import tensorflow as tf
+from scipy.ndimage import map_coordinates
 
-from tf_caps.layers.views import RandomView, canvas_offsets, place
+from tf_caps.layers.views import RandomView, canvas_offsets, displace, place
 
 
 def test_placing_is_padding():
@@ -40,3 +41,14 @@ def test_flip_mirrors_about_half():
     mirrored = views[:, 0, 0, 0] > 0.5
     assert 35 < mirrored.sum() < 65
     np.testing.assert_allclose(views[mirrored], images[mirrored, :, ::-1], atol=1e-5)
+
+
+def test_displacing_is_bilinear_and_repeats_the_border():
+    random = np.random.default_rng(0)
+    images = random.random((2, 5, 7, 3), "float32")
+    offsets = np.float32(random.normal(0, 2, (2, 5, 7, 2)))
+    moved = displace(tf.constant(images), tf.constant(offsets))
+    for row, channel in np.ndindex(2, 3):
+        points = np.indices((5, 7)) + np.moveaxis(offsets[row], -1, 0)
+        expected = map_coordinates(images[row, ..., channel], points, order=1, mode="nearest")
+        np.testing.assert_allclose(moved[row, ..., channel], expected, atol=1e-5)

@@ -30,6 +30,7 @@ TINY_SCAE = {
     "capsule_hidden": 8,
     "mine_at": (),
     "restart_at": (),
+    "correct_at": (),
 }
 #: Trains on pairs of neighbours, which it mines after step 1. It restarts groups after step 3.
 TINY_PAIRED_SCAE = TINY_SCAE | {

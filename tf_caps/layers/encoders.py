@@ -9,6 +9,7 @@ import tensorflow as tf
 
 from tf_caps.errors import UsageError
 from tf_caps.layers.dense import batch_norm, fan_in_normal
+from tf_caps.layers.edges import OrientedEdges
 
 EncoderFactory = Callable[[], keras.layers.Layer]
 
@@ -47,10 +48,15 @@ def _normalized_network(convolutions: Sequence[tuple[int, int, int]], units: int
     return keras.Sequential(layers)
 
 
+def _deep_network() -> keras.Layer:
+    return _normalized_network([(32, 5, 2), (64, 3, 2), (128, 3, 2)], 256)
+
+
 _BUILT_IN: dict[str, EncoderFactory] = {
     "paper": partial(_UnpaddedConvolutions, (2, 2, 1, 1)),
     "small": partial(_normalized_network, [(32, 5, 2), (64, 3, 2)], 256),
-    "deep": partial(_normalized_network, [(32, 5, 2), (64, 3, 2), (128, 3, 2)], 256),
+    "deep": _deep_network,
+    "edges": lambda: keras.Sequential([OrientedEdges(), _deep_network()]),
 }
 _registered: dict[str, EncoderFactory] = {}
 

@@ -11,6 +11,9 @@ from tf_caps.layers.replicas import uniform_noise
 from tf_caps.ops import render_templates
 from tf_caps.ops.backend import Backend
 
+# Points along each side of the grid of an elastic distortion.
+_KNOTS = 5
+
 
 class RandomView(keras.layers.Layer):
     """Puts images [B,h,w,C] on a black canvas `margin` pixels larger, then distorts them.
@@ -22,6 +25,7 @@ class RandomView(keras.layers.Layer):
         rotation: degrees.
         zoom: the log of the scale, drawn for each axis.
         shift: a fraction of the side.
+        elastic: a fraction of the side, by which each point of a coarse grid moves on its own.
         flip: mirror half of the images.
         contrast: the log of a gain for each channel, and of a gamma.
     """
@@ -33,6 +37,7 @@ class RandomView(keras.layers.Layer):
         zoom: float = 0.0,
         shear: float = 0.0,
         shift: float = 0.0,
+        elastic: float = 0.0,
         flip: bool = False,
         contrast: float = 0.0,
         backend: Backend = "auto",
@@ -41,6 +46,7 @@ class RandomView(keras.layers.Layer):
         super().__init__(**kwargs)
         self.margin = margin
         self.ranges = (math.radians(rotation), zoom, zoom, shear, 2 * shift, 2 * shift)
+        self.elastic = elastic
         self.flip = flip
         self.contrast = contrast
         self.backend = backend
@@ -52,6 +58,11 @@ class RandomView(keras.layers.Layer):
             gamma = tf.exp(strength * self.contrast * self._uniform(images, 1))
             gains = tf.exp(strength * self.contrast * self._uniform(images, images.shape[-1]))
             images = tf.minimum(gains[:, None, None] * images ** gamma[:, None, None], 1.0)
+        if strength and self.elastic:
+            knots = tf.reshape(self._uniform(images, 2 * _KNOTS**2), [-1, _KNOTS, _KNOTS, 2])
+            size = images.shape[1:3]
+            field = tf.image.resize(knots, size, "bicubic")
+            images = displace(images, strength * self.elastic * field * list(size))
         if strength and (any(self.ranges) or self.flip):
             images = self._warp(images, strength)
         if self.margin:
@@ -84,6 +95,22 @@ class RandomView(keras.layers.Layer):
         poses = as_matrices(pose.vector())[:, None]
         warped = render_templates((images - fill)[:, None], poses, (height, width), self.backend)
         return tf.squeeze(warped, 1) + fill
+
+
+def displace(images: tf.Tensor, offsets: tf.Tensor) -> tf.Tensor:
+    """Each pixel of images [B,H,W,C] reads from `offsets` [B,H,W,2] rows and columns away."""
+    height, width, channels = images.shape[1:]
+    down, right = tf.unstack(offsets, axis=-1)
+    y = tf.clip_by_value(down + tf.range(height, dtype=tf.float32)[:, None], 0, height - 1)
+    x = tf.clip_by_value(right + tf.range(width, dtype=tf.float32), 0, width - 1)
+    top, left = tf.minimum(tf.floor(y), height - 2), tf.minimum(tf.floor(x), width - 2)
+    first = height * width * tf.range(tf.shape(images)[0])[:, None, None]
+    corner = first + tf.cast(top * width + left, tf.int32)
+    pixels = tf.reshape(images, [-1, channels])
+    a, b, c, d = (tf.gather(pixels, corner + step) for step in (0, 1, width, width + 1))
+    across, below = (x - left)[..., None], (y - top)[..., None]
+    upper, lower = a + across * (b - a), c + across * (d - c)
+    return upper + below * (lower - upper)
 
 
 def canvas_offsets(uniform: tf.Tensor, margin: int) -> tf.Tensor:

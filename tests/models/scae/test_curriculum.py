@@ -1,10 +1,12 @@
 import numpy as np
+import pytest
 import tensorflow as tf
+from sklearn.metrics import adjusted_rand_score
 
 from tf_caps.data import Split
 from tf_caps.models.scae.curriculum import NeighborPairs
 from tf_caps.models.scae.neighbors import nearest_neighbors, search_blocks
-from tf_caps.models.scae.restarts import restart_weak_groups
+from tf_caps.models.scae.restarts import correct_weak_groups, restart_weak_groups
 
 KINDS = np.arange(60) % 3
 
@@ -42,15 +44,28 @@ def test_an_image_is_paired_with_itself_and_after_mining_with_another_of_its_kin
     np.testing.assert_array_equal(images > 0.5, partners > 0.5)
 
 
-def test_only_the_weak_group_is_restarted(build):
-    model = build("quick", presence_source="encoder")
-    layer, images = model.object_layers[0], three_kinds()
+def with_groups(build, *groups):
+    """A model whose groups give `three_kinds` these clusters, and pairs of one kind."""
+    model, images = build("quick", num_groups=len(groups)), three_kinds()
     summary = np.c_[model.part_encoder(images)["summary"], np.ones(60)]
-    # The first group tells the three kinds apart, and the second merges two of them.
-    wanted = 30 * np.c_[np.eye(3)[KINDS], np.eye(3)[KINDS % 2]]
+    wanted = 30 * np.hstack([np.eye(3)[clusters] for clusters in groups])
     fitted = np.float32(np.linalg.lstsq(summary, wanted)[0].T)
-    layer.set_presence_weights(fitted[:, :-1], fitted[:, -1])
+    model.object_layers[0].set_presence_weights(fitted[:, :-1], fitted[:, -1])
     pairs = tf.data.Dataset.from_tensors({"image": images, "partner": np.roll(images, 3, 0)})
+    return model, pairs
+
+
+def test_only_the_weak_group_is_restarted(build):
+    model, pairs = with_groups(build, KINDS, KINDS % 2)
+    before = model.object_layers[0].presence_weights()[0].numpy()
     restart_weak_groups(model, pairs, (0, 0))
-    kept = np.all(layer.presence_weights()[0] == fitted[:, :-1], axis=1)
+    kept = np.all(model.object_layers[0].presence_weights()[0] == before, axis=1)
     assert kept.tolist() == [True] * 3 + [False] * 3
+
+
+@pytest.mark.parametrize("first", [KINDS, KINDS // 2], ids=["one is right", "both are wrong"])
+def test_groups_that_merge_kinds_are_corrected(build, first):
+    model, pairs = with_groups(build, first, KINDS % 2)
+    correct_weak_groups(model, pairs)
+    groups = model.encode(three_kinds())["prior"].numpy().reshape(60, 2, 3).argmax(-1).T
+    assert [adjusted_rand_score(KINDS, clusters) for clusters in groups] == [1, 1]

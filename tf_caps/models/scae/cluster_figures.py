@@ -14,14 +14,17 @@ _MOST_ROWS = 30
 _MAP_POINTS = 1000
 
 
-def typical_images(images: Split, presence: np.ndarray, clusters: np.ndarray) -> Picture:
-    """A row for each of the largest `clusters` [n], nearest to its mean `presence` [n,K] first."""
+def typical_images(images: Split, codes: np.ndarray, clusters: np.ndarray) -> Picture:
+    """A row for each of the largest `clusters` [n], nearest to the mean of its `codes` [n,F] first.
+
+    Presences would not do as codes: nearly all are one-hot, so their mean is near doubtful images.
+    """
     sizes = np.bincount(clusters)
     rows = {}
     for cluster in np.sort(np.argsort(-sizes)[:_MOST_ROWS]):
         members = np.flatnonzero(clusters == cluster)
         if len(members):
-            distances = np.linalg.norm(presence[members] - presence[members].mean(0), axis=1)
+            distances = np.linalg.norm(codes[members] - codes[members].mean(0), axis=1)
             rows[f"cluster {cluster}"] = images.read(members[np.argsort(distances)[:COLUMNS]])
     caption = (
         "The held-out images nearest to the middle of each cluster. A row should show one kind "

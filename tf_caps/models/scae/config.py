@@ -27,6 +27,7 @@ class PcaeConfig(ImageConfig, OptimizerConfig):
     zoom: float = 0.0
     shear: float = 0.0
     shift: float = 0.0
+    elastic: float = 0.0
     flip: bool = False
     contrast: float = 0.0
 
@@ -54,7 +55,7 @@ class PcaeConfig(ImageConfig, OptimizerConfig):
         encoder_factory(self.encoder)
         self.require_positive("num_parts", "template_gain")
         self.require_non_negative(
-            *("canvas_margin", "rotation", "zoom", "shear", "shift", "contrast"),
+            *("canvas_margin", "rotation", "zoom", "shear", "shift", "elastic", "contrast"),
             *("special_features", "part_noise", "alpha_bump", "image_weight"),
         )
         self.require(self.template_size >= 2, "template_size", "2 or more")
@@ -111,6 +112,7 @@ class ScaeConfig(PcaeConfig):
     neighbors: int = 0
     mine_at: tuple[float, ...] = ()
     restart_at: tuple[float, ...] = ()
+    correct_at: tuple[float, ...] = ()
 
     num_clusters: int = 10
     features: Reading = "prior"
@@ -128,7 +130,7 @@ class ScaeConfig(PcaeConfig):
         self.require(self.num_clusters >= 2, "num_clusters", "2 or more")
         widths = self.capsule_layers
         self.require(min(widths, default=0) > 0, "capsule_layers", "one or more widths above 0")
-        for key in ("mine_at", "restart_at"):
+        for key in ("mine_at", "restart_at", "correct_at"):
             self.require(all(0 <= x < 1 for x in getattr(self, key)), key, "fractions in [0, 1)")
         if self.information_weight:
             self.require(self.presence == "softmax", "presence", "softmax for information_weight")

@@ -5,16 +5,18 @@ import tensorflow as tf
 
 from tf_caps.data import Split, index_batches
 from tf_caps.data.batching import untuned
+from tf_caps.layers.edges import OrientedEdges
 from tf_caps.models.family import Curriculum
 from tf_caps.models.inference import collect, thumbnails
 from tf_caps.models.scae.config import PcaeConfig
 from tf_caps.models.scae.model import StackedCapsuleAutoencoder
 from tf_caps.models.scae.neighbors import nearest_neighbors, search_blocks
 from tf_caps.models.scae.pcae import Tensors
-from tf_caps.models.scae.restarts import restart_weak_groups
+from tf_caps.models.scae.restarts import correct_weak_groups, restart_weak_groups
 
 # The pairs on which groups are compared.
 _TRIAL_PAIRS = 4096
+_EDGE_GRID = (10, 10)
 
 
 class ShuffledImages(Curriculum):
@@ -36,9 +38,11 @@ class NeighborPairs(Curriculum):
         self.model = model
         self.images = images
         config = self.config = model.config
-        self.mine_at = {int(share * config.steps) for share in config.mine_at if config.neighbors}
-        self.restart_at = {int(share * config.steps) for share in config.restart_at}
-        self.milestones = sorted(self.mine_at | self.restart_at)
+        self.mine_at = self._steps(config.mine_at if config.neighbors else ())
+        self.restart_at = self._steps(config.restart_at)
+        correctable = config.presence_source == "encoder"
+        self.correct_at = self._steps(config.correct_at if correctable else ())
+        self.milestones = sorted(self.mine_at | self.restart_at | self.correct_at)
         itself = np.arange(len(images))[:, None].repeat(max(config.neighbors, 1), 1)
         self.neighbors = tf.Variable(itself, trainable=False)
         self.state = {"neighbors": self.neighbors}
@@ -59,23 +63,31 @@ class NeighborPairs(Curriculum):
         return rows.map(pair).prefetch(2)
 
     def at_milestone(self, step: int) -> None:
-        if step in self.restart_at:
-            pairs = untuned(self.batches(step)).take(max(_TRIAL_PAIRS // self.config.batch_size, 1))
+        pairs = untuned(self.batches(step)).take(max(_TRIAL_PAIRS // self.config.batch_size, 1))
+        if step in self.correct_at:
+            correct_weak_groups(self.model, pairs)
+        elif step in self.restart_at:
             restart_weak_groups(self.model, pairs, seed=(self.config.seed, step))
         if step in self.mine_at:
             self._mine(step)
 
+    def _steps(self, shares: tuple[float, ...]) -> set[int]:
+        return {int(share * self.config.steps) for share in shares}
+
     def _mine(self, step: int) -> None:
+        code = self._learned_code if step else self._fixed_code
         found = self.neighbors.numpy()
         for rows in search_blocks(len(self.images)):
-            codes = collect(self._code if step else _pixel_code, self.images.subset(rows))["code"]
+            codes = collect(code, self.images.subset(rows))["code"]
             found[rows] = rows[nearest_neighbors(codes, self.config.neighbors)]
         self.neighbors.assign(found)
 
-    def _code(self, images: tf.Tensor) -> Tensors:
+    def _learned_code(self, images: tf.Tensor) -> Tensors:
         parts = self.model.part_encoder(self.model.on_canvas(images), training=False)
         return {"code": parts["summary"]}
 
-
-def _pixel_code(images: tf.Tensor) -> Tensors:
-    return {"code": thumbnails(images)}
+    def _fixed_code(self, images: tf.Tensor) -> Tensors:
+        if self.config.encoder == "edges":
+            # Shrinking blurs the edges, so that they need not line up exactly.
+            images = tf.image.resize(OrientedEdges()(images), _EDGE_GRID, antialias=True)
+        return {"code": thumbnails(images)}

@@ -35,6 +35,7 @@ class PartAutoencoder(ConfiguredModel[PcaeConfigT]):
             zoom=config.zoom,
             shear=config.shear,
             shift=config.shift,
+            elastic=config.elastic,
             flip=config.flip,
             contrast=config.contrast,
             backend=config.backend,

@@ -51,13 +51,14 @@ _QUICK = replace(
     likelihood_stride=4,
     neighbors=5,
     mine_at=(0.0, 0.2, 0.4, 0.6),
-    restart_at=(0.2, 0.3, 0.4),
+    restart_at=(0.1, 0.2, 0.3),
+    correct_at=(0.4,),
 )
 
 # The paper's loss terms and no others, with weights and networks that suit two cores.
 _PAPER_OBJECTIVE = replace(
     _SMALL,
-    steps=1500,
+    steps=7000,
     batch_size=64,
     learning_rate=2e-3,
     encoder="small",
@@ -71,13 +72,29 @@ _PAPER_OBJECTIVE = replace(
     features="posterior",
 )
 
-_SVHN = replace(_QUICK, data="svhn_cropped", target="sobel", template_size=14)
-
-_CIFAR10 = replace(_SVHN, data="cifar10", flip=True)
+_PHOTOGRAPHS = replace(
+    _QUICK,
+    steps=1200,
+    target="sobel",
+    rotation=10.0,
+    elastic=0.0,
+    contrast=0.0,
+    encoder="edges",
+    template_size=14,
+    likelihood_stride=8,
+    neighbors=10,
+    mine_at=(0.0,),
+    restart_at=(),
+    correct_at=(),
+)
 
 _COMMON = {"quick": _QUICK, "cpu": replace(_QUICK, steps=5000), "paper": ScaeConfig()}
 
-SCAE_PRESETS = _COMMON | {"paper-objective": _PAPER_OBJECTIVE, "svhn": _SVHN, "cifar10": _CIFAR10}
+SCAE_PRESETS = _COMMON | {
+    "paper-objective": _PAPER_OBJECTIVE,
+    "svhn": replace(_PHOTOGRAPHS, data="svhn_cropped", shift=0.08, features="posterior"),
+    "cifar10": replace(_PHOTOGRAPHS, data="cifar10", zoom=0.25, shift=0.12, flip=True),
+}
 
 
 def _part_stage(config: ScaeConfig) -> PcaeConfig:

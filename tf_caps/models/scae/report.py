@@ -46,9 +46,9 @@ def object_report(
 ) -> Report:
     config = model.config
     images = sample(data.split(split), _MOST_IMAGES)
-    found = _outputs(model, images, "log_likelihood", "presence", "cluster")
+    found = _outputs(model, images, "log_likelihood", "presence", "cluster", "summary")
     presence, clusters = found["presence"], found["cluster"]
-    pictures = [cluster_figures.typical_images(images, presence, clusters)]
+    pictures = [cluster_figures.typical_images(images, found["summary"], clusters)]
     pictures += _part_pictures(model, images, found)
     if images.labels is None or data.class_names is None:
         names = [f"cluster {number}" for number in range(config.num_clusters)]
@@ -78,7 +78,7 @@ def object_report(
 
 def _outputs(model: PartAutoencoder[Any], images: Split, *names: str) -> Arrays:
     def chosen(canvas: tf.Tensor) -> Tensors:
-        outputs = model(canvas)
+        outputs = model.part_encoder(canvas, training=False) | model(canvas)
         return {name: outputs[name] for name in names}
 
     return collect(placed(model, chosen), images)

@@ -1,43 +1,76 @@
-"""Finds groups of capsules that are stuck, without labels, and lets them try again.
+"""Finds groups of capsules that are stuck, without labels, and frees them.
 
 A stuck group has merged two classes and split a third. Pairs cross the split, so its mutual
 information is lower than that of a group that is right.
 """
 
-import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import tensorflow as tf
+from sklearn.linear_model import Ridge
+from sklearn.metrics import pairwise_distances_argmin
 
+from tf_caps.evaluation.clustering import kmeans_centers
 from tf_caps.models.scae.model import StackedCapsuleAutoencoder
+from tf_caps.models.scae.object_layer import ObjectLayer
 from tf_caps.models.scae.pcae import Tensors
-
-logger = logging.getLogger(__name__)
 
 # How far, in nats, a group may lag behind the best.
 _TOLERANCE = 0.02
+# Turns a least-squares fit of zeros and ones into confident logits.
+_SHARPNESS = 10.0
 
 
 def restart_weak_groups(
     model: StackedCapsuleAutoencoder, pairs: tf.data.Dataset, seed: Sequence[int]
 ) -> None:
     """Draws new presence weights for the groups that do worse on `pairs` than the best one."""
-    config, random = model.config, np.random.default_rng(seed)
-
-    @tf.function(autograph=False)
-    def presences(batch: Tensors) -> list[tf.Tensor]:
-        views = tf.stack([batch["image"], batch["partner"]], 1)
-        canvas = model.on_canvas(tf.reshape(views, [-1, *config.shape]))
-        levels = model.climb(model.part_encoder(canvas, training=False))
-        return [objects.presence for _, objects in levels]
-
-    by_layer = zip(*map(presences, pairs), strict=True)
-    for layer, pieces in zip(model.object_layers, by_layer, strict=True):
-        information = layer.group_information(tf.concat(pieces, 0), config.num_clusters).numpy()
-        logger.debug("Information of each group: %s", information)
-        weak = np.repeat(information < information.max() - _TOLERANCE, config.num_clusters)
+    size, random = model.config.num_clusters, np.random.default_rng(seed)
+    for layer, presence, _ in _trial(model, pairs):
+        information = layer.group_information(presence, size).numpy()
+        weak = np.repeat(information < information.max() - _TOLERANCE, size)
         kernel, bias = (weight.numpy() for weight in layer.presence_weights())
         kernel[weak] = random.normal(0, kernel.shape[1] ** -0.5, kernel[weak].shape)
         bias[weak] = 0
         layer.set_presence_weights(kernel, bias)
+
+
+def correct_weak_groups(model: StackedCapsuleAutoencoder, pairs: tf.data.Dataset) -> None:
+    """Gives weak groups the clusters of the best group, or of all together if those are better.
+
+    Groups can share weights only if they read one embedding, so this needs encoder presences.
+    """
+    size = model.config.num_clusters
+    layer, presence, embedding = next(_trial(model, pairs))
+    kernel, bias = layer.presence_weights()
+    heads = np.c_[kernel, bias].reshape(model.config.num_groups, size, -1)
+    inputs = np.c_[embedding, np.ones(len(embedding), "float32")]
+    agreed = np.eye(size)[pairwise_distances_argmin(presence, kmeans_centers(presence, size))]
+    consensus = Ridge(fit_intercept=False).fit(inputs, _SHARPNESS * agreed).coef_
+    candidates = np.float32([*heads, consensus])
+
+    # Hard choices, so that a group is not preferred for being surer of itself.
+    choices = np.eye(size, dtype="float32")[np.einsum("nf,gcf->ngc", inputs, candidates).argmax(-1)]
+    information = layer.group_information(choices.reshape(len(inputs), -1), size).numpy()
+    heads[information[:-1] < information.max() - _TOLERANCE] = candidates[information.argmax()]
+    weights = heads.reshape(len(kernel), -1)
+    layer.set_presence_weights(weights[:, :-1], weights[:, -1])
+
+
+def _trial(
+    model: StackedCapsuleAutoencoder, pairs: tf.data.Dataset
+) -> Iterator[tuple[ObjectLayer, np.ndarray, np.ndarray]]:
+    """Each object layer, with its presences [2n,K] and embeddings [2n,F] for n `pairs`."""
+
+    @tf.function(autograph=False)
+    def infer(batch: Tensors) -> list[tuple[tf.Tensor, tf.Tensor]]:
+        views = tf.stack([batch["image"], batch["partner"]], 1)
+        canvas = model.on_canvas(tf.reshape(views, [-1, *model.config.shape]))
+        levels = model.climb(model.part_encoder(canvas, training=False))
+        return [(objects.presence, objects.embedding) for _, objects in levels]
+
+    by_layer = zip(*map(infer, pairs), strict=True)
+    for layer, pieces in zip(model.object_layers, by_layer, strict=True):
+        presence, embedding = map(np.concatenate, zip(*pieces, strict=True))
+        yield layer, presence, embedding

@@ -1,0 +1,30 @@
+"""A fixed first layer for photographs, whose colour and lighting swamp their shapes."""
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+_ANGLES = np.arange(4) * np.pi / 4
+# The deviation of the window, as a fraction of the side.
+_WINDOW = 0.22
+
+
+class OrientedEdges(keras.layers.Layer):
+    """Images [B,H,W,C] -> the strength of edges at four angles, [B,H,W,4].
+
+    The result ignores colour, contrast and which side of an edge is dark. It fades towards the
+    border, where a crop shows its subject's neighbours.
+    """
+
+    def call(self, images: tf.Tensor) -> tf.Tensor:
+        border = [[0, 0], [1, 1], [1, 1], [0, 0]]
+        grey = tf.pad(tf.reduce_mean(images, -1, keepdims=True), border, "SYMMETRIC")
+        down, right = grey[:, 2:, 1:-1] - grey[:, :-2, 1:-1], grey[:, 1:-1, 2:] - grey[:, 1:-1, :-2]
+        slopes = tf.abs(right * np.cos(_ANGLES) + down * np.sin(_ANGLES))
+        edges = tf.nn.relu(slopes - tf.reduce_mean(slopes, -1, keepdims=True))
+        energy = tf.reduce_mean(edges, -1, keepdims=True)
+        nearby = tf.nn.avg_pool2d(tf.nn.avg_pool2d(energy, (9, 1), 1, "SAME"), (1, 9), 1, "SAME")
+        overall = tf.reduce_mean(energy, [1, 2], keepdims=True)
+        y, x = (np.linspace(-0.5, 0.5, side) / _WINDOW for side in images.shape[1:3])
+        window = np.exp(-(y[:, None] ** 2 + x**2) / 2)
+        return edges * (window[..., None] / (nearby + 0.3 * overall + 1e-3))
