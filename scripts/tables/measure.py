@@ -1,0 +1,92 @@
+"""Trains and scores the rows of a table."""
+
+import hashlib
+import json
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import keras
+
+from tables.conditions import imbalanced, unseen_views
+from tf_caps.data import ImageData
+from tf_caps.evaluation.clustering import Labelled, lin_match
+from tf_caps.models import get_family
+from tf_caps.models.inference import collect, sample
+from tf_caps.models.scae.evaluation import placed
+from tf_caps.models.scae.model import StackedCapsuleAutoencoder
+from tf_caps.training.devices import Devices
+from tf_caps.training.files import write_atomically
+from tf_caps.training.interrupts import StopRequest
+from tf_caps.training.loop import take_steps
+
+Scores = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Row:
+    """One training, scored on the test split. `data` may be a flag of reproduce.py."""
+
+    name: str
+    preset: str
+    data: str
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    imbalance: float = 1.0
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: Sequence[str]
+    rows: Sequence[Row]
+
+
+def measure_table(
+    table: Table, sources: Mapping[str, str], folder: Path, steps: int | None = None
+) -> str:
+    """The table as Markdown. A row whose config is already scored in `folder` is read back."""
+    lines = [["run", *table.columns], ["---"] * (len(table.columns) + 1)]
+    for row in table.rows:
+        config = replace(get_family("scae").presets[row.preset], **row.settings)
+        config = replace(config, data=sources.get(row.data, row.data), steps=steps or config.steps)
+        digest = hashlib.sha256(repr((config, float(row.imbalance))).encode()).hexdigest()
+        path = folder / f"{digest[:16]}.json"
+        if not path.exists():
+            write_atomically(path, json.dumps(_train_and_score(config, row.imbalance)))
+        scores = json.loads(path.read_text())
+        lines.append([row.name, *(_cell(scores.get(column, "")) for column in table.columns)])
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+
+
+def _train_and_score(config: Any, imbalance: float) -> Scores:
+    """What train.py does with the same config, less the checkpoints and the report."""
+    family = get_family("scae")
+    data = family.load_data(config)
+    if imbalance != 1:
+        data = imbalanced(data, imbalance)
+    keras.backend.clear_session()
+    keras.utils.set_random_seed(config.seed)
+    model = family.build_model(family.resolve(config, data))
+    model.compile()
+    start = time.process_time()
+    for _ in take_steps(model, family.curriculum(model, data), Devices("single"), 0, StopRequest()):
+        pass
+    scores: Scores = {"steps": config.steps, "cpu_seconds": round(time.process_time() - start)}
+    family.finish(model, data)
+    scores |= family.evaluate(model, data, "test")
+    scores["error_ratio"] = scores["reconstruction_mse"] / scores["mean_image_mse"]
+    if config.canvas_margin and config.rotation:
+        scores["lin_match_unseen_views"] = _unseen_view_score(model, data)
+    return scores
+
+
+def _unseen_view_score(model: StackedCapsuleAutoencoder, data: ImageData) -> float:
+    train, views = sample(data.train, 5000), unseen_views(data.test, model.config)
+    known = Labelled(collect(placed(model, model.encode), train)["presence"], train.labels)
+    found = Labelled(collect(model.encode, views)["presence"], views.labels)
+    return lin_match(model.cluster_centers.numpy(), known, found)
+
+
+def _cell(value: Any) -> str:
+    return f"{value:.4f}" if isinstance(value, float) else str(value)

@@ -1,0 +1,66 @@
+"""The script behind the manual's tables measures what train.py would."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support.runs import TINY_SCAE, write_images
+
+from tf_caps.data import ImageData, Split
+from tf_caps.models import get_family
+from tf_caps.training import train
+
+
+@pytest.fixture(autouse=True)
+def scripts(monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "scripts")
+
+
+def test_a_row_scores_what_training_does_and_is_kept(tmp_path):
+    from tables.measure import Row, Table, measure_table
+
+    data = str(write_images(tmp_path / "images.npz"))
+    table = Table(["log_likelihood"], [Row("tiny", "quick", "mnist", TINY_SCAE)])
+    text = measure_table(table, {"mnist": data}, tmp_path / "rows")
+    expected = train("scae", TINY_SCAE | {"data": data}, run_dir=tmp_path / "run").metrics
+    (kept,) = (tmp_path / "rows").iterdir()
+    assert expected.items() <= json.loads(kept.read_text()).items()
+    assert text.endswith(f"| tiny | {expected['log_likelihood']:.4f} |")
+
+
+def test_every_row_is_a_valid_config_of_its_own():
+    from tables.scae import TABLES
+
+    for table in TABLES.values():
+        rows = {
+            (
+                replace(get_family("scae").presets[row.preset], **row.settings),
+                row.data,
+                row.imbalance,
+            )
+            for row in table.rows
+        }
+        assert len(rows) == len(table.rows)
+
+
+def test_imbalance_has_the_ratio_asked_for():
+    from tables.conditions import imbalanced
+
+    images = Split.from_arrays(np.zeros((30_000, 2, 2)), np.arange(30_000) % 3)
+    thinned = imbalanced(ImageData("flat", images, images, images, ("a", "b", "c")), 9)
+    np.testing.assert_allclose(np.bincount(thinned.test.labels), [10_000, 3333, 1111], rtol=0.08)
+
+
+def test_unseen_views_turn_further_than_training_does():
+    from tables.conditions import unseen_views
+
+    settings = {"image_shape": (21, 21, 1), "canvas_margin": 12, "zoom": 0.0, "shear": 0.0}
+    config = replace(get_family("scae").presets["quick"], rotation=20.0, **settings)
+    bars = np.zeros((20, 21, 21))
+    bars[:, 10, 2:19] = 1
+    for view in unseen_views(Split.from_arrays(bars), config).read(np.arange(20)):
+        y, x = np.indices((33, 33)).reshape(2, -1)
+        (xx, xy), (_, yy) = np.cov(x, y, aweights=view.ravel())
+        assert 19 < abs(np.degrees(np.arctan2(2 * xy, xx - yy) / 2)) < 31
