@@ -18,6 +18,7 @@ _LEARNING_RATE = 4e-3
 
 def build_classifier(config: TransformingConfig) -> keras.Sequential:
     """Four convolutional layers, pooled after each pair, then two dense ones that give logits."""
+    config.require(len(config.cnn_classes) > 1, "cnn_classes", "the names of two or more classes")
     layers = [keras.Input(config.shape)]
     for width in (config.cnn_width, 2 * config.cnn_width):
         for _ in range(2):

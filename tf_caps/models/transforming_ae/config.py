@@ -60,7 +60,7 @@ _QUICK = TransformingConfig()
 
 PRESETS = {
     "quick": _QUICK,
-    "cpu": replace(_QUICK, steps=8000),
+    "cpu": replace(_QUICK, steps=8000, cnn_share=0.15),
     # Many capsules share the image out among fixed places. A few must follow it about.
     "equivariant": replace(
         _QUICK,

@@ -80,8 +80,8 @@ def equivariance(found: Equivariance, inputs_vary: bool) -> Picture:
     )
     if not inputs_vary:
         caption += (
-            " This run transformed only its targets, so little asks a pose to follow the input. "
-            "Set input_shift or input_angle to change that."
+            " This run transformed only its targets, so little asks a pose to follow the inputs. "
+            "The preset `equivariant` shifts them too, and has few capsules, which must follow."
         )
     return Picture("equivariance", "Equivariance", caption, figure)
 
