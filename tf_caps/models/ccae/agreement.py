@@ -8,6 +8,7 @@ import tensorflow as tf
 
 _ANCHORS = ((0.0, 0.0), (1.0, 0.0))
 _FIRST_SCALE, _LEAST_SCALE = 0.02, 0.002
+_FULL_COVER = 0.05  # a point within 2.4 deviations of a vote is set aside altogether
 _ON, _OFF = 3.0, -6.0  # logits of a vote's presence
 
 
@@ -68,10 +69,13 @@ class AgreementCapsules(keras.layers.Layer):
         start, end = (tf.matmul(chosen, side[:, 0])[:, :, None] for side in (starts, ends))
         votes = tf.stack(_posed(layout, start, end), -1)[:, :, :, 0]
         vote_presence = capsule_presence[..., None] * weights
+        # Anchors never miss, so they would drive the scale to zero however noisy the points are.
+        is_anchor = np.arange(weights.shape[1]) < len(_ANCHORS)
+        scales = tf.where(is_anchor, tf.stop_gradient(scale), scale)
         return {
             "presence": capsule_presence,
             "votes": votes,
-            "scales": scale * tf.ones_like(vote_presence),
+            "scales": scales * tf.ones_like(vote_presence),
             "vote_presence": vote_presence,
         }
 
@@ -111,7 +115,7 @@ def _choose(
         taken = tf.reduce_sum(chosen, -1, keepdims=True)
         merit = tf.reshape(gain * is_open[:, None] * (1 - taken) - taken, [-1, capsules * pairs])
         best = tf.one_hot(tf.argmax(merit, -1), capsules * pairs)
-        unexplained *= 1 - tf.matmul(cover, best[..., None])[..., 0]
+        unexplained *= tf.nn.relu(1 - tf.matmul(cover, best[..., None])[..., 0] / _FULL_COVER)
         best = tf.reshape(best, [-1, capsules, pairs])
         chosen += best
         capsule_presence += tf.reduce_sum(best * is_open[:, None], -1)

@@ -33,6 +33,7 @@ class CcaeConfig(OptimizerConfig):
     capsule_layers: tuple[int, ...] = (128, 32)
     capsule_hidden: int = 128
     deformations: bool = True
+    equal_votes: bool = False
     presence_noise: float = 2.0
     center_scenes: bool = False
     input_gain: float = 1.0

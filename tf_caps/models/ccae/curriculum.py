@@ -10,7 +10,7 @@ from tf_caps.models.ccae.inference import runner, scene_specs
 from tf_caps.models.ccae.model import ConstellationAutoencoder
 from tf_caps.models.family import Curriculum
 
-_RESTART_SPAN = 0.1, 0.6  # of the steps
+_LAST_RESTART = 0.6  # of the steps
 _TRIAL_SHAPES = 24
 _TRIAL_SCENES = 128
 
@@ -23,7 +23,7 @@ class RandomScenes(Curriculum):
         self.data = data
         self.num_points = data.test.points.shape[1]
         config = model.config
-        moments = np.linspace(*_RESTART_SPAN, config.restarts) * config.steps
+        moments = np.linspace(0, _LAST_RESTART, config.restarts) * config.steps
         self.milestones = sorted({int(moment) for moment in moments})
         self._run = runner(model, self.num_points)
 

@@ -15,7 +15,7 @@ _LIKELIHOOD_ALONE = CcaeConfig(
 
 _QUICK = replace(
     _LIKELIHOOD_ALONE,
-    steps=5000,
+    steps=3000,
     learning_rate=3e-3,
     clip_norm=5.0,
     num_blocks=2,
@@ -25,14 +25,15 @@ _QUICK = replace(
     capsule_layers=(),
     capsule_hidden=64,
     deformations=False,
+    equal_votes=True,
     presence_noise=0.0,
     center_scenes=True,
     input_gain=10.0,
     pose_gain=0.1,
     scale_gain=0.2,
-    capsule_count_weight=60.0,
+    capsule_count_weight=30.0,
 )
 
-_CPU = replace(_LIKELIHOOD_ALONE, steps=1500, learning_rate=0.01, encoder="agreement", restarts=4)
+_CPU = replace(_LIKELIHOOD_ALONE, steps=1500, learning_rate=0.01, encoder="agreement", restarts=5)
 
 PRESETS = {"quick": _QUICK, "cpu": _CPU, "paper": CcaeConfig()}

@@ -63,6 +63,12 @@ class TransformerCapsules(keras.layers.Layer):
         states = self.decoder.states(self.encoder(config.input_gain * (points - center), presence))
         capsule_presence = self.decoder.presence(self.decoder.presence_logits(states), training)
         capsules = self.decoder.votes(states, capsule_presence, training)
+        if config.equal_votes:
+            # Otherwise a capsule can score by copying any two points with sharp votes, and
+            # blurring or switching off the rest.
+            each = tf.ones(config.num_votes)
+            capsules["scales"] = tf.reduce_mean(capsules["scales"], -1, keepdims=True) * each
+            capsules["vote_presence"] = capsule_presence[..., None] * each
         if config.decoder == "points":
             places = tf.transpose(self.point_head(states), [1, 0, 2])
             places = tf.reshape(places, [-1, config.num_capsules, config.num_votes, 2])
