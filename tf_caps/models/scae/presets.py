@@ -33,6 +33,8 @@ _QUICK = replace(
     zoom=0.2,
     shear=0.25,
     shift=0.07,
+    elastic=0.06,
+    contrast=0.3,
     encoder="deep",
     stop_part_gradients=False,
     code_width=64,
@@ -50,7 +52,7 @@ _QUICK = replace(
     fine_groups=2,
     likelihood_stride=4,
     neighbors=5,
-    mine_at=(0.0, 0.2, 0.4, 0.6),
+    mine_at=(0.0, 0.2, 0.4),
     restart_at=(0.1, 0.2, 0.3),
     correct_at=(0.4,),
 )
@@ -88,7 +90,7 @@ _PHOTOGRAPHS = replace(
     correct_at=(),
 )
 
-_COMMON = {"quick": _QUICK, "cpu": replace(_QUICK, steps=5000), "paper": ScaeConfig()}
+_COMMON = {"quick": _QUICK, "cpu": replace(_QUICK, steps=4500), "paper": ScaeConfig()}
 
 SCAE_PRESETS = _COMMON | {
     "paper-objective": _PAPER_OBJECTIVE,
