@@ -6,27 +6,23 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from support.runs import TINY_PAIRED_SCAE, TINY_SCAE, last_checkpoint, start_python
+from support.runs import TINY_PAIRED_SCAE, last_checkpoint, start_python
 
 from tf_caps.errors import UsageError
 from tf_caps.training.devices import Devices
 
+WHOLE_BATCH_TERMS = ("prior_between", "posterior_between", "information")
+SCAE = TINY_PAIRED_SCAE | {f"{term}_weight": 10.0 for term in WHOLE_BATCH_TERMS}
+SCAE |= {"part_noise": 2.0, "object_noise": 2.0}
 # Adam would hide a doubled gradient, and blow the rounding of a vanishing one up to a full step.
-RMSPROP = {"optimizer": "rmsprop", "learning_rate": 1e-3}
-TRAININGS = {
-    "toy": {"model": "toy", "settings": {}},
-    "quick": {"model": "scae", "preset": "quick", "settings": TINY_PAIRED_SCAE | RMSPROP},
-    "paper": {"model": "scae", "preset": "paper", "settings": TINY_SCAE | RMSPROP},
-}
+SCAE |= {"optimizer": "rmsprop", "learning_rate": 1e-3}
+TRAININGS = {"toy": {}, "scae": SCAE}
 
 
 @pytest.fixture(scope="module")
 def folder(images, tmp_path_factory):
     folder = tmp_path_factory.mktemp("replicas")
-    requests = {
-        name: request | {"settings": request["settings"] | {"data": str(images)}}
-        for name, request in TRAININGS.items()
-    }
+    requests = {name: settings | {"data": str(images)} for name, settings in TRAININGS.items()}
     script = Path(__file__).with_name("train_on_replicas.py")
     process = start_python(script, folder, json.dumps(requests))
     output = process.communicate()[0]

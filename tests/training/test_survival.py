@@ -26,7 +26,7 @@ from tf_caps.training.history import History
 pytestmark = pytest.mark.usefixtures("images", "no_curves")
 
 
-def interrupt(folder, settings, last_step, number=signal.SIGTERM, model="toy", **options):
+def interrupt(folder, settings, last_step, number=signal.SIGTERM, **options):
     """Trains until a real signal, raised just before `last_step`, stops the run."""
     write_row = History.write_row
 
@@ -37,7 +37,7 @@ def interrupt(folder, settings, last_step, number=signal.SIGTERM, model="toy", *
 
     with pytest.MonkeyPatch.context() as patch, pytest.raises(Interrupted) as caught:
         patch.setattr(History, "write_row", write_row_and_signal)
-        train(model, settings, run_dir=folder, **options)
+        train("toy", settings, run_dir=folder, **options)
     return caught.value
 
 
@@ -70,8 +70,9 @@ def test_a_signal_leaves_a_checkpoint_that_resumes_exactly(toy_run, images, tmp_
 def test_scae_resumes_exactly_between_mining_and_restarting(images, tmp_path, monkeypatch):
     monkeypatch.setattr(trainer, "write_results", lambda *_: None)
     settings = TINY_PAIRED_SCAE | {"data": images}
-    train("scae", settings, run_dir=tmp_path / "unbroken")
-    interrupt(tmp_path / "broken", settings, 2, model="scae")
+    train("scae", settings, run_dir=tmp_path / "unbroken", checkpoint_every=0)
+    later = shutil.ignore_patterns("step-*[34].npz")
+    shutil.copytree(tmp_path / "unbroken", tmp_path / "broken", ignore=later)
     halfway = last_checkpoint(tmp_path / "broken")
     train(run_dir=tmp_path / "broken", resume=True)
 

@@ -1,4 +1,4 @@
-"""Runs each training of a JSON table on one replica and on two, into FOLDER/NAME/STRATEGY.
+"""Trains each model of a JSON table of settings on one replica and two, in FOLDER/NAME/STRATEGY.
 
 It is a process of its own, because the CPU can only be split in two before TensorFlow starts.
 """
@@ -19,6 +19,6 @@ if __name__ == "__main__":
     assert trainer.Devices("mirrored").replicas == 2
     models._FAMILIES["toy"] = "support.toy:ToyFamily"
     trainer.write_results = lambda *_: None
-    for name, request in json.loads(sys.argv[2]).items():
+    for name, settings in json.loads(sys.argv[2]).items():
         for strategy in ("single", "mirrored"):
-            train(**request, run_dir=Path(sys.argv[1], name, strategy), strategy=strategy)
+            train(name, settings, run_dir=Path(sys.argv[1], name, strategy), strategy=strategy)
