@@ -77,7 +77,8 @@ def _number_classes(source: str, parts: dict[str, Part]) -> tuple[str, ...] | No
             part.labels = np.array([index[label] for label in labels], np.int64)
         return tuple(names)
 
-    if bare := spelled and [name for name, part in parts.items() if part.labels is None]:
+    bare = [name for name, part in parts.items() if part.labels is None]
+    if spelled and bare:
         logger.warning("Using no labels, because the %s part of %s has none.", bare[0], source)
     for part in parts.values():
         part.labels = None

@@ -22,7 +22,8 @@ _ROUNDING = 1e-3  # floats that were scaled or resampled overshoot [0, 1] by a h
 def read_npz(path: Path) -> dict[str, Part]:
     """The parts in an .npz. Nothing in it is ever unpickled."""
     try:
-        archive = np.lib.npyio.NpzFile(str(path), allow_pickle=False)
+        # It takes a path, and then closes the file itself; NumPy's stubs leave that out.
+        archive = np.lib.npyio.NpzFile(str(path), allow_pickle=False)  # type: ignore[arg-type]
     except (OSError, zipfile.BadZipFile) as error:
         raise UsageError(
             f"Cannot read {path} as an .npz ({error}). Write it again with numpy.savez."

@@ -29,7 +29,7 @@ class Parameter(NamedTuple):
 _BIJECTORS = {"real": tfb.Identity, "positive": tfb.Softplus, "unit": tfb.Sigmoid}
 
 
-class GaussianMixture(tfd.AutoCompositeTensorDistribution):
+class GaussianMixture(tfp.distributions.AutoCompositeTensorDistribution):
     """Base of mixtures of isotropic Gaussians. A subclass lists its tensors in `_TENSORS`."""
 
     _TENSORS: ClassVar[Mapping[str, Parameter]] = {}
@@ -65,7 +65,7 @@ class GaussianMixture(tfd.AutoCompositeTensorDistribution):
             for name, (axes, domain) in cls._TENSORS.items()
         }
 
-    def _default_event_space_bijector(self) -> tfb.Bijector:
+    def _default_event_space_bijector(self) -> tfp.bijectors.Bijector:
         return tfb.Identity(validate_args=self.validate_args)
 
     def _parameter_control_dependencies(self, is_init: bool) -> list[tf.Operation]:

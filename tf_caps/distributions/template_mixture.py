@@ -176,7 +176,7 @@ class TemplateMixture(GaussianMixture):
     def _event_shape_tensor(self) -> tf.Tensor:
         return tf.stack([*self.image_size, tf.shape(self.templates)[-1]])
 
-    def _image_axes(self) -> tuple[int, int, str]:
+    def _image_axes(self) -> tuple[int | str, ...]:
         return (*self.image_size, "C")
 
     def _read(self) -> dict[str, tuple[tf.Tensor, int]]:
