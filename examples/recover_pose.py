@@ -37,7 +37,7 @@ def draw(pose: tf.Tensor) -> TemplateMixture:
 
 
 @tfd.JointDistributionCoroutine
-def model() -> Iterator[tfd.Distribution]:
+def model() -> Iterator[tfp.distributions.Distribution]:
     prior = tfd.MultivariateNormalDiag([-0.8, 0.0, 0.0, 0.0], [0.15, 0.3, 0.2, 0.2], name="pose")
     pose = yield tfd.JointDistributionCoroutine.Root(prior)
     yield draw(pose).copy(name="image")
