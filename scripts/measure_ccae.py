@@ -20,16 +20,14 @@ class Row(NamedTuple):
 
 
 ROWS = {
-    "cpu": Row("cpu", {}, seeds=5),
+    "cpu": Row("cpu", {}, seeds=3),
     "quick": Row("quick", {}, seeds=3),
-    "baseline": Row("quick", {"decoder": "points"}, seeds=3),
+    "baseline": Row("quick", {"decoder": "points"}),
     "no-restarts": Row("cpu", {"restarts": 0}),
-    "no-count": Row("quick", {"capsule_count_weight": 0.0}),
-    "long": Row("quick", {"steps": 20_000, "batch_size": 64}),
-    "paper": Row("paper", {"steps": 3000}),
+    "long": Row("quick", {"steps": 9000}),
+    "paper": Row("paper", {"steps": 1000}),
     "cpu-jitter-0.01": Row("cpu", {}, jitter=0.01),
     "cpu-jitter-0.03": Row("cpu", {}, jitter=0.03),
-    "quick-jitter-0.03": Row("quick", {}, jitter=0.03),
 }
 
 

@@ -50,6 +50,8 @@ class TransformerCapsules(keras.layers.Layer):
         points = tf.zeros((1, *points_shape[1:]))
         presence = tf.ones(points.shape[:2])
         self.decoder(self.encoder(points, presence))
+        # Capsules that start compact learn to follow clusters. Wide ones can stay interleaved.
+        self.decoder.part_layout.assign(self.config.pose_gain * self.decoder.part_layout)
         self.call(points, presence)
 
     def call(
