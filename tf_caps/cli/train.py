@@ -10,7 +10,7 @@ from tf_caps.models import MODEL_NAMES
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--model", metavar="NAME", help=f"one of: {', '.join(MODEL_NAMES)}")
-    add("--preset", metavar="NAME", help="quick (the default), cpu or paper")
+    add("--preset", metavar="NAME", help="quick (the default), cpu, paper, or a model's own")
     options.add_data(parser, default="the preset's")
     add("--steps", type=int, metavar="N", help="the number of updates; every phase scales with it")
     add("--seed", type=int, metavar="N", help="the same seed gives the same result")

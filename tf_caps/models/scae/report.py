@@ -100,7 +100,8 @@ def _part_pictures(model: PartAutoencoder[Any], images: Split, found: Arrays) ->
 
 def _trained(model: PartAutoencoder[Any], data: ImageData) -> str:
     config = model.config
-    text = f"trained without labels on {config.data} for {config.steps:,} steps"
+    steps = "one step" if config.steps == 1 else f"{config.steps:,} steps"
+    text = f"trained without labels on {config.data} for {steps}"
     return text if data.name == config.data else f"{text} and are shown on {data.name}"
 
 
