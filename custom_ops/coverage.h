@@ -13,8 +13,8 @@ constexpr int kTileHeight = kLanes / kTileWidth;
 
 class Coverage {
  public:
-  explicit Coverage(const Shape& shape)
-      : shape_(shape), groups_((shape.parts + kLanes - 1) / kLanes) {}
+  Coverage(const Shape& shape, int64_t parts)
+      : shape_(shape), parts_(parts), groups_((parts + kLanes - 1) / kLanes) {}
 
   // Starts an example. `map_of(m)` gives the PixelMap of part m.
   template <class MapOf>
@@ -23,7 +23,7 @@ class Coverage {
       group = Group();
       group.u.reach = simd::splat(-1);
     }
-    for (int64_t part = 0; part < shape_.parts; ++part) {
+    for (int64_t part = 0; part < parts_; ++part) {
       if (presence[part] < kSmallestProbability) continue;
       Group& group = groups_[part / kLanes];
       const int lane = part % kLanes;
@@ -53,7 +53,9 @@ class Coverage {
 
   // Passes on the gradient of the sum that visit_tile last returned.
   TF_CAPS_INLINE void add_gradient(float d_elsewhere) {
-    for (Group& group : groups_) group.d_presence += group.near ? Floats{} : simd::splat(d_elsewhere);
+    for (Group& group : groups_) {
+      group.d_presence += group.near ? Floats{} : simd::splat(d_elsewhere);
+    }
   }
 
   float presence_gradient(int64_t part) const {
@@ -88,6 +90,7 @@ class Coverage {
   }
 
   const Shape& shape_;
+  const int64_t parts_;
   std::vector<Group> groups_;
 };
 

@@ -36,6 +36,51 @@ class TileMixture {
     Floats x, y, pixels[kChannels];
   };
 
+  // The two logits of a component, and later their exponentials.
+  struct Weights {
+    Floats prior[kPriors], posterior[kChannels];
+
+    TF_CAPS_INLINE void raise_to(const Weights& other) {
+      each<kPriors>([&](int p) { prior[p] = simd::max(prior[p], other.prior[p]); });
+      each<kChannels>([&](int c) { posterior[c] = simd::max(posterior[c], other.posterior[c]); });
+    }
+
+    TF_CAPS_INLINE Weights exponentiated(const Weights& peak, Weights& total) const {
+      Weights result;
+      each<kPriors>([&](int p) {
+        result.prior[p] = simd::exp(prior[p] - peak.prior[p]);
+        total.prior[p] += result.prior[p];
+      });
+      each<kChannels>([&](int c) {
+        result.posterior[c] = simd::exp(posterior[c] - peak.posterior[c]);
+        total.posterior[c] += result.posterior[c];
+      });
+      return result;
+    }
+  };
+
+  // Both softmaxes over some of the components: their largest logits, and sums shifted by those.
+  struct Softmaxes {
+    Weights peak, total;
+
+    static Softmaxes of_nothing() {
+      Softmaxes empty = {};
+      std::fill_n(empty.peak.prior, kPriors, simd::splat(kLogOfZero));
+      std::fill_n(empty.peak.posterior, kChannels, simd::splat(kLogOfZero));
+      return empty;
+    }
+
+    // Each pixel's log-likelihood, summed over channels, without the Gaussian's constant.
+    TF_CAPS_INLINE Floats log_likelihood() const {
+      Floats peaks = {}, ratio = simd::splat(1);
+      each<kChannels>([&](int c) {
+        peaks += peak.posterior[c] - peak.prior[c % kPriors];
+        ratio *= total.posterior[c] / total.prior[c % kPriors];
+      });
+      return peaks + simd::log(ratio);
+    }
+  };
+
   explicit TileMixture(int64_t parts) : visits_(parts), visited_(parts) {}
 
   // Starts a tile. list(visit) calls visit(m) for each part m near it.
@@ -55,10 +100,11 @@ class TileMixture {
     count_ = visit - visits_.data();
   }
 
-  // Returns each pixel's log-likelihood, summed over channels, without the Gaussian's constant.
+  // Weighs the components, and returns their softmaxes, which take in `others` unless that is null.
   // `elsewhere` is the summed presence of the parts that were not listed.
-  TF_CAPS_INLINE Floats forward(const Tile tile, const Mixture<kVariant> mixture, const Part* parts,
-                                float* const (&tables)[kPairs], float elsewhere) {
+  TF_CAPS_INLINE Softmaxes forward(const Tile tile, const Mixture<kVariant> mixture,
+                                   const Part* parts, float* const (&tables)[kPairs],
+                                   float elsewhere, const Softmaxes* others) {
     const Floats far_logit = kVariant == Variant::kOpacity ? simd::splat(kLogOfZero)
                                                            : safe_log(simd::splat(elsewhere));
     const Floats background_logit = simd::splat(mixture.background_logit);
@@ -70,6 +116,7 @@ class TileMixture {
     });
     peak = background;
     peak.raise_to(far);
+    if (others) peak.raise_to(others->peak);
 
     Visit* const visits = visits_.data();
     const int* const visited = visited_.data();
@@ -100,31 +147,30 @@ class TileMixture {
     }
 
     Weights total = {};
+    if (others) {
+      Weights unused = {};
+      const Weights shift = others->peak.exponentiated(peak, unused);
+      each<kPriors>([&](int p) { total.prior[p] = others->total.prior[p] * shift.prior[p]; });
+      each<kChannels>(
+          [&](int c) { total.posterior[c] = others->total.posterior[c] * shift.posterior[c]; });
+    }
     background_ = background.exponentiated(peak, total);
     far_ = far.exponentiated(peak, total);
     for (int64_t k = 0; k < count; ++k) {
       visits[k].weights = visits[k].weights.exponentiated(peak, total);
     }
-    peak_ = peak;
-    total_ = total;
-
-    Floats peaks = {}, ratio = simd::splat(1);
-    each<kChannels>([&](int c) {
-      peaks += peak.posterior[c] - peak.prior[c % kPriors];
-      ratio *= total.posterior[c] / total.prior[c % kPriors];
-    });
-    return peaks + simd::log(ratio);
+    return {peak, total};
   }
 
   // Adds the gradients of the last forward(), weighted by `upstream`, and sets `d_pixels`.
-  // Returns the gradient of log(elsewhere).
+  // `all` covers every component. Returns the gradient of log(elsewhere).
   TF_CAPS_INLINE float backward(const Tile tile, const Mixture<kVariant> mixture, const Part* parts,
-                                Floats upstream, float* const (&d_tables)[kPairs],
-                                PartSums* part_sums, ExampleSums& sums,
-                                Floats (&d_pixels)[kChannels]) {
+                                const Softmaxes all, Floats upstream,
+                                float* const (&d_tables)[kPairs], PartSums* part_sums,
+                                ExampleSums& sums, Floats (&d_pixels)[kChannels]) {
     Weights unit;
-    each<kPriors>([&](int p) { unit.prior[p] = upstream / total_.prior[p]; });
-    each<kChannels>([&](int c) { unit.posterior[c] = upstream / total_.posterior[c]; });
+    each<kPriors>([&](int p) { unit.prior[p] = upstream / all.total.prior[p]; });
+    each<kChannels>([&](int c) { unit.posterior[c] = upstream / all.total.posterior[c]; });
 
     Floats pulls[kChannels] = {}, spread = sums.spread, heat = sums.heat;
     // One channel of one component: adds to `d_logits`, and returns the gradient of the mean.
@@ -135,7 +181,7 @@ class TileMixture {
       d_logits = c == 0 ? d_logit : d_logits + d_logit;
       pulls[c] += pull;
       spread += pull * error;
-      if (!kMasked) heat += mixture.heat(d_logit, mean, peak_.prior[c % kPriors]);
+      if (!kMasked) heat += mixture.heat(d_logit, mean, all.peak.prior[c % kPriors]);
       return mixture.mean_gradient(pull, d_logit);
     };
 
@@ -196,29 +242,6 @@ class TileMixture {
     for (int index = 0; index < kCount; ++index) body(index);
   }
 
-  // The two logits of a component, and later their exponentials.
-  struct Weights {
-    Floats prior[kPriors], posterior[kChannels];
-
-    TF_CAPS_INLINE void raise_to(const Weights& other) {
-      each<kPriors>([&](int p) { prior[p] = simd::max(prior[p], other.prior[p]); });
-      each<kChannels>([&](int c) { posterior[c] = simd::max(posterior[c], other.posterior[c]); });
-    }
-
-    TF_CAPS_INLINE Weights exponentiated(const Weights& peak, Weights& total) const {
-      Weights result;
-      each<kPriors>([&](int p) {
-        result.prior[p] = simd::exp(prior[p] - peak.prior[p]);
-        total.prior[p] += result.prior[p];
-      });
-      each<kChannels>([&](int c) {
-        result.posterior[c] = simd::exp(posterior[c] - peak.posterior[c]);
-        total.posterior[c] += result.posterior[c];
-      });
-      return result;
-    }
-  };
-
   // One part over the tile.
   struct Visit {
     Places at;
@@ -229,7 +252,7 @@ class TileMixture {
   std::vector<Visit> visits_;
   std::vector<int> visited_;
   int64_t count_ = 0;
-  Weights background_, far_, peak_, total_;
+  Weights background_, far_;
 };
 
 }  // namespace tf_caps::cpu

@@ -89,6 +89,11 @@ def _cases_of(variant):
         inputs["opacity"][:, -1] = 0
     yield "absent", Case(inputs)
 
+    # The CPU takes this many parts in blocks. In two examples, whole blocks are absent.
+    inputs = draw(parts=140, batch=4, channels=4, canvas=(5, 6), shared=(False, True))
+    inputs["presence"][0], inputs["presence"][1, 40:] = 0, 0
+    yield "blocks-of-parts", Case(inputs)
+
     # A huge pose sends every pixel to the template's centre. Even sides put no kink there.
     inputs = draw(parts=len(BAD_POSES) + 2, template=(4, 6))
     inputs["poses"][:2, : len(BAD_POSES)] = BAD_POSES
