@@ -17,8 +17,9 @@ def imbalanced(data: ImageData, ratio: float) -> ImageData:
         shares = ratio ** -(labels / labels.max())
         return images.subset(np.flatnonzero(np.random.default_rng(0).random(len(labels)) < shares))
 
-    splits = {name: thinned(data.split(name)) for name in ("train", "validation", "test")}
-    return replace(data, name=f"{data.name} at {ratio:g}:1", **splits)
+    train, validation, test = map(thinned, (data.train, data.validation, data.test))
+    name = f"{data.name} at {ratio:g}:1"
+    return replace(data, name=name, train=train, validation=validation, test=test)
 
 
 def unseen_views(images: Split, config: ScaeConfig) -> Split:

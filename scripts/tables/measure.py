@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import keras
+import numpy as np
 
 from tables.conditions import imbalanced, unseen_views
 from tf_caps.data import ImageData
@@ -83,8 +84,10 @@ def _train_and_score(config: Any, imbalance: float) -> Scores:
 
 def _unseen_view_score(model: StackedCapsuleAutoencoder, data: ImageData) -> float:
     train, views = sample(data.train, 5000), unseen_views(data.test, model.config)
-    known = Labelled(collect(placed(model, model.encode), train)["presence"], train.labels)
-    found = Labelled(collect(model.encode, views)["presence"], views.labels)
+    known, found = (
+        Labelled(collect(encode, images)["presence"], np.asarray(images.labels))
+        for encode, images in ((placed(model, model.encode), train), (model.encode, views))
+    )
     return lin_match(model.cluster_centers.numpy(), known, found)
 
 

@@ -62,7 +62,8 @@ def _variants(variants: Mapping[str, Mapping[str, Any]]) -> list[Row]:
 
 TABLES = {
     "quick": Table(_SCORES, _seeds("quick", "mnist-5k", 5)),
-    "cpu": Table(_SCORES, _seeds("cpu", "mnist", 3)),
+    # Seed 0 is the shipped model.
+    "cpu": Table(_SCORES, _seeds("cpu", "mnist", 4)[1:]),
     "paper-objective": Table(_SCORES, _seeds("paper-objective", "mnist", 3)),
     "paper": Table(
         (*_SCORES, "lin_match_posterior"),

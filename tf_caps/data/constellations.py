@@ -86,7 +86,7 @@ def load_scenes(source: str) -> SceneData:
         )
         return SceneData(source, None, validation, test)
     scenes = read_scenes(source)
-    scenes = scenes.take(scenes.presence.any(1))
+    scenes = scenes.take(np.flatnonzero(scenes.presence.any(1)))
     count = len(scenes.points)
     if count < 3:
         raise UsageError(
@@ -125,8 +125,8 @@ def read_scenes(source: str) -> Scenes:
     is_present = presence == 1
     with np.errstate(over="ignore"):
         points = np.where(is_present[..., None], points, 0).astype(np.float32)
-    for key, array in {"points": points, "labels": labels}.items():
-        if array is not None and not np.isfinite(array[is_present]).all():
+    for key, values in {"points": points, "labels": labels}.items():
+        if values is not None and not np.isfinite(values[is_present]).all():
             raise UsageError(
                 f"{key} in {source} holds NaN or infinite values. "
                 "Mark those points with 0 in an array called presence."
@@ -141,7 +141,7 @@ def _read_arrays(source: str, keys: Sequence[str]) -> dict[str, np.ndarray]:
             f"or train on {SYNTHETIC!r}."
         )
     try:
-        with np.lib.npyio.NpzFile(source, allow_pickle=False) as archive:
+        with Path(source).open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
             assert archive.zip is not None
             limits.check_array_bytes(source, sum(m.file_size for m in archive.zip.infolist()))
             arrays = {key: np.asarray(archive[key]) for key in keys if key in archive.files}

@@ -144,7 +144,8 @@ class TemplateDecoder(keras.layers.Layer):
     def distribution(self, parts: Parts) -> TemplateMixture:
         """The distribution of images [B,H,W,C] that these parts draw."""
         arguments = {"alpha_logits": None} | self(parts)
-        return TemplateMixture(image_size=self.image_shape[:2], backend=self.backend, **arguments)
+        height, width, _ = self.image_shape
+        return TemplateMixture(image_size=(height, width), backend=self.backend, **arguments)
 
     def _add_fast_weight(self, name: str, initial: np.ndarray) -> keras.Variable:
         stored = keras.initializers.Constant(initial / self.gain)

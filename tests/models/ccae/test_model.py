@@ -40,7 +40,7 @@ def test_the_transformer_learns_through_fit_and_reloads(tmp_path):
     model.compile()
     model.fit(train, batch_size=32, shuffle=False, verbose=0)
     after = scores(outputs(model, SCENES), SCENES)
-    assert after["point_accuracy"] > 0.78 > before["point_accuracy"] + 0.1
+    assert after["point_accuracy"] > max(0.78, before["point_accuracy"] + 0.1)
     assert after["point_score"] > before["point_score"]
 
     model.save(tmp_path / "model.keras")

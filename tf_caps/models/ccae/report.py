@@ -96,8 +96,9 @@ def _scene_grid(model: ConstellationAutoencoder, scenes: Scenes) -> Figure:
         if scenes.labels is not None:
             _outline_objects(axes, points, scenes.labels[row, shown])
         _ring_votes(axes, found["votes"][row], found["vote_presence"][row], colors)
-        axes.scatter(*points.T, s=30, color=colors[found["capsule"][row, shown]], zorder=3)
-        axes.scatter(*scenes.points[row, is_wrong[row]].T, s=70, c="k", marker="x", lw=1, zorder=4)
+        x, y, wrong = points[:, 0], points[:, 1], is_wrong[row, shown]
+        axes.scatter(x, y, s=30, color=colors[found["capsule"][row, shown]], zorder=3)
+        axes.scatter(x[wrong], y[wrong], s=70, c="k", marker="x", lw=1, zorder=4)
         middle = (points.min(0) + points.max(0)) / 2
         reach = 0.65 * max(np.ptp(points, axis=0).max(), 0.1 * model.radius)
         axes.set(xlim=middle[0] + [-reach, reach], ylim=middle[1] + [-reach, reach])
@@ -118,4 +119,5 @@ def _ring_votes(axes: Axes, votes: np.ndarray, presence: np.ndarray, colors: np.
     # Only ratios of presence matter to the mixture, so the strongest vote is drawn in full.
     opacity = (presence / max(presence.max(), 1e-12)).reshape(-1, 1)
     edges = np.hstack([np.repeat(colors, votes.shape[1], axis=0), opacity])
-    axes.scatter(*votes.reshape(-1, 2).T, s=130, facecolors="none", edgecolors=edges)
+    x, y = votes.reshape(-1, 2).T
+    axes.scatter(x, y, s=130, facecolors="none", edgecolors=edges.tolist())

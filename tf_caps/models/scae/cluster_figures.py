@@ -42,8 +42,9 @@ def presence_map(presence: np.ndarray, groups: np.ndarray, names: Sequence[str])
         tsne = TSNE(perplexity=perplexity, init="random", max_iter=500, random_state=0)
         points = tsne.fit_transform(presence)
     figure, axes = drawing.single_axes(6.5, 5)
+    x, y = points.T
     dots = [
-        axes.scatter(*points[groups == group].T, s=9, color=color, linewidths=0)
+        axes.scatter(x[groups == group], y[groups == group], s=9, color=color, linewidths=0)
         for group, color in enumerate(drawing.palette(len(names)))
     ]
     if len(names) <= _MOST_ROWS:

@@ -132,7 +132,8 @@ class ObjectLayer(keras.layers.Layer):
     def group_information(self, presence: tf.Tensor, size: int) -> tf.Tensor:
         """[G] for `presence` [2B, G*size], whose consecutive rows are the views of one pair."""
         paired = tf.reshape(presence, [-1, 2, presence.shape[1] // size, size])
-        return capsule_losses.group_information(*tf.unstack(paired, axis=1), self.config.balance)
+        first, second = tf.unstack(paired, axis=1)
+        return capsule_losses.group_information(first, second, self.config.balance)
 
     def presence_weights(self) -> tuple[tf.Tensor, tf.Tensor]:
         """The kernel [K,F] and bias [K] that give the presence logits."""

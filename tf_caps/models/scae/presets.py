@@ -90,7 +90,7 @@ _PHOTOGRAPHS = replace(
     correct_at=(),
 )
 
-_COMMON = {"quick": _QUICK, "cpu": replace(_QUICK, steps=4500), "paper": ScaeConfig()}
+_COMMON = {"quick": _QUICK, "cpu": replace(_QUICK, steps=7000), "paper": ScaeConfig()}
 
 SCAE_PRESETS = _COMMON | {
     "paper-objective": _PAPER_OBJECTIVE,

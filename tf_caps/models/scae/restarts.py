@@ -48,7 +48,7 @@ def correct_weak_groups(model: StackedCapsuleAutoencoder, pairs: tf.data.Dataset
     inputs = np.c_[embedding, np.ones(len(embedding), "float32")]
     agreed = np.eye(size)[pairwise_distances_argmin(presence, kmeans_centers(presence, size))]
     consensus = Ridge(fit_intercept=False).fit(inputs, _SHARPNESS * agreed).coef_
-    candidates = np.float32([*heads, consensus])
+    candidates = np.array([*heads, consensus], "float32")
 
     # Hard choices, so that a group is not preferred for being surer of itself.
     choices = np.eye(size, dtype="float32")[np.einsum("nf,gcf->ngc", inputs, candidates).argmax(-1)]
