@@ -1,0 +1,129 @@
+"""Both stages learn, on shapes that are simple enough to take seconds."""
+
+from dataclasses import replace
+
+import keras
+import numpy as np
+import pandas as pd
+import pytest
+import tensorflow as tf
+from support.runs import TINY_SCAE
+
+import tf_caps
+from tf_caps.data import Split
+from tf_caps.models import get_family
+from tf_caps.models.scae import evaluation
+from tf_caps.training import predict, train
+
+SMALL = TINY_SCAE | {"batch_size": 32, "num_parts": 4, "code_width": 16, "learning_rate": 3e-3}
+
+
+def shapes(count, size=(12, 12)):
+    """A bar, a post or a ring, each a little off centre: images [n,H,W] and labels [n]."""
+    random = np.random.default_rng(count)
+    labels = np.arange(count) % 3
+    y, x = (
+        grid - (side - 1) / 2 + random.uniform(-1, 1, (count, 1, 1))
+        for grid, side in zip(np.indices(size), size, strict=True)
+    )
+    distances = np.stack([np.maximum(abs(y), abs(x) - 3), np.maximum(abs(x), abs(y) - 3)])
+    distances = np.concatenate([distances, [abs(np.hypot(x, y) - 3.5)]])
+    return np.clip(1.5 - distances[labels, np.arange(count)], 0, 1).astype("float32"), labels
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    path = tmp_path_factory.mktemp("shapes") / "shapes.npz"
+    (x_train, y_train), (x_test, y_test) = shapes(300), shapes(60)
+    np.savez(path, x_train=x_train, y_train=y_train, x_test=x_test, y_test=y_test)
+    return path
+
+
+@pytest.fixture(scope="module")
+def run(data):
+    curriculum = {
+        "mine_at": (0, 0.5),
+        "restart_at": (0.3,),
+        "correct_at": (0.4,),
+        "likelihood_stride": 1,
+    }
+    settings = SMALL | curriculum | {"data": str(data), "steps": 400}
+    return train("scae", settings, run_dir=data.parent / "run")
+
+
+def test_scae_finds_the_classes_and_draws_them(run):
+    assert run.metrics["lin_match"] > 0.95
+    assert run.metrics["reconstruction_mse"] < run.metrics["mean_image_mse"] / 2
+    assert len(list((run.path / "figures").glob("*.png"))) == 8
+
+
+def test_predict_gives_the_scored_clusters_and_a_low_likelihood_to_noise(run, tmp_path):
+    images, labels = shapes(60)
+    noise = np.random.default_rng(0).random((1, 12, 12), "float32")
+    np.savez(tmp_path / "in.npz", x_test=np.concatenate([images, noise]))
+    predict(run.path, [tmp_path / "in.npz"], tmp_path / "out.csv")
+    table = pd.read_csv(tmp_path / "out.csv")
+    presences = [f"presence_{capsule}" for capsule in range(6)]
+    assert list(table) == ["file", "cluster", "log_likelihood", *presences]
+    right = pd.crosstab(table.cluster[:60], labels).max(axis=1).sum()
+    assert right / 60 == run.metrics["lin_match"]
+    assert table.log_likelihood.idxmin() == 60
+
+
+def test_an_image_gets_one_answer_alone_in_a_batch_and_after_reloading(run):
+    images = shapes(6)[0][..., None]
+    together = tf_caps.load(run.path)(images)
+    alone = keras.saving.load_model(run.path / "model.keras")(images[4:5])
+    for name, value in alone.items():
+        np.testing.assert_allclose(value[0], together[name][4], atol=1e-4, rtol=1e-4)
+
+
+def test_pcae_learns_by_fit():
+    family, images = get_family("pcae"), shapes(320)[0][..., None]
+    settings = {"image_shape": (12, 12, 1), "num_parts": 4, "template_size": 5, "steps": 300}
+    keras.utils.set_random_seed(0)
+    model = family.build_model(replace(family.presets["quick"], **settings))
+    model.compile()
+    model.fit(tf.data.Dataset.from_tensor_slices(images).batch(32).repeat(30), verbose=0)
+    held_out = Split.from_arrays(shapes(60)[0])
+    scores = evaluation.reconstruction_scores(model, Split.from_arrays(images), held_out)
+    assert scores["reconstruction_mse"] < scores["mean_image_mse"] / 2
+
+
+def test_the_papers_objective_finds_the_classes(build):
+    family = get_family("scae")
+    settings = {"num_objects": 3, "steps": 400, "batch_size": 32, "code_width": 16}
+    model = build("paper-objective", **settings, num_parts=4)
+    model.compile()
+    known, found = Split.from_arrays(*shapes(320)), Split.from_arrays(*shapes(60))
+    model.fit(known.batches(32).cache().repeat(40), verbose=0)
+    evaluation.fit_clusters(model, known)
+    assert not family.presets["paper-objective"].information_weight
+    assert evaluation.cluster_scores(model, known, found)["lin_match"] > 0.9
+
+
+def test_labels_change_no_weight_and_colour_and_shape_need_no_setting(tmp_path):
+    grey, labels = shapes(40, (10, 14))
+    images = grey[..., None] * np.float32([1, 0.5, 0.2])
+    np.savez(tmp_path / "with.npz", x_train=images, y_train=labels, x_test=images, y_test=labels)
+    np.savez(tmp_path / "without.npz", x_train=images, x_test=images)
+    settings = TINY_SCAE | {"steps": 4, "mine_at": (0.5,), "restart_at": (0.5,)}
+    labelled, unlabelled = (
+        train("scae", settings | {"data": str(tmp_path / f"{name}.npz")}, run_dir=tmp_path / name)
+        for name in ("with", "without")
+    )
+    first, second = tf_caps.load(labelled.path), tf_caps.load(unlabelled.path)
+    for ours, theirs in zip(first.get_weights(), second.get_weights(), strict=True):
+        np.testing.assert_array_equal(ours, theirs)
+    assert first(images[:1])["reconstruction"].shape == (1, 10, 14, 3)
+    assert "lin_match" in labelled.metrics
+    assert {"lin_match", "lin_pred", "nmi"}.isdisjoint(unlabelled.metrics)
+    assert sum(unlabelled.metrics["cluster_sizes"]) == 40
+
+
+def test_a_collapse_is_warned_of(build, caplog):
+    model, images = build("quick", num_clusters=4), Split.from_arrays(shapes(12)[0])
+    # The centres start equal, so every image falls to the first.
+    assert evaluation.cluster_scores(model, images, images)["cluster_sizes"] == [12, 0, 0, 0]
+    assert "collapsed" in caplog.text
+    assert not evaluation.warnings_about({"cluster_sizes": [3] * 4, "effective_clusters": 4.0})
