@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 __all__ = ["load"]
 __version__ = "0.1.0"
 
-_SUBPACKAGES = ("data", "distributions", "layers", "models", "ops", "serving", "training")
+_SUBPACKAGES = ("data", "distributions", "errors", "layers", "models", "ops", "serving", "training")
 
 
 def load(run: str | os.PathLike[str]) -> keras.Model:

@@ -64,6 +64,13 @@ def test_train_and_test_folders_are_kept_apart(pack):
     assert data.class_names == ("cat", "dog") and data.test.labels.tolist() == [1] * 5
 
 
+def test_a_test_split_that_is_cut_out_is_announced(caplog):
+    fill("test/cat", "test/dog")
+    with caplog.at_level("INFO"):
+        assert len(load_images("photos").test) == 2
+    assert "Holding out 2 of the 10 images" in caplog.text
+
+
 @pytest.mark.parametrize("inner", ["", "images"])
 def test_all_three_parts_without_classes(pack, inner):
     fill(f"train/{inner}", f"val/{inner}", f"test/{inner}")

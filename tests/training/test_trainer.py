@@ -12,7 +12,7 @@ from support.toy import ToyFamily, ToyModel
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import tf_caps
-from tf_caps.errors import UsageError
+from tf_caps.errors import TrainingError, UsageError
 from tf_caps.training import Run, evaluate, predict, train, visualize
 
 pytestmark = pytest.mark.usefixtures("images", "no_curves")
@@ -85,6 +85,40 @@ def test_a_mistake_found_in_the_first_step_leaves_nothing(images, tmp_path, monk
     with pytest.raises(UsageError, match="no compiler"):
         train("toy", {"data": images}, run_dir=tmp_path / run_dir)
     assert list(tmp_path.iterdir()) == []
+
+
+def test_running_out_of_memory_is_explained_and_frees_the_folder(images, tmp_path, monkeypatch):
+    monkeypatch.setattr(ToyModel, "update", lambda *_: np.ones(2**60, "uint8"))
+    with pytest.raises(TrainingError, match="out of memory"):
+        train("toy", {"data": images}, run_dir=tmp_path / "run")
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_runs_config_takes_the_shape_of_new_data(toy_run, tmp_path):
+    settings = {"data": write_images(tmp_path / "colour.npz", (9, 12, 3))}
+    run = train("toy", settings, config_file=toy_run.path / "config.json", run_dir=tmp_path / "run")
+    assert run.record.config.image_shape == (9, 12, 3)
+
+
+def test_a_report_on_other_data_leaves_the_runs_own(toy_run, images, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    before = contents(toy_run.path)
+    assert str(visualize(toy_run.path, data=images)) == "run-report/report.html"
+    assert contents(toy_run.path) == before
+
+
+def test_a_run_resumes_after_its_data_has_moved(toy_run, images, tmp_path):
+    data = shutil.copy(images, tmp_path / "here.npz")
+    path = train("toy", {"data": data}, run_dir=tmp_path / "run", checkpoint_every=0).path
+    for name in ("model.keras", max(path.glob("checkpoints/step-*"))):
+        (path / name).unlink()
+    with pytest.raises(UsageError, match="cannot resume with"):
+        train(settings={"data": images}, run_dir=path, resume=True)
+    moved = data.rename(tmp_path / "there.npz")
+    with pytest.raises(UsageError, match=r"no longer at .*here\.npz.*--data"):
+        train(run_dir=path, resume=True)
+    train(settings={"data": moved}, run_dir=path, resume=True)
+    assert_same_weights(path, toy_run.path)
 
 
 def test_long_runs_keep_means_over_several_steps(images, tmp_path):

@@ -8,7 +8,9 @@ from tf_caps.cli import options
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_run(parser)
     parser.add_argument(
-        "--output", metavar="DIR", help="default: RUN, or NAME-report for a model that ships"
+        "--output",
+        metavar="DIR",
+        help="default: RUN, or NAME-report with --data or a shipped model",
     )
     options.add_data(parser, default="the run's")
     options.add_split(parser, default="the run's")

@@ -45,6 +45,9 @@ def load_images(
     splits = dict(zip(parts, stored, strict=True))
     _check_counts(source, splits)
     train, validation, test = holdout.complete(splits, parts["train"].row_order)
+    if "test" not in splits:
+        total = sum(map(len, stored))
+        logger.info("Holding out %d of the %d images of %s for testing.", len(test), total, source)
     return ImageData(source, train, validation, test, class_names)
 
 

@@ -1,6 +1,7 @@
 """The settings that every family's config starts from."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 from tf_caps.errors import UsageError
 
@@ -8,6 +9,9 @@ from tf_caps.errors import UsageError
 @dataclass(frozen=True, kw_only=True)
 class Config:
     """A flat, typed set of settings. Subclasses check their values in `__post_init__`."""
+
+    #: The keys that a training fills in from its data.
+    from_data: ClassVar[tuple[str, ...]] = ()
 
     data: str = "mnist-5k"
     seed: int = 0
@@ -35,6 +39,8 @@ class Config:
 @dataclass(frozen=True, kw_only=True)
 class ImageConfig(Config):
     """Settings of a model of images. `image_shape` (H, W, C) is taken from the data if None."""
+
+    from_data: ClassVar[tuple[str, ...]] = ("image_shape",)
 
     image_shape: tuple[int, int, int] | None = None
     max_side: int = 32

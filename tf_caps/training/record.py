@@ -52,6 +52,16 @@ class Record:
     def family(self) -> Family[Any, Any, Any]:
         return get_family(self.model)
 
+    @property
+    def data_has_moved(self) -> bool:
+        path = Path(self.config.data)
+        return path.is_absolute() and not path.exists()
+
+    def require_data(self) -> None:
+        if self.data_has_moved:
+            place = self.config.data
+            raise UsageError(f"The run's data is no longer at {place}. Give it with --data.")
+
     def to_json(self) -> str:
         table = {
             "format_version": FORMAT_VERSION,

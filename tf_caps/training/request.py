@@ -51,9 +51,15 @@ class Request:
         if options.pop("skip_unreadable", False):
             record = replace(record, options=replace(record.options, skip_unreadable=True))
 
+        settings = self._typed_settings(record.config)
+        if record.data_has_moved and "data" in settings:
+            record = replace(record, config=replace(record.config, data=settings["data"]))
+        elif not run.is_complete:
+            record.require_data()
+
         _refuse_changes(path, {"model": self.model or record.model}, {"model": record.model})
         _refuse_changes(path, options, asdict(record.options))
-        _refuse_changes(path, self._typed_settings(record.config), asdict(record.config))
+        _refuse_changes(path, settings, asdict(record.config))
         return Run(path, record)
 
     def _required_model(self) -> str:
@@ -65,6 +71,8 @@ class Request:
         table = read_settings(self.config_file) if self.config_file else {}
         if "format_version" in table:  # the config.json of another run
             table = settings_of(table)
+            if "data" in self.settings:
+                table = {key: table[key] for key in table if key not in like.from_data}
         settings = typed_settings(type(like), table) | typed_settings(type(like), self.settings)
         if "data" in settings:
             settings["data"] = absolute_if_path(settings["data"])

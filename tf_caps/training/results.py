@@ -16,7 +16,7 @@ from tf_caps.report.page import loss_curves, render_page
 from tf_caps.training.files import StrPath, replacing, write_atomically
 from tf_caps.training.history import log_figures, read_history
 from tf_caps.training.record import Record
-from tf_caps.training.run import FIGURES, METRICS, MODEL, REPORT, Run, metrics_json
+from tf_caps.training.run import FIGURES, HISTORY, METRICS, MODEL, REPORT, Run, metrics_json
 from tf_caps.training.settings import typed_settings
 
 logger = logging.getLogger(__name__)
@@ -59,13 +59,14 @@ def visualize(
 ) -> Path:
     """Draws report.html and figures/ anew, and returns the path of the page.
 
-    They go in the folder `output`: by default the run's own, or NAME-report for a shipped run.
-    `data` and `split` default to those of the training.
+    They go in the folder `output`. By default that is the run's own, or NAME-report if the run is
+    shipped or `data` is given. `data` and `split` default to those of the training.
     """
     opened = Run.open(run)
     record = _with_data(opened.record, data, split or opened.record.options.split, skip_unreadable)
     if output is None:
-        output = f"{opened.path.name}-report" if opened.is_shipped else opened.path
+        in_place = data is None and not opened.is_shipped
+        output = opened.path if in_place else f"{opened.path.resolve().name}-report"
     model, loaded = opened.load_model(), _load_data(record)
     metrics = record.family.evaluate(model, loaded, record.options.split)
     folder = Path(output).expanduser()
@@ -91,6 +92,8 @@ def predict(
     if path.suffix.lower() != ".csv" or path.is_dir():
         raise UsageError(f"Cannot write the table to {path}. Give a file that ends in .csv.")
     opened = Run.open(run)
+    if path.resolve() == (opened.path / HISTORY).resolve():
+        raise UsageError(f"{path} is the run's training history. Give another --output.")
     family = opened.record.family
     typed = typed_settings(family.predict_settings, settings or {})
     family.predict_settings(**typed)  # it checks its values, before any input is read
@@ -117,8 +120,8 @@ def _with_data(record: Record, data: StrPath | None, split: str, skip_unreadable
     config = record.config
     if data is not None:
         config = replace(config, data=str(Path(data).expanduser()))
-    elif Path(config.data).is_absolute() and not Path(config.data).exists():
-        raise UsageError(f"The run's data is no longer at {config.data}. Give it with --data.")
+    else:
+        record.require_data()
     skip = skip_unreadable or (data is None and record.options.skip_unreadable)
     return Record(record.model, config, replace(record.options, split=split, skip_unreadable=skip))
 

@@ -12,7 +12,7 @@ from typing import Any, Self
 
 import filelock
 
-from tf_caps.errors import UsageError
+from tf_caps.errors import TrainingError, UsageError
 from tf_caps.models.base import ConfiguredModel
 from tf_caps.models.family import Metrics
 from tf_caps.training.files import StrPath, remove_partial_files, write_atomically
@@ -160,7 +160,9 @@ def claimed(path: Path | None, record: Record, resume: bool) -> Iterator[Run]:
             ) from None
         try:
             yield Run(path, record)
-        except UsageError:
+        except TrainingError:
+            raise
+        except Exception:
             # Some mistakes show only when the first step is traced. The mended command must not
             # find its folder taken.
             if not resume and not (path / CHECKPOINTS).exists():

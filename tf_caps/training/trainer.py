@@ -61,7 +61,7 @@ def train(
 
     Raises:
         UsageError: before the first step, if the request cannot be met.
-        TrainingError: if the loss is not finite, a file cannot be written or a worker is lost.
+        TrainingError: if the loss is not finite, memory or a write fails, or a worker is lost.
         Interrupted: after SIGTERM or Ctrl-C, once a checkpoint is written.
     """
     if not checkpoint_every >= 0:
@@ -76,7 +76,7 @@ def train(
     request = Request(model, _as_path(config_file), settings or {}, options)
 
     devices = Devices(strategy)
-    with devices.watching_peers():
+    with devices.watching_peers(), _explaining_lack_of_memory():
         if devices.is_chief:
             return _lead(request, _as_path(run_dir), resume, devices, checkpoint_every)
         _follow(devices)
@@ -197,6 +197,15 @@ def _saying_what_is_kept(run: Run, checkpoints: Checkpoints) -> Iterator[None]:
             f"Cannot write in {run.path}: {error.strerror or error}.\n"
             f"{kept()} Make room or mend the cause, then continue with {resume}."
         ) from error
+
+
+@contextlib.contextmanager
+def _explaining_lack_of_memory() -> Iterator[None]:
+    try:
+        yield
+    except (MemoryError, tf.errors.ResourceExhaustedError) as error:
+        advice = "Lower batch_size, the size of the images or the size of the model."
+        raise TrainingError(f"Training ran out of memory. {advice}") from error
 
 
 def _as_path(path: StrPath | None) -> Path | None:

@@ -1,7 +1,7 @@
 """The settings of the constellation autoencoder."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import ClassVar, Literal
 
 from tf_caps.data.constellations import MAX_POINTS, SYNTHETIC
 from tf_caps.models.optimizers import OptimizerConfig
@@ -10,6 +10,8 @@ from tf_caps.models.optimizers import OptimizerConfig
 @dataclass(frozen=True, kw_only=True)
 class CcaeConfig(OptimizerConfig):
     """The defaults are the released recipe. docs/ccae.md explains each key."""
+
+    from_data: ClassVar[tuple[str, ...]] = ("num_points", "frame")
 
     data: str = SYNTHETIC
     steps: int = 300_000

@@ -30,11 +30,10 @@ class CcaeFamily(Family[CcaeConfig, SceneData, ConstellationAutoencoder]):
         return load_scenes(config.data)
 
     def resolve(self, config: CcaeConfig, data: SceneData) -> CcaeConfig:
-        return replace(
-            config,
-            num_points=config.num_points or data.test.points.shape[1],
-            frame=config.frame or _frame_of(data),
-        )
+        width = data.test.points.shape[1]
+        num_points = config.num_points or width
+        config.require(num_points >= width, "num_points", f"at least the data's {width}")
+        return replace(config, num_points=num_points, frame=config.frame or _frame_of(data))
 
     def build_model(self, config: CcaeConfig) -> ConstellationAutoencoder:
         model = ConstellationAutoencoder(config)

@@ -92,7 +92,7 @@ def warnings_about(scores: dict[str, Any]) -> list[str]:
         return []
     return [
         f"The clusters have collapsed: the images fill about {effective:.1f} of {len(sizes)}. "
-        "Train for more steps, raise `balance`, or lower `num_clusters`."
+        "Train for more steps or lower `num_clusters`. With `information_weight`, raise `balance`."
     ]
 
 

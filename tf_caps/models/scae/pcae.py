@@ -29,6 +29,7 @@ class PartAutoencoder(ConfiguredModel[PcaeConfigT]):
 
     def __init__(self, config: PcaeConfigT, **kwargs: Any) -> None:
         super().__init__(config, **kwargs)
+        config.require(len(self.term_names()) > 1, "image_weight", "above 0 if no other term is")
         self.random_view = RandomView(
             margin=config.canvas_margin,
             rotation=config.rotation,

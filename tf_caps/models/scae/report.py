@@ -66,7 +66,7 @@ def object_report(
         )
     objective = "The loss is the paper's."
     if config.information_weight:
-        objective = "The loss adds mutual information to the paper's, which is an extension."
+        objective = "The loss uses mutual information, which is an extension of the paper."
     summary = (
         f"{config.num_parts} part capsules and {config.num_capsules} object capsules were "
         f"{_trained(model, data)}. On the {split} split, {result}, and {_drawn(scores)}. "
