@@ -66,8 +66,15 @@ TABLES = {
     "cpu": Table(_SCORES, _seeds("cpu", "mnist", 4)[1:]),
     "paper-objective": Table(_SCORES, _seeds("paper-objective", "mnist", 3)),
     "paper": Table(
-        (*_SCORES, "lin_match_posterior"),
-        [Row("paper", "paper", "mnist", {"steps": steps}) for steps in (1, 2000)],
+        (
+            *_COST,
+            "log_likelihood",
+            "error_ratio",
+            "lin_match_prior",
+            "lin_match_posterior",
+            "lin_pred_posterior",
+        ),
+        [Row("paper", "paper", "mnist", {"steps": steps}) for steps in (1, 2000, 10_000)],
     ),
     "capsules": Table(
         (*_COST, "lin_match", "lin_pred"),

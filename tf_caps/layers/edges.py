@@ -1,20 +1,25 @@
 """A fixed first layer for photographs, whose colour and lighting swamp their shapes."""
 
+from typing import Any
+
 import keras
 import numpy as np
 import tensorflow as tf
 
 _ANGLES = np.arange(4) * np.pi / 4
-# The deviation of the window, as a fraction of the side.
-_WINDOW = 0.22
 
 
 class OrientedEdges(keras.layers.Layer):
     """Images [B,H,W,C] -> the strength of edges at four angles, [B,H,W,4].
 
     The result ignores colour, contrast and which side of an edge is dark. It fades towards the
-    border, where a crop shows its subject's neighbours.
+    border, where a crop shows its subject's neighbours, under a Gaussian whose deviation is
+    `window` times the side.
     """
+
+    def __init__(self, window: float = 0.22, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.window = window
 
     def call(self, images: tf.Tensor) -> tf.Tensor:
         border = [[0, 0], [1, 1], [1, 1], [0, 0]]
@@ -25,6 +30,6 @@ class OrientedEdges(keras.layers.Layer):
         energy = tf.reduce_mean(edges, -1, keepdims=True)
         nearby = tf.nn.avg_pool2d(tf.nn.avg_pool2d(energy, (9, 1), 1, "SAME"), (1, 9), 1, "SAME")
         overall = tf.reduce_mean(energy, [1, 2], keepdims=True)
-        y, x = (np.linspace(-0.5, 0.5, side) / _WINDOW for side in images.shape[1:3])
+        y, x = (np.linspace(-0.5, 0.5, side) / self.window for side in images.shape[1:3])
         window = np.exp(-(y[:, None] ** 2 + x**2) / 2)
         return edges * (window[..., None] / (nearby + 0.3 * overall + 1e-3))

@@ -17,7 +17,7 @@ _THUMBNAIL_SIDE = 32
 def in_batches(function: ImageFunction, images: Split) -> Iterator[Arrays]:
     """Traces `function` once and yields its outputs for consecutive batches of `images`."""
     height, width, _ = shape = images.image_shape
-    traced = tf.function(function, input_signature=[tf.TensorSpec((None, *shape))])
+    traced = tf.function(function, input_signature=[tf.TensorSpec((None, *shape))], autograph=False)
     for batch in images.batches(max(_PIXELS_PER_BATCH // (height * width), 1)):
         yield {name: value.numpy() for name, value in traced(batch).items()}
 

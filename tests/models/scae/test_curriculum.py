@@ -44,6 +44,17 @@ def test_an_image_is_paired_with_itself_and_after_mining_with_another_of_its_kin
     np.testing.assert_array_equal(images > 0.5, partners > 0.5)
 
 
+@pytest.mark.parametrize("mine_by", ["edges", "central_edges"])
+def test_edges_pair_images_by_their_stripes_whichever_side_is_dark(build, mine_by):
+    y, x = np.indices((12, 12))
+    phases = np.random.default_rng(0).uniform(0, 2 * np.pi, (60, 1, 1))
+    stripes = np.sin(np.stack([x, y, x + y])[KINDS] + phases)[..., None] / 2 + 0.5
+    model = build("quick", mine_at=(0.0,), mine_by=mine_by, neighbors=15)
+    pairs = NeighborPairs(model, Split.from_arrays(np.float32(stripes)))
+    pairs.at_milestone(0)
+    assert np.all(KINDS[pairs.neighbors.numpy()] == KINDS[:, None])
+
+
 def with_groups(build, *groups):
     """A model whose groups give `three_kinds` these clusters, and pairs of one kind."""
     model, images = build("quick", num_groups=len(groups)), three_kinds()

@@ -110,6 +110,7 @@ class ScaeConfig(PcaeConfig):
     light_view: float = 0.3
     likelihood_stride: int = 1
     neighbors: int = 0
+    mine_by: Literal["pixels", "edges", "central_edges"] = "pixels"
     mine_at: tuple[float, ...] = ()
     restart_at: tuple[float, ...] = ()
     correct_at: tuple[float, ...] = ()

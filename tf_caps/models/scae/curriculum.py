@@ -16,7 +16,6 @@ from tf_caps.models.scae.restarts import correct_weak_groups, restart_weak_group
 
 # The pairs on which groups are compared.
 _TRIAL_PAIRS = 4096
-_EDGE_GRID = (10, 10)
 
 
 class ShuffledImages(Curriculum):
@@ -87,7 +86,10 @@ class NeighborPairs(Curriculum):
         return {"code": parts["summary"]}
 
     def _fixed_code(self, images: tf.Tensor) -> Tensors:
-        if self.config.encoder == "edges":
-            # Shrinking blurs the edges, so that they need not line up exactly.
-            images = tf.image.resize(OrientedEdges()(images), _EDGE_GRID, antialias=True)
+        # Shrinking blurs the edges, so that they need not line up exactly.
+        if self.config.mine_by == "central_edges":
+            images = tf.image.resize(OrientedEdges()(images), (10, 10), antialias=True)
+        elif self.config.mine_by == "edges":
+            edges = tf.image.resize(OrientedEdges(window=0.5)(images), (6, 6), antialias=True)
+            images = tf.sqrt(edges)  # so that one strong outline does not decide
         return {"code": thumbnails(images)}

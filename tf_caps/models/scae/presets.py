@@ -81,7 +81,6 @@ _PHOTOGRAPHS = replace(
     rotation=10.0,
     elastic=0.0,
     contrast=0.0,
-    encoder="edges",
     template_size=14,
     likelihood_stride=8,
     neighbors=10,
@@ -94,8 +93,23 @@ _COMMON = {"quick": _QUICK, "cpu": replace(_QUICK, steps=7000), "paper": ScaeCon
 
 SCAE_PRESETS = _COMMON | {
     "paper-objective": _PAPER_OBJECTIVE,
-    "svhn": replace(_PHOTOGRAPHS, data="svhn_cropped", shift=0.08, features="posterior"),
-    "cifar10": replace(_PHOTOGRAPHS, data="cifar10", zoom=0.25, shift=0.12, flip=True),
+    "svhn": replace(
+        _PHOTOGRAPHS,
+        data="svhn_cropped",
+        shift=0.08,
+        encoder="edges",
+        mine_by="central_edges",
+        features="posterior",
+    ),
+    "cifar10": replace(
+        _PHOTOGRAPHS,
+        data="cifar10",
+        zoom=0.25,
+        shift=0.12,
+        flip=True,
+        contrast=0.5,
+        mine_by="edges",
+    ),
 }
 
 
