@@ -79,15 +79,15 @@ TABLES = {
     "capsules": Table(
         (*_COST, "lin_match", "lin_pred"),
         [
-            Row("paper's objective", "paper-objective", "mnist"),
-            Row("information, capsules", "quick", "mnist"),
+            Row("paper's objective", "paper-objective", "mnist", {"steps": 11_500}),
+            Row("information, capsules", "quick", "mnist", {"steps": 3600}),
             Row(
                 "information, presences from capsules",
                 "quick",
                 "mnist",
-                {"presence_source": "capsules"},
+                {"presence_source": "capsules", "steps": 2800},
             ),
-            Row("information, no capsules", "quick", "mnist", _NO_CAPSULES | {"steps": 1800}),
+            Row("information, no capsules", "quick", "mnist", _NO_CAPSULES | {"steps": 4000}),
         ],
     ),
     "viewpoints": Table(
@@ -97,11 +97,11 @@ TABLES = {
                 "paper's objective",
                 "paper-objective",
                 "mnist",
-                _WIDE | _DISTORTED | {"steps": 4500},
+                _WIDE | _DISTORTED | {"steps": 7500},
             ),
-            Row("information, capsules", "quick", "mnist", _WIDE | {"steps": 900}),
+            Row("information, capsules", "quick", "mnist", _WIDE | {"steps": 1500}),
             Row(
-                "information, no capsules", "quick", "mnist", _WIDE | _NO_CAPSULES | {"steps": 1000}
+                "information, no capsules", "quick", "mnist", _WIDE | _NO_CAPSULES | {"steps": 1700}
             ),
         ],
     ),
