@@ -33,6 +33,17 @@ def test_the_kernels_compile_for_every_architecture(cuda_library):
     assert found == {b"75", b"80", b"86", b"89", b"90"}
 
 
+def test_nvcc_links_against_a_folder_with_a_space_in_its_name(cuda_library, tmp_path):
+    folder = tmp_path / "my projects"
+    folder.mkdir()
+    (folder / "libframework.so.2").symlink_to(cuda_library)
+    flags = build.nvcc_link_flags([f"-L{folder}", "--no-as-needed", "-l:libframework.so.2"])
+    linked = build.shared_library(
+        [build.cuda_unit(build.CUDA_ARCHITECTURES)], [build.nvcc()], flags
+    )
+    assert b"libframework.so.2" in linked.read_bytes()
+
+
 def test_a_launch_that_fails_is_an_error_and_no_crash(cuda_library):
     with pytest.raises(RuntimeError, match=r"log_likelihood: .*CUDA"):
         native.Kernels(cuda_library).likelihood(oracle.random_case(0), np.ones(3))

@@ -78,6 +78,11 @@ def cuda_unit(architectures: Sequence[int]) -> Unit:
     return Unit("cuda_launch.cu", command, _run([nvcc(), "--version"]))
 
 
+def nvcc_link_flags(flags: Sequence[str]) -> list[str]:
+    """A C++ compiler's link flags, for nvcc. It would split a path after -Xlinker at a space."""
+    return [flag if flag.startswith("-L") else f"-Xlinker={flag}" for flag in flags]
+
+
 def cxx() -> list[str]:
     command = shlex.split(os.environ.get("CXX") or "c++")
     if not shutil.which(command[0]):
@@ -158,7 +163,8 @@ def _run(command: Sequence[str]) -> str:
         reason = next((line for line in lines if "error" in line), lines[-1])
         raise BuildError(
             f"{command[0]} failed: {reason}\n"
-            "Use a compiler that has C++17; the variables CXX and CUDA_HOME choose it."
+            "Use a compiler that has C++17. The variable CXX chooses it; "
+            "CUDA_HOME chooses nvcc, and NVCC_CCBIN the compiler that nvcc calls."
         )
     return result.stdout
 

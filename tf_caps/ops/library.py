@@ -26,7 +26,7 @@ def add_cuda_kernels(architectures: Sequence[int]) -> None:
     flags = [*tf.sysconfig.get_compile_flags(), "-DGOOGLE_CUDA=1", f"-I{cuda_headers}"]
     units = [build.tensorflow_unit("gpu_ops.cc", flags, _VERSION), kernels]
     # nvcc links its own runtime statically, which leaves TensorFlow's runtime alone.
-    link_flags = [f"-Xlinker={flag}" for flag in tf.sysconfig.get_link_flags()]
+    link_flags = build.nvcc_link_flags(tf.sysconfig.get_link_flags())
     ops()
     _load(build.shared_library(units, [build.nvcc()], link_flags))
 
