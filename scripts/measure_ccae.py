@@ -24,7 +24,6 @@ ROWS = {
     "quick": Row("quick", {}, seeds=3),
     "baseline": Row("quick", {"decoder": "points"}),
     "no-restarts": Row("cpu", {"restarts": 0}),
-    "long": Row("quick", {"steps": 9000}),
     "paper": Row("paper", {"steps": 1000}),
     "cpu-jitter-0.01": Row("cpu", {}, jitter=0.01),
     "cpu-jitter-0.03": Row("cpu", {}, jitter=0.03),

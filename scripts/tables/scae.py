@@ -63,7 +63,7 @@ def _variants(variants: Mapping[str, Mapping[str, Any]]) -> list[Row]:
 TABLES = {
     "quick": Table(_SCORES, _seeds("quick", "mnist-5k", 5)),
     # Seed 0 is the shipped model.
-    "cpu": Table(_SCORES, _seeds("cpu", "mnist", 4)[1:]),
+    "cpu": Table(_SCORES, _seeds("cpu", "mnist", 3)[1:]),
     "paper-objective": Table(_SCORES, _seeds("paper-objective", "mnist", 3)),
     "paper": Table(
         (
@@ -79,30 +79,27 @@ TABLES = {
     "capsules": Table(
         (*_COST, "lin_match", "lin_pred"),
         [
-            Row("paper's objective", "paper-objective", "mnist", {"steps": 11_500}),
-            Row("information, capsules", "quick", "mnist", {"steps": 3600}),
+            Row("paper's objective", "paper-objective", "mnist", {"steps": 6000}),
+            Row("information, capsules", "quick", "mnist", {"steps": 1900}),
             Row(
                 "information, presences from capsules",
                 "quick",
                 "mnist",
-                {"presence_source": "capsules", "steps": 2800},
+                {"presence_source": "capsules", "steps": 1500},
             ),
-            Row("information, no capsules", "quick", "mnist", _NO_CAPSULES | {"steps": 4000}),
+            Row("information, no capsules", "quick", "mnist", _NO_CAPSULES | {"steps": 2100}),
         ],
     ),
     "viewpoints": Table(
         (*_COST, "lin_match", "lin_match_unseen_views"),
         [
-            Row(
-                "paper's objective",
-                "paper-objective",
-                "mnist",
-                _WIDE | _DISTORTED | {"steps": 7500},
-            ),
-            Row("information, capsules", "quick", "mnist", _WIDE | {"steps": 1500}),
-            Row(
-                "information, no capsules", "quick", "mnist", _WIDE | _NO_CAPSULES | {"steps": 1700}
-            ),
+            Row(name, preset, "mnist", _WIDE | settings | {"steps": steps * times})
+            for times in (1, 2)
+            for name, preset, settings, steps in (
+                ("paper's objective", "paper-objective", _DISTORTED, 4000),
+                ("information, capsules", "quick", {}, 850),
+                ("information, no capsules", "quick", _NO_CAPSULES, 950),
+            )
         ],
     ),
     "colour": Table(
