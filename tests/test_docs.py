@@ -1,0 +1,36 @@
+"""The manual's examples run, its links lead somewhere and it lists every SCAE setting."""
+
+import re
+from dataclasses import fields
+from pathlib import Path
+
+import pytest
+
+from tf_caps.models.scae.config import ScaeConfig
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def examples(page):
+    return re.findall(r"^```python\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+
+
+@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
+def test_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    # AutoGraph reads the source of what it traces, so the code needs a file.
+    script = tmp_path / "example.py"
+    script.write_text("\n".join(examples(page)))
+    exec(compile(script.read_text(), script, "exec"), {"__name__": "example"})
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#\s]+)[^)]*\)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_every_scae_setting_is_explained():
+    text = (ROOT / "docs/scae-config.md").read_text()
+    assert [field.name for field in fields(ScaeConfig) if f"`{field.name}`" not in text] == []
