@@ -92,11 +92,12 @@ def test_pcae_learns_by_fit():
 
 def test_the_papers_objective_finds_the_classes(build):
     family = get_family("scae")
-    settings = {"num_objects": 3, "steps": 400, "batch_size": 32, "code_width": 16}
-    model = build("paper-objective", **settings, num_parts=4)
+    # With half the steps and rate it can stall, and then rounding decides the outcome.
+    settings = {"num_objects": 3, "steps": 800, "batch_size": 32, "code_width": 16}
+    model = build("paper-objective", **settings, num_parts=4, learning_rate=4e-3)
     model.compile()
     known, found = Split.from_arrays(*shapes(320)), Split.from_arrays(*shapes(60))
-    model.fit(known.batches(32).cache().repeat(40), verbose=0)
+    model.fit(known.batches(32).cache().repeat(80), verbose=0)
     evaluation.fit_clusters(model, known)
     assert not family.presets["paper-objective"].information_weight
     assert evaluation.cluster_scores(model, known, found)["lin_match"] > 0.9
