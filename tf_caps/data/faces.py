@@ -1,0 +1,55 @@
+"""Faces with any number of yes-or-no labels, and a data set made of them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tf_caps.data.split import SPLIT_NAMES, Split
+from tf_caps.errors import UsageError
+
+UNKNOWN = -1
+
+
+@dataclass(frozen=True)
+class Faces:
+    """Square RGB `images`, and `labels`, int8 [n,C]: 1 present, 0 absent, -1 unknown."""
+
+    images: Split
+    labels: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.images)
+
+    def subset(self, indices: ArrayLike) -> Faces:
+        """The faces at `indices` [n], in that order. No pixels are copied."""
+        chosen = np.asarray(indices, np.int64)
+        return Faces(self.images.subset(chosen), self.labels[chosen])
+
+
+@dataclass(frozen=True)
+class FaceData:
+    """Labelled faces in three disjoint splits. A source with only a test part leaves two empty.
+
+    Attributes:
+        label_names: the C columns of every split's labels.
+        synthetic: the faces are drawn, which whatever shows them must say.
+    """
+
+    name: str
+    label_names: tuple[str, ...]
+    train: Faces
+    validation: Faces
+    test: Faces
+    synthetic: bool = False
+
+    def split(self, name: str) -> Faces:
+        """The split called `train`, `validation` or `test`. Raises if it is empty."""
+        if name not in SPLIT_NAMES:
+            raise UsageError(f"There is no split {name!r}. Choose from {', '.join(SPLIT_NAMES)}.")
+        faces: Faces = getattr(self, name)
+        if not len(faces):
+            raise UsageError(f"{self.name} has no {name} part. Add one, or choose other data.")
+        return faces
