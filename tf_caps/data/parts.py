@@ -7,6 +7,7 @@ import os
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
 
 import numpy as np
 from PIL import Image
@@ -21,6 +22,7 @@ logger = logging.getLogger(__name__)
 Opener = Callable[[], Image.Image]
 # Positions in the part [n], and the uint8 images [n,H,W,C] that stand there.
 Chunk = tuple[Sequence[int], np.ndarray]
+Reduced = TypeVar("Reduced")
 
 SAMPLE = 101  # images whose sizes stand for a part
 _THREADS = min(4, os.cpu_count() or 1)  # few, because each may hold a full-sized photo
@@ -90,13 +92,13 @@ class EncodedPart(Part):
         return itertools.islice(self.openers(), 0, None, -(-len(self.names) // SAMPLE))
 
     def sizes(self) -> list[pictures.Size]:
-        found = _decode_all(self.sample(), lambda picture: np.array(picture.size[::-1]))
+        found = decode_all(self.sample(), lambda picture: np.array(picture.size[::-1]))
         return [(size[0], size[1]) for size in found if not isinstance(size, str)]
 
     def chunks(self, shape: tuple[int, int, int], skip_unreadable: bool) -> Iterator[Chunk]:
         openers = self.openers()
         for start in range(0, len(self.names), CHUNK):
-            results = _decode_all(
+            results = decode_all(
                 itertools.islice(openers, CHUNK), lambda picture: pictures.fit(picture, shape)
             )
             images, failures = {}, []
@@ -116,12 +118,12 @@ class EncodedPart(Part):
                 yield list(images), np.stack(list(images.values()))
 
 
-def _decode_all(
-    openers: Iterable[Opener], reduce: Callable[[Image.Image], np.ndarray]
-) -> list[np.ndarray | str]:
+def decode_all(
+    openers: Iterable[Opener], reduce: Callable[[Image.Image], Reduced]
+) -> list[Reduced | str]:
     """For each picture, what `reduce` makes of it, or the reason why it is unreadable."""
 
-    def attempt(opener: Opener) -> np.ndarray | str:
+    def attempt(opener: Opener) -> Reduced | str:
         try:
             return reduce(opener())
         except MemoryError:
