@@ -12,6 +12,8 @@ class Config:
 
     #: The keys that a training fills in from its data.
     from_data: ClassVar[tuple[str, ...]] = ()
+    #: The keys that may hold a path, which a run stores as an absolute one.
+    paths: ClassVar[tuple[str, ...]] = ("data",)
 
     data: str = "mnist-5k"
     seed: int = 0

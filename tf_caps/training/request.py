@@ -74,9 +74,8 @@ class Request:
             if "data" in self.settings:
                 table = {key: table[key] for key in table if key not in like.from_data}
         settings = typed_settings(type(like), table) | typed_settings(type(like), self.settings)
-        if "data" in settings:
-            settings["data"] = absolute_if_path(settings["data"])
-        return settings
+        paths = {key: absolute_if_path(settings[key]) for key in like.paths if settings.get(key)}
+        return settings | paths
 
 
 def _refuse_changes(path: Path, asked: Mapping[str, Any], stored: Mapping[str, Any]) -> None:
