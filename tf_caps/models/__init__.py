@@ -17,6 +17,7 @@ _FAMILIES = {
     "pcae": "tf_caps.models.scae.family:PcaeFamily",
     "transforming_ae": "tf_caps.models.transforming_ae.family:TransformingFamily",
     "ccae": "tf_caps.models.ccae.family:CcaeFamily",
+    "mlcr": "tf_caps.models.mlcr.family:MlcrFamily",
 }
 
 MODEL_NAMES = tuple(_FAMILIES)

@@ -1,0 +1,128 @@
+"""The settings of a face labeller."""
+
+import math
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+from tf_caps.models.optimizers import OptimizerConfig
+
+Method = Literal["mlcr", "supervised", "two_view", "mean_teacher", "co_training", "mlct"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class MlcrConfig(OptimizerConfig):
+    """The defaults are the `paper` preset. docs/mlcr.md explains every key."""
+
+    from_data: ClassVar[tuple[str, ...]] = ("label_names",)
+    paths: ClassVar[tuple[str, ...]] = ("data", "unlabelled", "pretrained")
+
+    data: str = "toy-faces"
+    label_names: tuple[str, ...] = ()
+    fold: int = 0
+    labelled: int | None = None
+    unlabelled: str | None = None
+
+    method: Method = "mlcr"
+    steps: int = 24_000
+    batch_size: int = 50
+    unlabelled_ratio: int = 1
+    optimizer: Literal["rmsprop", "adam"] = "adam"
+    learning_rate: float = 1e-3
+
+    depth: Literal[10, 18, 34] = 34
+    width: int = 64
+    pretrained: str | None = None
+    frozen_stages: int = 0
+
+    image_size: int = 240
+    crop_margin: int = 16
+    flip: bool = True
+    distortion: float = 0.0
+    erase: float = 0.0
+    separate_augmentation: bool = False
+
+    balance: tuple[float, ...] = (0.5,)
+    positive_cap: float = 1.0
+    label_reduction: Literal["sum", "mean"] = "sum"
+    threshold: float = 0.5
+
+    multi_view_weight: float = 400.0
+    signed_cosine: bool = False
+    coregularization_weight: float = 100.0
+    ramp_share: float = 0.0
+
+    gcn_share: float = 0.25
+    gcn_learning_rate: float = 1e-3
+    normalize_dependency: bool = True
+    gcn_residual: bool = False
+
+    consistency_weight: float = 100.0
+    teacher_decay: float = 0.999
+    rounds: int = 3
+    pseudo_label_weight: float = 1.0
+    confidence: float = 0.95
+    mlct_blend: float = 0.2
+    mlct_share: float = 0.5
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.require_positive("width", "rounds", "gcn_learning_rate")
+        self.require_non_negative("fold", "unlabelled_ratio", "pseudo_label_weight")
+        self.require_non_negative(
+            "multi_view_weight", "coregularization_weight", "consistency_weight"
+        )
+        for key in ("erase", "ramp_share", "mlct_blend", "mlct_share"):
+            self.require(0 <= getattr(self, key) <= 1, key, "from 0 to 1")
+        for key in ("gcn_share", "teacher_decay"):
+            self.require(0 <= getattr(self, key) < 1, key, "0 or more, and below 1")
+        self.require(self.labelled is None or self.labelled > 0, "labelled", "above 0, or none")
+        self.require(0 <= self.frozen_stages <= 4, "frozen_stages", "from 0 to 4")
+        self.require(8 <= self.image_size <= 1024, "image_size", "from 8 to 1024")
+        self.require(
+            0 <= self.crop_margin <= self.image_size / 2, "crop_margin", "0 to half of image_size"
+        )
+        self.require(0 <= self.distortion <= 3, "distortion", "from 0 to 3")
+        self.require(self.positive_cap >= 1, "positive_cap", "1 or more")
+        self.require(0 < self.threshold < 1, "threshold", "between 0 and 1")
+        self.require(0.5 <= self.confidence < 1, "confidence", "0.5 or more, and below 1")
+        are_shares = bool(self.balance) and all(0 <= share <= 1 for share in self.balance)
+        self.require(are_shares, "balance", "a list of shares from 0 to 1")
+        if count := len(self.label_names):
+            wanted = f"one share for all labels, or one for each of the {count}"
+            self.require(len(self.balance) in (1, count), "balance", wanted)
+            columns = {"file", *self.label_names}
+            wanted = "all different and none of them 'file', since they head predict's columns"
+            self.require(len(columns) == count + 1, "label_names", wanted)
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return self.image_size, self.image_size, 3
+
+    @property
+    def gcn_steps(self) -> int:
+        """The length of the second phase, which ends the run."""
+        return math.ceil(self.gcn_share * self.steps) if self.method == "mlcr" else 0
+
+    @property
+    def exchanges_labels(self) -> bool:
+        return self.method in ("co_training", "mlct")
+
+    @property
+    def term_weights(self) -> dict[str, float]:
+        """The weight of each term of this method's loss."""
+        exchanged = {"pseudo_label": self.pseudo_label_weight}
+        further = {
+            "mlcr": {
+                "multi_view": self.multi_view_weight,
+                "coregularization": self.coregularization_weight,
+            },
+            "mean_teacher": {"consistency": self.consistency_weight},
+            "co_training": exchanged,
+            "mlct": exchanged,
+        }
+        return {"supervised": 1.0} | further.get(self.method, {})
+
+    @property
+    def uses_unlabelled(self) -> bool:
+        terms = ("coregularization", "consistency", "pseudo_label")
+        return self.unlabelled_ratio > 0 and any(map(self.term_weights.get, terms))

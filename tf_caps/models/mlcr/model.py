@@ -1,0 +1,222 @@
+"""The model: one or two views, and the loss of the config's method."""
+
+from dataclasses import replace
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from tf_caps.errors import UsageError
+from tf_caps.layers import label_losses
+from tf_caps.layers.label_graph import dependency_matrix
+from tf_caps.layers.replicas import uniform_noise
+from tf_caps.layers.timm_weights import assign_timm_weights, read_timm_weights
+from tf_caps.models.base import ConfiguredModel, Terms
+from tf_caps.models.mlcr.config import MlcrConfig
+from tf_caps.models.mlcr.preparation import Preparation
+from tf_caps.models.mlcr.refinement import Refinement
+from tf_caps.models.mlcr.view import View
+from tf_caps.models.optimizers import make_optimizer
+
+Tensors = dict[str, tf.Tensor]
+
+# What becomes of the backbones' constant rate in the second phase.
+_SLOWDOWN = 0.1
+
+
+@keras.saving.register_keras_serializable("tf_caps")
+class FaceLabeller(ConfiguredModel[MlcrConfig]):
+    """Aligned faces [B,S,S,3] in [0, 1] to `probabilities` [B,C] and `view_probabilities` [B,V,C].
+
+    The first is the mean of the views, or the teacher's, which is a mean teacher's second view.
+
+    A training batch holds `images` and `labels` [B,C] (1, 0, or -1 for unknown). It may add
+    `unlabelled` [B,R,S,S,3], and with them `pseudo_labels` [B,R,V,C] for each view to learn.
+    `fit` takes pairs of images and labels, and stays in the first phase until `start_gcn`.
+    """
+
+    config_type = MlcrConfig
+
+    def __init__(self, config: MlcrConfig, **kwargs: Any) -> None:
+        super().__init__(config, **kwargs)
+        if not (count := len(config.label_names)):
+            raise UsageError("A model needs label_names in its config, such as ('Smiling',).")
+        self.prepare = Preparation(config)
+        self.views = [View(config) for _ in range(1 if config.method == "supervised" else 2)]
+        self.has_teacher = config.method == "mean_teacher"
+        if self.has_teacher:
+            self.views[1].trainable = False
+        self.dependency = self.add_weight(
+            (count, count), "identity", trainable=False, name="dependency"
+        )
+        shape = (2, *self.views[0].classifiers.shape)
+        self.refinement: Any = Refinement(config, shape) if config.gcn_steps else None
+        self.seeds = keras.random.SeedGenerator()
+        self.built = True
+
+    def call(self, images: tf.Tensor) -> Tensors:
+        if tuple(images.shape[1:]) != self.config.shape:
+            raise UsageError(
+                f"The model takes faces of shape {self.config.shape}, not "
+                f"{tuple(images.shape[1:])}. Resize them."
+            )
+        by_view = tf.sigmoid(tf.stack(self._logits(images, training=False), axis=1))
+        overall = by_view[:, 1] if self.has_teacher else tf.reduce_mean(by_view, axis=1)
+        return {"probabilities": overall, "view_probabilities": by_view}
+
+    def load_pretrained(self) -> None:
+        """Gives the config's `pretrained` weights, if any, to views that have none yet."""
+        new = [view for view in self.views if view.is_new]
+        if self.config.pretrained and new:
+            arrays = read_timm_weights(self.config.pretrained)
+            for view in new:
+                assign_timm_weights(view.backbone, arrays)
+
+    def start_gcn(self, labels: np.ndarray) -> None:
+        """Begins the second phase of a compiled model, with its training `labels` [n,C]."""
+        if self.refinement is None:
+            raise UsageError("This model has no GCN. Build it with method='mlcr' and a gcn_share.")
+        self.dependency.assign(dependency_matrix(np.asarray(labels)))
+        self.refinement.start(self._own_classifiers())
+        # It has only seen gradients of zero, so this makes it as good as new.
+        self.gcn_optimizer.iterations.assign(0)
+        if isinstance(rate := self.optimizer.learning_rate, keras.Variable):
+            rate.assign(_SLOWDOWN * rate)
+
+    def term_names(self) -> tuple[str, ...]:
+        return "loss", *self.config.term_weights
+
+    def loss_terms(self, batch: Tensors, training: bool) -> Terms:
+        config = self.config
+        images = batch["images"][:, None]
+        if "unlabelled" in batch:
+            # Side by side, so that a replica's rows stay one slice of the global batch.
+            images = tf.concat([images, batch["unlabelled"]], axis=1)
+        by_view = self._logits(tf.reshape(images, [-1, *config.shape]), training)
+        grouped = tf.reshape(by_view, [len(by_view), -1, images.shape[1], len(config.label_names)])
+        students = grouped[:1] if self.has_teacher else grouped
+        terms = {"supervised": self._cross_entropy(students[:, :, 0], batch["labels"], training)}
+
+        ramp = self._ramp() if training else 1.0
+        if config.method == "mlcr":
+            first, second = tf.unstack(self._own_classifiers())
+            similarity = label_losses.multi_view_loss(first, second, config.signed_cosine)
+            is_refined = 0.0 if self.refinement is None else self.refinement.is_on
+            terms["multi_view"] = (1 - is_refined) * similarity
+            terms["coregularization"] = label_losses.coregularization_loss(*by_view)
+        elif self.has_teacher:
+            student, teacher = map(tf.sigmoid, by_view)
+            terms["consistency"] = tf.reduce_mean(tf.square(student - tf.stop_gradient(teacher)))
+        elif config.exchanges_labels:
+            terms["pseudo_label"] = self._pseudo_label_loss(grouped[:, :, 1:], batch, training)
+
+        weights = {
+            name: weight * (ramp if name in ("coregularization", "consistency") else 1.0)
+            for name, weight in config.term_weights.items()
+        }
+        return terms | {"loss": tf.add_n([weights[name] * terms[name] for name in terms])}
+
+    def default_optimizer(self) -> keras.optimizers.Optimizer:
+        return make_optimizer(self.config)
+
+    def compile(self, optimizer: Any = None, jit_compile: Any = False, **kwargs: Any) -> None:
+        """`optimizer` trains the views. The GCN always has the config's."""
+        super().compile(optimizer, jit_compile, **kwargs)
+        if self.refinement is not None:
+            config = self.config
+            phase = replace(config, steps=config.gcn_steps, learning_rate=config.gcn_learning_rate)
+            self.gcn_optimizer = make_optimizer(phase)
+            self.gcn_optimizer.build(self.refinement.trainable_weights)
+
+    def all_optimizers(self) -> list[keras.optimizers.Optimizer]:
+        return [self.optimizer] + ([] if self.refinement is None else [self.gcn_optimizer])
+
+    def update(self, batch: Tensors) -> Terms:
+        with tf.GradientTape() as tape:
+            terms = self.loss_terms(batch, training=True)
+            share = terms["loss"] / tf.distribute.get_strategy().num_replicas_in_sync
+        groups = [[weight for view in self.views for weight in view.trainable_weights]]
+        if self.refinement is not None:
+            groups.append(self.refinement.trainable_weights)
+        gradients = tape.gradient(share, groups)
+        for optimizer, *arguments in zip(self.all_optimizers(), gradients, groups, strict=True):
+            optimizer.apply(*arguments)
+        if self.has_teacher:
+            self._move_teacher()
+        return terms
+
+    def fit(self, *args: Any, **kwargs: Any) -> keras.callbacks.History:
+        self.load_pretrained()
+        return super().fit(*args, **kwargs)
+
+    def train_step(self, data: Any) -> Terms:
+        return super().train_step(_as_batch(data))
+
+    def test_step(self, data: Any) -> Terms:
+        return super().test_step(_as_batch(data))
+
+    def _own_classifiers(self) -> tf.Tensor:
+        return tf.stack([view.classifiers.value for view in self.views])
+
+    def _logits(self, images: tf.Tensor, training: bool) -> list[tf.Tensor]:
+        """[B,C] for each view."""
+        classifiers = self._own_classifiers()
+        if self.refinement is not None:
+            classifiers = self.refinement(classifiers, tf.convert_to_tensor(self.dependency))
+        is_separate = training and (self.config.separate_augmentation or self.has_teacher)
+        logits = []
+        for number, view in enumerate(self.views):
+            if number == 0 or is_separate:
+                prepared = self.prepare(images, training=training)
+            features = view(prepared, training=training)
+            logits.append(tf.matmul(features, classifiers[number], transpose_b=True))
+        return logits
+
+    def _cross_entropy(self, logits: tf.Tensor, labels: tf.Tensor, training: bool) -> tf.Tensor:
+        """The mean loss of views' `logits` [V,B,C]. Only training is balanced, and so random."""
+        config, labels = self.config, tf.cast(labels, tf.float32)
+        weights = tf.ones_like(labels)
+        if training:
+            noise = uniform_noise(labels, 1.0, self.seeds)
+            weights = label_losses.selective_weights(
+                labels, config.balance, noise, config.positive_cap
+            )
+        if config.label_reduction == "mean":
+            weights /= len(config.label_names)
+        views = tf.unstack(logits)
+        return tf.reduce_mean(
+            [label_losses.balanced_cross_entropy(view, labels, weights) for view in views]
+        )
+
+    def _pseudo_label_loss(self, logits: tf.Tensor, batch: Tensors, training: bool) -> tf.Tensor:
+        """Of `logits` [V,B,R,C], each view against its own targets."""
+        if "pseudo_labels" not in batch:
+            return tf.zeros(())
+        count = len(self.config.label_names)
+        logits = tf.reshape(logits, [2, 1, -1, count])
+        labels = tf.reshape(batch["pseudo_labels"], [-1, 2, count])
+        return tf.reduce_mean(
+            [self._cross_entropy(logits[view], labels[:, view], training) for view in range(2)]
+        )
+
+    def _ramp(self) -> tf.Tensor | float:
+        if not (length := self.config.ramp_share * self.config.steps):
+            return 1.0
+        progress = tf.minimum(tf.cast(self.optimizer.iterations, tf.float32) / length, 1)
+        return tf.exp(-5 * tf.square(1 - progress))
+
+    def _move_teacher(self) -> None:
+        """The first step copies the student. Batch statistics are averaged like the weights."""
+        done = tf.cast(self.optimizer.iterations, tf.float32)
+        decay = tf.minimum(1 - 1 / done, self.config.teacher_decay)
+        student, teacher = self.views
+        for own, target in zip(teacher.weights, student.weights, strict=True):
+            own.assign(decay * own + (1 - decay) * target)
+
+
+def _as_batch(data: Any) -> Tensors:
+    images, labels, _ = keras.utils.unpack_x_y_sample_weight(data)
+    if labels is None:
+        raise UsageError("Give pairs of images and labels [B,C], with -1 for an unknown label.")
+    return {"images": images, "labels": labels}

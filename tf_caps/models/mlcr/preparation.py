@@ -1,0 +1,32 @@
+"""From pixels to what a view is shown."""
+
+import keras
+import tensorflow as tf
+
+from tf_caps.layers.crops import RandomCrop
+from tf_caps.layers.timm_weights import IMAGENET_DEVIATION, IMAGENET_MEAN
+from tf_caps.layers.views import RandomView
+from tf_caps.models.mlcr.config import MlcrConfig
+
+# Of aligned faces, as in the authors' code.
+_FACE_MEAN = (0.5355, 0.4249, 0.3801)
+_FACE_DEVIATION = (0.2832, 0.2578, 0.2548)
+
+
+class Preparation(keras.Layer):
+    """Normalises and crops faces [B,S,S,3] in [0, 1], and in training augments them."""
+
+    def __init__(self, config: MlcrConfig) -> None:
+        super().__init__()
+        self.mean = IMAGENET_MEAN if config.pretrained else _FACE_MEAN
+        self.deviation = IMAGENET_DEVIATION if config.pretrained else _FACE_DEVIATION
+        self.strength = config.distortion
+        self.distort = RandomView(rotation=10, zoom=0.1, shear=0.05, shift=0.03, contrast=0.15)
+        self.crop = RandomCrop(config.crop_margin, config.flip, config.erase)
+        self.built = True
+
+    def call(self, images: tf.Tensor, training: bool = False) -> tf.Tensor:
+        if training:
+            images = self.distort(images, strength=self.strength)
+        normalized = (images - tf.constant(self.mean)) / tf.constant(self.deviation)
+        return self.crop(normalized, training=training)

@@ -1,0 +1,40 @@
+"""The recipes that `--preset` names."""
+
+from dataclasses import replace
+
+from tf_caps.models.mlcr.config import MlcrConfig
+
+_PAPER = MlcrConfig()
+
+_QUICK = replace(
+    _PAPER,
+    steps=2000,
+    batch_size=32,
+    learning_rate=5e-3,
+    schedule="cosine",
+    depth=10,
+    width=16,
+    image_size=52,
+    crop_margin=4,
+    # At 400, its gradient drowns that of the labels in Adam, and a short run barely moves them.
+    multi_view_weight=10.0,
+    ramp_share=0.5,
+    gcn_residual=True,
+    teacher_decay=0.99,
+)
+
+PRESETS = {
+    "quick": _QUICK,
+    "few_labels": replace(_QUICK, distortion=1.0, erase=0.3, separate_augmentation=True),
+    "cpu": replace(
+        _QUICK,
+        steps=550,
+        learning_rate=2e-3,
+        depth=18,
+        width=64,
+        pretrained="timm/resnet18.a1_in1k",
+        frozen_stages=1,
+        image_size=100,
+    ),
+    "paper": _PAPER,
+}

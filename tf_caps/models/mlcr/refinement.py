@@ -1,0 +1,30 @@
+"""The second phase, in which a graph network rewrites both views' classifiers."""
+
+import keras
+import tensorflow as tf
+
+from tf_caps.layers.label_graph import ClassifierGraph
+from tf_caps.models.mlcr.config import MlcrConfig
+
+
+class Refinement(keras.Layer):
+    """Passes classifiers [V,C,D] through until `start`, and then refines its own copy of them.
+
+    The phase is a weight. So it is saved with the model, and one trace serves both phases.
+    """
+
+    def __init__(self, config: MlcrConfig, shape: tuple[int, ...]) -> None:
+        super().__init__()
+        self.graph = ClassifierGraph(config.normalize_dependency, config.gcn_residual)
+        self.graph.build(shape)
+        self.stored = self.add_weight(shape, "zeros", trainable=False, name="stored")
+        self.is_on = self.add_weight((), "zeros", trainable=False, name="is_on")
+        self.built = True
+
+    def start(self, classifiers: tf.Tensor) -> None:
+        self.stored.assign(classifiers)
+        self.is_on.assign(1.0)
+
+    def call(self, classifiers: tf.Tensor, dependency: tf.Tensor) -> tf.Tensor:
+        refined = self.graph(tf.convert_to_tensor(self.stored), dependency)
+        return self.is_on * refined + (1 - self.is_on) * classifiers

@@ -1,0 +1,62 @@
+"""The faces that a training may learn from, with only the labels that it may see."""
+
+import logging
+from dataclasses import dataclass
+
+import numpy as np
+import tensorflow as tf
+
+from tf_caps.data import FaceData, Faces, Split, load_unlabelled_faces
+from tf_caps.errors import UsageError
+from tf_caps.models.mlcr.config import MlcrConfig
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Pool:
+    """The unlabelled faces of several sources, laid end to end."""
+
+    parts: list[Split]
+
+    def __len__(self) -> int:
+        return sum(map(len, self.parts))
+
+    def gather(self, indices: tf.Tensor) -> tf.Tensor:
+        """The images [...,S,S,3] at `indices` of any shape."""
+        images = tf.numpy_function(self._read, [indices], tf.float32, stateful=False)
+        return tf.ensure_shape(images, indices.shape.concatenate(self.parts[0].image_shape))
+
+    def _read(self, indices: np.ndarray) -> np.ndarray:
+        images = np.empty((*indices.shape, *self.parts[0].image_shape), np.float32)
+        for part in self.parts:
+            if (is_here := (indices >= 0) & (indices < len(part))).any():
+                images[is_here] = part.read(indices[is_here])
+            indices = indices - len(part)
+        return images
+
+
+def divide(config: MlcrConfig, data: FaceData, skip_unreadable: bool) -> tuple[Faces, Pool]:
+    """The labelled faces, and the unlabelled ones if the method has a use for them.
+
+    Hidden labels end here: the pool holds images alone.
+    """
+    train = data.split("train")
+    shown = np.flatnonzero((train.labels >= 0).any(axis=1))
+    if not len(shown):
+        raise UsageError(f"No training face of {data.name} has a known label. Check its table.")
+    if config.labelled is not None:
+        wanted = f"at most the {len(shown):,} labelled training faces of {data.name}"
+        config.require(config.labelled <= len(shown), "labelled", wanted)
+        shown = np.sort(np.random.default_rng(config.seed).permutation(shown)[: config.labelled])
+
+    parts = []
+    if config.uses_unlabelled:
+        parts.append(train.images.subset(np.setdiff1d(np.arange(len(train)), shown)))
+        if config.unlabelled:
+            parts.append(
+                load_unlabelled_faces(config.unlabelled, config.image_size, skip_unreadable)
+            )
+    elif config.unlabelled:
+        logger.warning("%s is not read: with these settings no loss uses it.", config.unlabelled)
+    return train.subset(shown), Pool([part for part in parts if len(part)])
