@@ -1,0 +1,32 @@
+"""The batches of a training."""
+
+import tensorflow as tf
+
+from tf_caps.data import Faces, index_batches
+from tf_caps.models.fae_gan.config import EditorConfig
+from tf_caps.models.family import Curriculum
+
+
+class LabelledFaces(Curriculum):
+    """A fresh batch for every move of a step, marked with its phase."""
+
+    def __init__(self, config: EditorConfig, faces: Faces) -> None:
+        self.config, self.faces = config, faces
+        self.milestones = [config.early_steps]
+
+    def batches(self, start: int) -> tf.data.Dataset:
+        config, labels = self.config, tf.constant(self.faces.labels)
+        grid = config.batch_size, config.batches_per_step
+        phase = "early" if start < config.early_steps else "late"
+
+        def batch(step: tf.Tensor, rows: tf.Tensor) -> dict[str, tf.Tensor]:
+            rows = tf.reshape(rows, grid)
+            images = self.faces.images.gather(rows)
+            if config.flip:
+                # The negative seed keeps these draws apart from those that order the faces.
+                draws = tf.random.stateless_uniform((*grid, 1, 1, 1), [-1 - config.seed, step])
+                images = tf.where(draws < 0.5, tf.reverse(images, [3]), images)
+            return {"images": images, "labels": tf.gather(labels, rows), phase: tf.ones(grid[0])}
+
+        order = index_batches(len(self.faces), grid[0] * grid[1], config.seed, start)
+        return order.map(batch).prefetch(2)

@@ -1,0 +1,104 @@
+"""Scores of reconstructions and of single edits. Unknown labels count nowhere."""
+
+import logging
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import tensorflow as tf
+
+from tf_caps.data import Faces
+from tf_caps.errors import UsageError
+from tf_caps.evaluation.similarity import psnr, ssim
+from tf_caps.models.fae_gan.attributes import flipped
+from tf_caps.models.fae_gan.model import FaceEditor, Tensors
+from tf_caps.models.family import Metrics
+from tf_caps.models.inference import Arrays
+
+logger = logging.getLogger(__name__)
+
+_PIXELS_PER_BATCH = 100_000
+
+
+def evaluate(model: FaceEditor, faces: Faces) -> Metrics:
+    if not (faces.labels >= 0).any():
+        raise UsageError("No label of this split is known, so it cannot be scored. Check the data.")
+    found = _measure(model, faces)
+    metrics: Metrics = {name: float(found[name].mean()) for name in ("psnr", "ssim")}
+    metrics["intensity"] = model.config.intensity
+    metrics |= edit_scores(found, faces.labels, model.config.label_names)
+    if metrics["edit_accuracy"] <= metrics["edit_accuracy_reconstruction"]:  # type: ignore[operator]
+        logger.warning("The judge finds the edits no better than making none. Train longer.")
+    return metrics
+
+
+def edit_scores(verdicts: Arrays, labels: np.ndarray, names: Sequence[str]) -> dict[str, float]:
+    """Means over the attributes, then the scores of each.
+
+    `verdicts` holds the judge's booleans for the `original` and the `reconstruction` [n,C], and
+    for `edits` [n,C,C], whose second axis is the attribute that was flipped.
+    """
+    truth = np.where(labels >= 0, labels, np.nan)
+
+    def differs(verdict: np.ndarray) -> pd.DataFrame:
+        return pd.DataFrame(np.abs(verdict - truth), columns=names)
+
+    def others_differ(edits: np.ndarray) -> float:
+        shares = [
+            differs(edits[:, i]).drop(columns=name)[labels[:, i] >= 0].stack().mean()
+            for i, name in enumerate(names)
+        ]
+        return float(np.nan_to_num(pd.Series(shares, dtype=float).mean()))
+
+    success = differs(np.diagonal(verdicts["edits"], axis1=1, axis2=2))
+    unedited = differs(verdicts["original"]).mean()
+    table = pd.DataFrame(
+        {
+            "edit_accuracy": success.mean(),
+            "edit_accuracy_unedited": unedited,
+            "add_accuracy": success.where(labels == 0).mean(),
+            "remove_accuracy": success.where(labels == 1).mean(),
+            "judge_accuracy": 1 - unedited,
+        }
+    )
+    copies = np.broadcast_to(verdicts["original"][:, None], verdicts["edits"].shape)
+    means = table.mean().dropna().to_dict() | {
+        "edit_accuracy_reconstruction": float(differs(verdicts["reconstruction"]).mean().mean()),
+        "preservation_error": others_differ(verdicts["edits"]),
+        "preservation_error_unedited": others_differ(copies),
+    }
+    each = table.unstack().dropna()
+    return means | {f"{measure}/{name}": value for (measure, name), value in each.items()}
+
+
+def _measure(model: FaceEditor, faces: Faces) -> Arrays:
+    """`psnr`, `ssim` and the verdicts of `edit_scores`, with a row for each face."""
+    config = model.config
+    count = len(config.label_names)
+    signature = [tf.TensorSpec((None, *config.shape)), tf.TensorSpec((None, count))]
+
+    @tf.function(input_signature=signature, autograph=False)
+    def judged(images: tf.Tensor, labels: tf.Tensor) -> Tensors:
+        probabilities, features = tf.sigmoid(model.judge(images)), model.encode(images)
+        source = tf.where(labels >= 0, labels, model.present(images, probabilities))
+
+        def after_flip(attribute: tf.Tensor) -> tf.Tensor:
+            target = flipped(source, attribute[None], config.label_names)
+            return model.judge(model.decode(features, source, target).images) > 0
+
+        edits = tf.map_fn(after_flip, tf.range(count), fn_output_signature=tf.bool)
+        redrawn = model.decode(features, source, source).images
+        return {
+            "original": probabilities > 0.5,
+            "reconstruction": model.judge(redrawn) > 0,
+            "edits": tf.transpose(edits, [1, 0, 2]),
+            "redrawn": redrawn,
+        }
+
+    pieces, size = [], max(_PIXELS_PER_BATCH // config.image_size**2, 1)
+    for rows in np.split(np.arange(len(faces)), range(size, len(faces), size)):
+        images, labels = faces.images.read(rows), faces.labels[rows].astype(np.float32)
+        piece = {name: value.numpy() for name, value in judged(images, labels).items()}
+        redrawn = piece.pop("redrawn")
+        pieces.append(piece | {"psnr": psnr(images, redrawn), "ssim": ssim(images, redrawn)})
+    return {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}

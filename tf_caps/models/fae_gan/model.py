@@ -1,0 +1,193 @@
+"""The model: one method's networks, the judge, and the adversarial training step."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from tf_caps.data import Faces
+from tf_caps.errors import UsageError
+from tf_caps.models.base import ConfiguredModel, Terms
+from tf_caps.models.fae_gan.attributes import KEEP, condition, resolve
+from tf_caps.models.fae_gan.config import EditorConfig
+from tf_caps.models.fae_gan.fader import FaderGame
+from tf_caps.models.fae_gan.game import Game, Phase, Round
+from tf_caps.models.fae_gan.generators import Decoded
+from tf_caps.models.fae_gan.icgan import InvertibleGame
+from tf_caps.models.fae_gan.judge import Judge, trained_judge
+from tf_caps.models.fae_gan.losses import as_levels
+from tf_caps.models.fae_gan.wasserstein import WassersteinGame
+
+Tensors = dict[str, tf.Tensor]
+
+_GAMES: Mapping[str, type[Game]] = {"icgan": InvertibleGame, "fader": FaderGame}
+_FINE_TUNE_FACTOR = 0.1
+
+
+@keras.saving.register_keras_serializable("tf_caps")
+class FaceEditor(ConfiguredModel[EditorConfig]):
+    """Changes the attributes of aligned faces [B,S,S,3] in [0, 1].
+
+    `model(images, attributes)` takes a wished level from 0 to 1 for each face and attribute [B,C],
+    or -1 to keep it, and returns `edited` and `reconstruction` [B,S,S,3], and the judge's
+    `probabilities` [B,C] of the input.
+
+    `fit` takes pairs of images and labels [B,C] (1, 0, or -1 for unknown). It does not train the
+    judge: call `fit_judge` too, or use `generate`, which needs none.
+    """
+
+    config_type = EditorConfig
+
+    def __init__(self, config: EditorConfig, **kwargs: Any) -> None:
+        if not config.label_names:
+            raise UsageError("A model needs label_names in its config, such as ('Eyeglasses',).")
+        game = _GAMES.get(config.method, WassersteinGame)(config)
+        self._term_names = tuple(name for terms in game.stakes().values() for name in terms)
+        super().__init__(config, **kwargs)
+        self.game = game
+        self.judge = Judge(config)
+        blank = tf.zeros((1, *config.shape))
+        game.play(Round(blank, tf.zeros((1, len(config.label_names))), training=False))
+        self.judge(blank)
+        self.judge.trainable = False
+        self.built = True
+
+    def call(self, images: tf.Tensor, attributes: tf.Tensor | None = None) -> Tensors:
+        config, features = self.config, self.encode(images)
+        probabilities = tf.sigmoid(self.judge(images))
+        source = self.present(images, probabilities)
+        wishes = KEEP if attributes is None else tf.cast(attributes, tf.float32)
+        target = resolve(source, wishes * tf.ones_like(source), config.label_names)
+        return {
+            "edited": self.decode(features, source, target).images,
+            "reconstruction": self.decode(features, source, source).images,
+            "probabilities": probabilities,
+        }
+
+    def generate(self, images: tf.Tensor, source: tf.Tensor, target: tf.Tensor) -> tf.Tensor:
+        """Faces whose levels are `source` [B,C], redrawn at the levels `target` [B,C]."""
+        source, target = tf.cast(source, tf.float32), tf.cast(target, tf.float32)
+        return self.decode(self.encode(images), source, target).images
+
+    def encode(self, images: tf.Tensor) -> list[tf.Tensor]:
+        """The part of `generate` that all edits of the same faces share."""
+        return self.game.generator.encode(self._centred(images))
+
+    def decode(self, features: list[tf.Tensor], source: tf.Tensor, target: tf.Tensor) -> Decoded:
+        code = condition(self.config, source, target, self.config.intensity)
+        images, attention = self.game.generator.decode(features, code)
+        return Decoded((images + 1) / 2, attention)
+
+    def present(self, images: tf.Tensor, probabilities: tf.Tensor) -> tf.Tensor:
+        """The levels [B,C] that an edit starts from, given the judge's `probabilities`."""
+        own = self.game.describe(self._centred(images))
+        return tf.cast(probabilities > 0.5, tf.float32) if own is None else own
+
+    def fit_judge(self, faces: Faces) -> None:
+        self.judge.set_weights(trained_judge(self.config, faces).get_weights())
+
+    def term_names(self) -> tuple[str, ...]:
+        return "loss", *self._term_names
+
+    def loss_terms(self, batch: Tensors, training: bool) -> Terms:
+        return self._reported(self.game.play(self._round(batch, 0, training)))
+
+    def default_optimizer(self) -> keras.optimizers.Optimizer:
+        return self._optimizer_of("generator")
+
+    def compile(self, optimizer: Any = None, jit_compile: Any = False, **kwargs: Any) -> None:
+        """`optimizer` trains the generator. The other networks always have the config's."""
+        first, *others = self.game.players()
+        optimizers = [keras.optimizers.get(optimizer or self.default_optimizer())]
+        optimizers += map(self._optimizer_of, others)
+        for player, own in zip((first, *others), optimizers, strict=True):
+            if not own.built:
+                own.build(self._weights_of(player))
+        super().compile(optimizers[0], jit_compile, **kwargs)
+        self.other_optimizers = optimizers[1:]
+
+    def all_optimizers(self) -> list[keras.optimizers.Optimizer]:
+        return [self.optimizer, *self.other_optimizers]
+
+    def update(self, batch: Tensors) -> Terms:
+        """`images` [B,K,S,S,3] and `labels` [B,K,C] hold a batch for each move of this step."""
+        config = self.config
+        *before, last = range(config.batches_per_step)
+        for number in before:
+            self._move(self._round(batch, number)._replace(critic_only=True), ["critic"])
+        players = list(self.game.players())
+        if config.has_image_critic and not config.simultaneous:
+            players.remove("critic")
+        return self._reported(self._move(self._round(batch, last), players))
+
+    def train_step(self, data: Any) -> Terms:
+        return super().train_step(_as_batch(data))
+
+    def test_step(self, data: Any) -> Terms:
+        return super().test_step(_as_batch(data))
+
+    def _move(self, turn: Round, players: list[str]) -> Terms:
+        """Each of `players` takes a step against the others as they were before it."""
+        replicas = tf.distribute.get_strategy().num_replicas_in_sync
+        with tf.GradientTape(persistent=True) as tape:
+            terms = self.game.play(turn)
+            moving = [name for name in players if terms.keys() & self.game.stakes()[name]]
+            shares = {name: self._loss_of(name, terms) / replicas for name in moving}
+        weights = {name: self._weights_of(name) for name in moving}
+        gradients = {name: tape.gradient(shares[name], weights[name]) for name in moving}
+        optimizers = dict(zip(self.game.players(), self.all_optimizers(), strict=True))
+        for name in moving:
+            pairs = zip(gradients[name], weights[name], strict=True)
+            optimizers[name].apply_gradients([pair for pair in pairs if pair[0] is not None])
+        return terms
+
+    def _round(self, batch: Tensors, number: int, training: bool = True) -> Round:
+        number %= batch["labels"].shape[1]
+        images, source = self._centred(batch["images"][:, number]), batch["labels"][:, number]
+        # A phase shows in the batch's keys, so that each is traced with only its own work.
+        phase: Phase = "early" if "early" in batch else "late" if "late" in batch else "both"
+        done = tf.cast(self.optimizer.iterations, tf.float32) if training else self.config.steps
+        return Round(images, as_levels(source), training, phase, done / self.config.steps)
+
+    def _centred(self, images: tf.Tensor) -> tf.Tensor:
+        if tuple(images.shape[1:]) != self.config.shape:
+            raise UsageError(
+                f"The model takes faces of shape {self.config.shape}, not "
+                f"{tuple(images.shape[1:])}. Resize them."
+            )
+        return 2 * tf.cast(images, tf.float32) - 1
+
+    def _loss_of(self, player: str, terms: Terms) -> tf.Tensor:
+        stakes = self.game.stakes()[player]
+        return sum((stakes[name] * terms[name] for name in stakes if name in terms), tf.zeros(()))
+
+    def _reported(self, terms: Terms) -> Terms:
+        """Every term, 0 outside its phase. "loss" is that of all players but the critic."""
+        losses = [self._loss_of(name, terms) for name in self.game.players() if name != "critic"]
+        every = {name: terms.get(name, tf.zeros(())) for name in self._term_names}
+        return {"loss": tf.add_n(losses)} | every
+
+    def _weights_of(self, player: str) -> list[keras.Variable]:
+        return [w for network in self.game.players()[player] for w in network.trainable_weights]
+
+    def _optimizer_of(self, player: str) -> keras.optimizers.Optimizer:
+        """Adam, at a tenth of the rate for the last `fine_tune_share` of the player's moves."""
+        config = self.config
+        moves = config.steps
+        if config.method == "icgan":
+            moves = moves - config.early_steps if player == "encoders" else config.early_steps
+        elif config.has_image_critic and player == "critic":
+            moves *= config.critic_steps
+        schedule = keras.optimizers.schedules.PiecewiseConstantDecay(
+            [round(moves * (1 - config.fine_tune_share)) - 1],
+            [config.learning_rate, config.learning_rate * _FINE_TUNE_FACTOR],
+        )
+        return keras.optimizers.Adam(schedule, beta_1=0.5)
+
+
+def _as_batch(data: Any) -> Tensors:
+    images, labels, _ = keras.utils.unpack_x_y_sample_weight(data)
+    if labels is None:
+        raise UsageError("Give pairs of images and labels [B,C], with -1 for an unknown label.")
+    return {"images": images[:, None], "labels": labels[:, None]}
