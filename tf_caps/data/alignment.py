@@ -18,7 +18,7 @@ CELEBA_SIDE = 178
 # Eyes, nose and corners of the mouth, each pair from left to right, as fractions of the crop.
 # These are the means that scripts/measure_alignment.py prints.
 MEAN_LANDMARKS = (
-    np.array([69.4 + 91.8j, 108.6 + 92.0j, 88.1 + 115.8j, 71.6 + 132.7j, 106.5 + 132.9j])
+    np.array([69.4 + 91.7j, 108.0 + 91.8j, 86.9 + 115.4j, 72.1 + 132.7j, 105.7 + 132.9j])
     / CELEBA_SIDE
 )
 # The nose swings when the head turns, and the mouth moves with the expression.
@@ -80,7 +80,7 @@ def cut(photo: Image.Image, square: Square, size: int) -> np.ndarray:
     corner, edge = (square.corner - complex(*box[:2])) / factor, square.edge / factor
     corners = Square(corner, edge).corners
     padding = 2 + math.ceil(max(0, -corners.min(), (corners - region.size).max()))
-    padded = np.pad(region, [(padding, padding), (padding, padding), (0, 0)], mode="edge")
+    padded = np.pad(np.asarray(region), [(padding, padding), (padding, padding), (0, 0)], mode="edge")
     side = max(size, round(abs(edge)))
     upright = warp(
         Image.fromarray(padded),

@@ -44,11 +44,15 @@ class _CatalogPart(EncodedPart):
     def _column(self, key: str) -> Iterator[Any]:
         # TensorFlow decodes JPEG a little differently, so images are left to Pillow.
         decoders = tfds.decode.PartialDecoding({key}, decoders={key: tfds.decode.SkipDecoding()})
+        for batch in self.batches(decoders):
+            yield from batch[key].numpy()
+
+    def batches(self, decoders: Any) -> Iterable[Any]:
+        """The features that `decoders` picks, always in the same order."""
         examples = self._builder.as_dataset(
             split=self._split, decoders=decoders, read_config=tfds.ReadConfig(try_autocache=False)
         )
-        for batch in examples.batch(CHUNK):
-            yield from batch[key].numpy()
+        return examples.batch(CHUNK)
 
 
 def names() -> list[str]:
@@ -58,18 +62,52 @@ def names() -> list[str]:
 
 def read(name: str, offline_choices: str) -> dict[str, Part]:
     """The parts of the data set `name`, downloaded if need be. Empty if there is no such set."""
-    try:
-        builder = tfds.builder(name, data_dir=os.environ.get("TFDS_DATA_DIR"))
-    except tfds.core.DatasetNotFoundError:
+    builder = _open(name)
+    if builder is None:
         return {}
+    image = _find_feature(builder.info, tfds.features.Image, "image")
+    if image is None:
+        raise UsageError(f"{name} in tensorflow-datasets is not a set of images. Choose another.")
+    _prepare(name, builder, offline_choices)
+    label = _find_feature(builder.info, tfds.features.ClassLabel, "label")
+    return {
+        split: _CatalogPart(name, builder, split, image, label)
+        for split in SPLIT_NAMES
+        if split in builder.info.splits
+    }
+
+
+def read_attributes(name: str, offline_choices: str) -> tuple[list[str], dict[str, EncodedPart]]:
+    """The sorted attribute names of a set such as `celeb_a`, and parts with int8 labels [n,C]."""
+    builder = _open(name)
+    if builder is None:
+        raise UsageError(f"tensorflow-datasets has no {name}. Use {offline_choices}.")
+    _prepare(name, builder, offline_choices)
+    attributes = sorted(builder.info.features["attributes"].keys())
+    parts: dict[str, EncodedPart] = {}
+    for split in filter(builder.info.splits.__contains__, SPLIT_NAMES):
+        parts[split] = part = _CatalogPart(name, builder, split, "image", None)
+        rows = part.batches(tfds.decode.PartialDecoding({"attributes"}))
+        part.labels = np.concatenate(
+            [np.stack([batch["attributes"][key] for key in attributes], axis=1) for batch in rows]
+        ).astype(np.int8)
+    return attributes, parts
+
+
+def _open(name: str) -> Any:
+    """The builder of the data set, or None if there is no such set."""
+    try:
+        return tfds.builder(name, data_dir=os.environ.get("TFDS_DATA_DIR"))
+    except tfds.core.DatasetNotFoundError:
+        return None
     except Exception as error:  # builders are arbitrary code
         raise UsageError(
             f"tensorflow-datasets cannot open {name}: {_brief(error)}. "
             "Check the configuration and version in its catalog."
         ) from error
-    image = _find_feature(builder.info, tfds.features.Image, "image")
-    if image is None:
-        raise UsageError(f"{name} in tensorflow-datasets is not a set of images. Choose another.")
+
+
+def _prepare(name: str, builder: Any, offline_choices: str) -> None:
     if not builder.is_prepared():
         try:
             _check_reachable(builder.url_infos or ())
@@ -80,12 +118,6 @@ def read(name: str, offline_choices: str) -> dict[str, Part]:
                 f"Could not download {name}: {_brief(error)}.\n"
                 f"Without a network you can use {offline_choices}."
             ) from error
-    label = _find_feature(builder.info, tfds.features.ClassLabel, "label")
-    return {
-        split: _CatalogPart(name, builder, split, image, label)
-        for split in SPLIT_NAMES
-        if split in builder.info.splits
-    }
 
 
 def _find_feature(info: Any, kind: type, usual_key: str) -> str | None:

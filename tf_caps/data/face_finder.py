@@ -21,7 +21,7 @@ _MIN_CONFIDENCE = 0.9
 
 
 class FaceFinder:
-    """The three networks of MTCNN (Zhang, Zhang, Li and Qiao, 2016), on the CPU."""
+    """The three networks of MTCNN (Zhang, Zhang, Li and Qiao, 2016)."""
 
     def __init__(self) -> None:
         try:
@@ -51,7 +51,7 @@ class FaceFinder:
             refined = (self._refine(photo, rough) for rough in self._search(photo, side))
             if faces := [landmarks for landmarks in refined if landmarks is not None]:
                 return sorted(faces, key=lambda face: -alignment.square_around(face).side)
-            if side >= 2 * max(photo.size):
+            if side >= 1.5 * max(photo.size):  # enlarging it further shows nothing new
                 break
         return []
 

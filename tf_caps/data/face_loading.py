@@ -37,7 +37,7 @@ def load_faces(
 def load_unlabelled_faces(source: str, size: int, skip_unreadable: bool = False) -> Split:
     """Every image of a folder or zip of aligned faces, cropped as `load_faces` crops."""
     part = _Squared(files.list_images(Path(source)))
-    return loading._store([part], (size, size, 3), skip_unreadable, False)[0]
+    return loading.store([part], (size, size, 3), skip_unreadable, False)[0]
 
 
 def _find(name: str, known: Sequence[str]) -> int:

@@ -17,7 +17,7 @@ from tf_caps.errors import UsageError
 
 logger = logging.getLogger(__name__)
 
-_SPLIT_FOLDERS = {
+SPLIT_FOLDERS = {
     **dict.fromkeys(["train", "training"], "train"),
     **dict.fromkeys(["val", "valid", "validation"], "validation"),
     **dict.fromkeys(["test", "testing"], "test"),
@@ -47,15 +47,23 @@ def single_file(path: Path) -> FilePart:
     return FilePart([str(path)], _read_file)
 
 
+def list_files(source: Path, suffixes: tuple[str, ...]) -> tuple[list[str], Callable[[str], bytes]]:
+    """The sorted paths of a folder's or zip's files with these suffixes, and a reader for them."""
+    if source.is_dir():
+        return sorted(_walk(source, suffixes), key=_composed), _read_file
+    paths, read = _open_zip(source, suffixes)
+    return sorted(paths, key=_composed), read
+
+
 def list_images(source: Path) -> FilePart:
     """Every image at any depth of a folder or zip, sorted by path."""
-    paths, read = (list(_walk(source)), _read_file) if source.is_dir() else _open_zip(source)
+    paths, read = list_files(source, pictures.SUFFIXES)
     if not paths:
         raise UsageError(
             f"No images were found in {source}. Give a folder or zip of {pictures.FORMAT_NAMES} "
             "files, a folder of IDX files, or an .npz file itself."
         )
-    return FilePart(sorted(paths, key=_composed), read)
+    return FilePart(paths, read)
 
 
 def arrange(files: FilePart) -> dict[str, Part]:
@@ -64,14 +72,14 @@ def arrange(files: FilePart) -> dict[str, Part]:
     shared = len(prefix.rpartition("/")[0])
     start = shared + 1 if shared else 0
     folders = {_first_folder(path, start) for path in files.paths} - {""}
-    splits = [_SPLIT_FOLDERS[name.lower()] for name in folders if name.lower() in _SPLIT_FOLDERS]
+    splits = [SPLIT_FOLDERS[name.lower()] for name in folders if name.lower() in SPLIT_FOLDERS]
     # A folder called train among folders called car and ship is a class.
     if not splits or (len(splits) == 1 and len(folders) > 1):
         return {"train": _labelled(files.paths, files.read, lambda path: start)}
 
     groups: dict[str | None, list[str]] = {}
     for path in files.paths:
-        groups.setdefault(_SPLIT_FOLDERS.get(_first_folder(path, start).lower()), []).append(path)
+        groups.setdefault(SPLIT_FOLDERS.get(_first_folder(path, start).lower()), []).append(path)
     if outside := groups.get(None):
         logger.warning(
             "Left out %d image(s) beside the train and test folders, such as %s.",
@@ -120,7 +128,7 @@ def _is_clutter(name: str) -> bool:
     return name.startswith(".") or name in ("__MACOSX", "@eaDir")
 
 
-def _walk(folder: Path, ancestors: tuple[Path, ...] = ()) -> Iterator[str]:
+def _walk(folder: Path, suffixes: tuple[str, ...], ancestors: tuple[Path, ...] = ()) -> Iterator[str]:
     """Follows links to folders, but not round a loop."""
     real = folder.resolve()
     if real in ancestors:
@@ -131,8 +139,8 @@ def _walk(folder: Path, ancestors: tuple[Path, ...] = ()) -> Iterator[str]:
                 if _is_clutter(entry.name):
                     continue
                 if entry.is_dir():
-                    yield from _walk(Path(entry.path), (*ancestors, real))
-                elif entry.name.lower().endswith(pictures.SUFFIXES):
+                    yield from _walk(Path(entry.path), suffixes, (*ancestors, real))
+                elif entry.name.lower().endswith(suffixes):
                     yield entry.path.removeprefix("./")
     except OSError as error:
         raise UsageError(
@@ -153,8 +161,8 @@ def _check_file_bytes(size: int) -> None:
         raise ValueError(f"over the limit of {limits.MAX_FILE_BYTES // 2**20} MiB for one file")
 
 
-def _open_zip(source: Path) -> tuple[list[str], Callable[[str], bytes]]:
-    """The paths of a zip's images, and a reader for them. The zip closes with the reader."""
+def _open_zip(source: Path, suffixes: tuple[str, ...]) -> tuple[list[str], Callable[[str], bytes]]:
+    """The paths of a zip's files, and a reader for them. The zip closes with the reader."""
     try:
         # macOS and Linux write names in UTF-8 without setting the flag that says so.
         archive = zipfile.ZipFile(source, metadata_encoding="utf-8")
@@ -171,8 +179,7 @@ def _open_zip(source: Path) -> tuple[list[str], Callable[[str], bytes]]:
     for member in archive.infolist():
         # Some Windows tools write backslashes. Nothing is extracted, so ".." can do no harm.
         steps = [s for s in member.filename.replace("\\", "/").split("/") if s not in (".", "..")]
-        is_image = member.filename.lower().endswith(pictures.SUFFIXES)
-        if is_image and not any(map(_is_clutter, steps)):
+        if member.filename.lower().endswith(suffixes) and not any(map(_is_clutter, steps)):
             members["/".join([str(source), *steps])] = member
     if any(member.flag_bits & 1 for member in members.values()):
         raise UsageError(f"{source} needs a password. Unpack it and give the folder.")

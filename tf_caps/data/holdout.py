@@ -1,10 +1,14 @@
 """Fixed validation and test parts for sources that bring none."""
 
 import enum
+from typing import TypeVar
 
 import numpy as np
 
+from tf_caps.data.faces import Faces
 from tf_caps.data.split import Split
+
+Rows = TypeVar("Rows", Split, Faces)
 
 _MAX_VALIDATION = 5000
 _BLOCK_ROWS = 25
@@ -20,7 +24,7 @@ class RowOrder(enum.Enum):
     SHUFFLED = enum.auto()  # the last rows
 
 
-def complete(given: dict[str, Split], order: RowOrder) -> tuple[Split, Split, Split]:
+def complete(given: dict[str, Rows], order: RowOrder) -> tuple[Rows, Rows, Rows]:
     """Train, validation and test; those not `given` are cut out of `given["train"]`."""
     train, validation, test = given["train"], given.get("validation"), given.get("test")
     if test is None:
@@ -51,6 +55,6 @@ def held_out(size: int, count: int, order: RowOrder) -> np.ndarray:
     return mask
 
 
-def _divide(split: Split, count: int, order: RowOrder) -> tuple[Split, Split]:
+def _divide(split: Rows, count: int, order: RowOrder) -> tuple[Rows, Rows]:
     held = held_out(len(split), max(1, count), order)
     return split.subset(np.flatnonzero(~held)), split.subset(np.flatnonzero(held))

@@ -7,7 +7,9 @@ GIB = 2**30
 MAX_PIXELS = 64_000_000  # in one image
 MAX_ARRAY_BYTES = 2 * GIB  # an .npz or an IDX file, unpacked: these are read whole
 MAX_ZIP_BYTES = 32 * GIB  # the images of a zip, unpacked: these are read one by one
-MAX_FILE_BYTES = GIB // 2  # one image file
+MAX_FILE_BYTES = GIB // 2  # one image file, or one table, unpacked
+MAX_TABLE_ROWS = 2**20  # as in a spreadsheet
+MAX_TABLE_CELLS = 50_000_000
 
 
 def check_array_bytes(name: str, size: int) -> None:

@@ -1,7 +1,7 @@
 """From a name or a path to splits of one image shape."""
 
 import logging
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence, Sized
 
 import numpy as np
 from tqdm import tqdm
@@ -41,9 +41,9 @@ def load_images(
         raise UsageError(f"{source} has no training images. Add them, or choose other data.")
     class_names = _number_classes(source, parts)
     shape = image_shape or _choose_shape(parts.values(), max_side)
-    stored = _store(list(parts.values()), shape, skip_unreadable, drop_colour=image_shape is None)
+    stored = store(list(parts.values()), shape, skip_unreadable, drop_colour=image_shape is None)
     splits = dict(zip(parts, stored, strict=True))
-    _check_counts(source, splits)
+    check_counts(source, splits)
     train, validation, test = holdout.complete(splits, parts["train"].row_order)
     if "test" not in splits:
         total = sum(map(len, stored))
@@ -119,9 +119,10 @@ def _decode(parts: Sequence[Part], pixels: PixelFile, skip_unreadable: bool) -> 
     return kept
 
 
-def _store(
+def store(
     parts: Sequence[Part], shape: tuple[int, int, int], skip_unreadable: bool, drop_colour: bool
 ) -> list[Split]:
+    """Decodes the parts into one file, and returns a split for each."""
     pixels = PixelFile(_checked(shape))
     kept = _decode(parts, pixels, skip_unreadable)
     if drop_colour and shape[2] == 3 and all(map(pictures.are_grey, pixels.chunks())):
@@ -137,7 +138,8 @@ def _store(
     return splits
 
 
-def _check_counts(source: str, splits: dict[str, Split]) -> None:
+def check_counts(source: str, splits: Mapping[str, Sized]) -> None:
+    """Raises if a split is empty, or too small to give the missing ones an image each."""
     for name, split in splits.items():
         needed = 1 + len(SPLIT_NAMES) - len(splits) if name == "train" else 1
         if len(split) < needed:

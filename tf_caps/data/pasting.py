@@ -8,9 +8,10 @@ from scipy import ndimage
 
 from tf_caps.data.alignment import Square, warp
 
-_FEATHER = 0.08  # of the crop's side
+_FEATHER = 0.1  # of the crop's side
 _SMOOTH_ERROR = 0.03  # of the crop's side: reconstruction error on a larger scale never shows
 _LARGE_CHANGE = (0.02, 0.08)  # detail starts to fade at the first, and may be gone at the second
+_SHARP_CHANGE = (0.015, 0.035)  # the same, for the part of a change that is a pixel or two wide
 _SURVIVING_CONTRAST = (0.4, 0.9)  # detail is gone below the first, and whole above the second
 _FLAT_VARIANCE = 0.01**2
 _TILE = 512  # pixels of the photo that are held as floats at one time, along each side
@@ -47,9 +48,8 @@ def paste_edit(
     for x, y in itertools.product(range(left, right, _TILE), range(top, bottom, _TILE)):
         tile = result.crop((x, y, min(x + _TILE, right), min(y + _TILE, bottom)))
         origin = (complex(x, y) - square.corner) * step
-        warped = np.dstack(
-            [warp(layer, tile.size, origin, step, Image.Resampling.BILINEAR) for layer in layers]
-        )
+        parts = [warp(layer, tile.size, origin, step, Image.Resampling.BILINEAR) for layer in layers]
+        warped = np.dstack([np.asarray(part) for part in parts])
         pixels = np.asarray(tile) * (1 - warped[..., 3:]) + warped[..., :3]
         result.paste(Image.fromarray(np.rint(pixels).clip(0, 255).astype(np.uint8)), (x, y))
     return result
@@ -61,12 +61,16 @@ def _fade(edited: np.ndarray, unedited: np.ndarray) -> np.ndarray:
     Detail goes where a large change replaces what was there, as when glasses come off. It stays
     where the old pattern survives the change, as when hair takes another colour.
     """
-    change = np.abs(edited - unedited).max(axis=-1, keepdims=True)
+    difference = edited - unedited
+    change = np.abs(difference).max(axis=-1, keepdims=True)
     # The local slope of `edited` against `unedited`, which is 1 where there is no pattern to lose.
     slope = (_covariance(edited, unedited) + _FLAT_VARIANCE) / (
         _covariance(unedited, unedited) + _FLAT_VARIANCE
     )
-    fade = _ramp(change, *_LARGE_CHANGE) * (1 - _ramp(slope, *_SURVIVING_CONTRAST))
+    replaced = _ramp(change, *_LARGE_CHANGE) * (1 - _ramp(slope, *_SURVIVING_CONTRAST))
+    # Beside a strong edge that stays, the loss of a thin line hardly lowers the slope.
+    sharpness = np.abs(difference - _blur(difference, 1)).max(axis=-1, keepdims=True)
+    fade = np.maximum(replaced, _ramp(sharpness, *_SHARP_CHANGE))
     # Widened, because a thin line's detail reaches into the pixels beside it.
     return _blur(ndimage.maximum_filter(fade, size=(3, 3, 1)), 0.5)
 

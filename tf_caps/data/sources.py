@@ -22,37 +22,38 @@ def read_data_set(source: str) -> dict[str, Part]:
         return _EMBEDDED[source]()
     if not source:
         raise UsageError(f"The name of the data is empty. Give {_OFFLINE_CHOICES}.")
-    if path := _existing(source):
+    if path := existing(source):
         if arrays := _read_arrays(path):
             return arrays
-        if _holds_files(path):
+        if holds_files(path):
             return files.arrange(files.list_images(path))
         raise UsageError(f"{source} is not a data set. Give {_PATHS}.")
 
     known = list(_EMBEDDED)
     match = _CATALOG_NAME.fullmatch(source)
-    if match and not (match[2] and _existing(match[1])):
+    if match and not (match[2] and existing(match[1])):
         from tf_caps.data import catalog
 
         if parts := catalog.read(source, _OFFLINE_CHOICES):
             return parts
         known += catalog.names()
-    hint = _suggestion(source, known) or f"Give a tensorflow-datasets name, {_OFFLINE_CHOICES}."
+    hint = suggestion(source, known) or f"Give a tensorflow-datasets name, {_OFFLINE_CHOICES}."
     raise UsageError(f"There is no data set, file or folder called {source}. {hint}")
 
 
 def read_input(source: str) -> list[Part]:
     """All images at a path, which may be a single image file."""
-    path = _existing(source)
+    path = existing(source)
     if path is None:
-        hint = _suggestion(source, ()) or "Check the path."
+        hint = suggestion(source, ()) or "Check the path."
         raise UsageError(f"There is no file or folder called {source!r}. {hint}")
     if arrays := _read_arrays(path):
         return list(arrays.values())
-    return [files.list_images(path) if _holds_files(path) else files.single_file(path)]
+    return [files.list_images(path) if holds_files(path) else files.single_file(path)]
 
 
-def _existing(source: str) -> Path | None:
+def existing(source: str) -> Path | None:
+    """The path that `source` spells, if something is there."""
     # The pathlib twins of these two raise on an unknown ~user or a folder that may not be read.
     expanded = os.path.expanduser(source)  # noqa: PTH111
     return Path(expanded) if os.path.exists(expanded) else None  # noqa: PTH110
@@ -65,15 +66,16 @@ def _read_arrays(path: Path) -> dict[str, Part]:
     return npz.read_npz(path) if path.suffix.lower() == ".npz" else {}
 
 
-def _holds_files(path: Path) -> bool:
+def holds_files(path: Path) -> bool:
+    """Whether `path` is a folder or a zip."""
     return path.is_dir() or path.suffix.lower() == ".zip"
 
 
-def _suggestion(source: str, known: Sequence[str]) -> str | None:
+def suggestion(source: str, known: Sequence[str]) -> str | None:
     """Asks after the known name or neighbouring file that `source` most resembles."""
     path = Path(source)
     choices = {name: name for name in known} if len(path.parts) == 1 else {}
-    if folder := _existing(str(path.parent)):
+    if folder := existing(str(path.parent)):
         choices |= {other.name: str(path.parent / other.name) for other in folder.glob("*")}
     close = difflib.get_close_matches(path.name, choices, n=1, cutoff=0.75)
     return f"Did you mean {choices[close[0]]}?" if close else None

@@ -66,8 +66,8 @@ def draw(labels: np.ndarray, traits: np.ndarray, size: int) -> np.ndarray:
     hue, light, shirt, tone, shine, x, y, zoom, width, chin, gaze, smile = traits.tolist()
     factor = max(2, -(-_MIN_CANVAS // size))
     side = size * factor
-    # Greens to purples, which no hair or skin matches.
-    background = ImageColor.getrgb(f"hsl({110 + 170 * hue:.0f},45%,{42 + 30 * light:.0f}%)")
+    # Strong greens to purples, against which every hair and skin stands out.
+    background = ImageColor.getrgb(f"hsl({110 + 170 * hue:.0f},55%,{38 + 20 * light:.0f}%)")
     canvas = Image.new("RGB", (side, side), background)
     scale = side * (0.96 + 0.08 * zoom)
     pen = _Pen(

@@ -1,0 +1,128 @@
+"""The cells of a text table or a workbook, before any meaning is given to them."""
+
+import io
+import warnings
+import zipfile
+from collections.abc import Callable
+
+import pandas as pd
+
+from tf_caps.data import limits
+from tf_caps.errors import UsageError
+
+SUFFIXES = (".csv", ".tsv", ".xlsx", ".txt")
+
+_SEPARATORS = ",;\t"
+_SAMPLE_LINES = 100
+
+
+def read_cells(path: str, read: Callable[[str], bytes], spaced: bool = False) -> pd.DataFrame:
+    """Trimmed strings, indexed by row number from 1, without the rows and columns that are blank.
+
+    Args:
+        path: a text file with `,` `;` or tabs between its cells, or an .xlsx.
+        read: fetches the bytes at a path.
+        spaced: any run of white space parts the cells of a text file.
+    """
+    try:
+        content = read(path)
+        if path.lower().endswith(".xlsx"):
+            cells = _read_workbook(content)
+        else:
+            cells = _read_text(content.decode("utf-8-sig"), spaced)
+    except UnicodeDecodeError as error:
+        raise UsageError(f"{path} is not UTF-8 text. Save it as CSV UTF-8 or .xlsx.") from error
+    except _Refusal as refusal:
+        raise UsageError(f"{path} {refusal}") from None
+    except Exception as error:  # damaged files make parsers raise errors of any type
+        reason = getattr(error, "strerror", None) or str(error).strip()
+        raise UsageError(
+            f"Cannot read the table {path} ({reason}). Mend it, or save it again as CSV."
+        ) from error
+    cells = _tidy(cells)
+    if cells.empty:
+        raise UsageError(f"The table {path} is empty. Fill it in, or remove it.")
+    return cells
+
+
+class _Refusal(Exception):
+    """What is wrong and how to mend it, in words that follow the file's name."""
+
+
+def _check_size(rows: int, columns: int) -> None:
+    if rows > limits.MAX_TABLE_ROWS or rows * columns > limits.MAX_TABLE_CELLS:
+        raise _Refusal(
+            f"is over the limit of {limits.MAX_TABLE_ROWS:,} rows or {limits.MAX_TABLE_CELLS:,} "
+            "cells for one table. Remove the rows and columns that you do not need."
+        )
+
+
+def _read_text(text: str, spaced: bool) -> pd.DataFrame:
+    if "\0" in text:
+        raise _Refusal("is not UTF-8 text. Save it as CSV UTF-8 or .xlsx.")
+    _check_size(max(text.count("\n"), text.count("\r")), 1)
+    lines = text.splitlines()
+    if spaced:
+        separator, width = r"\s+", max((len(line.split()) for line in lines), default=1)
+    else:
+        # A title or a decimal comma may hold another separator, but not on every line.
+        sample = [line for line in lines if line.strip()][:_SAMPLE_LINES]
+        separator = max(
+            _SEPARATORS,
+            key=lambda mark: (sum(mark in line for line in sample), "".join(sample).count(mark)),
+        )
+        width = 1 + max((line.count(separator) for line in lines), default=0)
+    _check_size(len(lines), width)
+    return pd.read_csv(
+        io.StringIO(text),
+        sep=separator,
+        names=range(width),
+        dtype=object,
+        na_filter=False,
+        skipinitialspace=True,
+        skip_blank_lines=False,
+    )
+
+
+def _read_workbook(content: bytes) -> pd.DataFrame:
+    import openpyxl  # slow to import, and seldom needed
+
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        if sum(member.file_size for member in archive.infolist()) > limits.MAX_FILE_BYTES:
+            raise _Refusal(f"unpacks to over {limits.MAX_FILE_BYTES // 2**20} MiB. Save it as CSV.")
+    found = {}
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="openpyxl")  # about styles, which play no part
+        book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
+        for sheet in book.worksheets:
+            if sheet.sheet_state != "visible":
+                continue
+            # pandas would fill the whole rectangle before its size could be checked.
+            sheet.reset_dimensions()
+            rows, width = [], 0
+            for row in sheet.iter_rows(values_only=True):
+                rows.append(["" if cell is None else str(cell) for cell in row])
+                width = max(width, len(row))
+                _check_size(len(rows), width)
+            if sum(sum(map(bool, row)) > 1 for row in rows) > 1:  # more than a page of notes
+                found[sheet.title] = rows
+    if len(found) > 1:
+        raise _Refusal(f"has tables on the sheets {', '.join(found)}. Hide or remove all but one.")
+    return pd.DataFrame(next(iter(found.values()), []), dtype=object).fillna("")
+
+
+def _tidy(cells: pd.DataFrame) -> pd.DataFrame:
+    def trimmed(column: pd.Series) -> pd.Series:
+        codes, spellings = pd.factorize(column)
+        return pd.Series(pd.Index(map(_trim, spellings), dtype=object)[codes], dtype=object)
+
+    cells = pd.DataFrame({key: trimmed(column) for key, column in cells.items()})
+    cells.index += 1
+    filled = cells.to_numpy() != ""
+    return cells.loc[filled.any(axis=1), filled.any(axis=0)]
+
+
+def _trim(cell: str) -> str:
+    """Without outer spaces, or the single quotes that MATLAB puts around text."""
+    cell = cell.strip()
+    return cell[1:-1].strip() if len(cell) > 1 and cell[0] == cell[-1] == "'" else cell
