@@ -11,7 +11,7 @@ import pytest
 import tensorflow_datasets as tfds
 from support.image_files import noise, pixels, splits, write_image
 
-from tf_caps.data import catalog, load_images, load_inputs
+from tf_caps.data import catalog, load_faces, load_images, load_inputs
 from tf_caps.errors import UsageError
 
 IMAGES = noise(30, 6, 8, 3)
@@ -164,3 +164,27 @@ def test_tfds_is_imported_only_when_needed(monkeypatch):
     data = importlib.import_module("tf_caps.data")
     with pytest.raises(ImportError, match="tensorflow_datasets"):
         data.load_images("tiny_shapes")
+
+
+class TinyFaces(TinyShapes):
+    """Laid out as celeb_a is."""
+
+    def _info(self):
+        attributes = dict.fromkeys(["Young", "Bald"], np.bool_)
+        features = {"image": tfds.features.Image(), "attributes": attributes}
+        return tfds.core.DatasetInfo(builder=self, features=tfds.features.FeaturesDict(features))
+
+    def _generate_examples(self, rows):
+        for row in rows:
+            attributes = {"Young": row % 2 == 0, "Bald": row % 3 == 0}
+            yield row, {"image": np.full((8, 6, 3), row, np.uint8), "attributes": attributes}
+
+
+def test_celeb_a_keeps_each_face_with_its_attributes(monkeypatch):
+    monkeypatch.setattr(tfds, "builder", lambda name, data_dir: TinyFaces(data_dir=data_dir))
+    data = load_faces("celeb_a", 4, ["young", "bald"])
+    assert data.label_names == ("Young", "Bald")
+    assert list(map(len, splits(data))) == [22, 2, 6]
+    for part in splits(data):
+        rows = pixels(part.images)[:, 0, 0, :1]
+        np.testing.assert_array_equal(part.labels, rows % [2, 3] == 0)

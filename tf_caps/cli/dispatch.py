@@ -15,7 +15,7 @@ import tf_caps
 from tf_caps.cli.terminal import import_tensorflow_quietly, showing_messages
 from tf_caps.errors import TrainingError, UsageError
 
-_VERBS = ("train", "evaluate", "predict", "visualize", "export", "benchmark")
+_VERBS = ("train", "evaluate", "predict", "visualize", "edit", "export", "benchmark")
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -14,7 +14,7 @@ def add_data(parser: argparse.ArgumentParser, default: str) -> None:
         "--data",
         metavar="NAME_OR_PATH",
         help="an embedded or tensorflow-datasets set, an IDX folder, an .npz, or a folder or zip "
-        f"of images (default: {default})",
+        f"of images, for the face models with a label table (default: {default})",
     )
 
 

@@ -80,7 +80,9 @@ def cut(photo: Image.Image, square: Square, size: int) -> np.ndarray:
     corner, edge = (square.corner - complex(*box[:2])) / factor, square.edge / factor
     corners = Square(corner, edge).corners
     padding = 2 + math.ceil(max(0, -corners.min(), (corners - region.size).max()))
-    padded = np.pad(np.asarray(region), [(padding, padding), (padding, padding), (0, 0)], mode="edge")
+    padded = np.pad(
+        np.asarray(region), [(padding, padding), (padding, padding), (0, 0)], mode="edge"
+    )
     side = max(size, round(abs(edge)))
     upright = warp(
         Image.fromarray(padded),

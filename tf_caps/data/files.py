@@ -128,7 +128,9 @@ def _is_clutter(name: str) -> bool:
     return name.startswith(".") or name in ("__MACOSX", "@eaDir")
 
 
-def _walk(folder: Path, suffixes: tuple[str, ...], ancestors: tuple[Path, ...] = ()) -> Iterator[str]:
+def _walk(
+    folder: Path, suffixes: tuple[str, ...], ancestors: tuple[Path, ...] = ()
+) -> Iterator[str]:
     """Follows links to folders, but not round a loop."""
     real = folder.resolve()
     if real in ancestors:

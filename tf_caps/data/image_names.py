@@ -70,7 +70,7 @@ def find_available(contents: Contents, names: pd.Series) -> list[str]:
 
 
 def distinct_rows(paths: Sequence[str], values: np.ndarray, rows: pd.Index) -> np.ndarray:
-    """The position of one row for each path but "". Rows that share one must share `values` [n,C]."""
+    """The position of one row for each path but "". Rows with one path must agree in `values`."""
     first: dict[str, int] = {}
     for position, path in enumerate(paths):
         earlier = first.setdefault(path, position) if path else position

@@ -64,7 +64,10 @@ def _choose_tables(contents: Contents) -> list[str]:
     for_splits = [path for path in found if _split_of_table(contents, path)]
     not_text = [path for path in found if not path.lower().endswith(".txt")]
     for group in (not_text, found):
-        for chosen in (group, *([p for p in group if p in kind] for kind in (called_labels, for_splits))):
+        for chosen in (
+            group,
+            *([p for p in group if p in kind] for kind in (called_labels, for_splits)),
+        ):
             splits = [_split_of_table(contents, path) for path in chosen]
             if len(chosen) == 1 and (chosen == group or chosen[0] in called_labels):
                 return chosen

@@ -48,7 +48,9 @@ def paste_edit(
     for x, y in itertools.product(range(left, right, _TILE), range(top, bottom, _TILE)):
         tile = result.crop((x, y, min(x + _TILE, right), min(y + _TILE, bottom)))
         origin = (complex(x, y) - square.corner) * step
-        parts = [warp(layer, tile.size, origin, step, Image.Resampling.BILINEAR) for layer in layers]
+        parts = [
+            warp(layer, tile.size, origin, step, Image.Resampling.BILINEAR) for layer in layers
+        ]
         warped = np.dstack([np.asarray(part) for part in parts])
         pixels = np.asarray(tile) * (1 - warped[..., 3:]) + warped[..., :3]
         result.paste(Image.fromarray(np.rint(pixels).clip(0, 255).astype(np.uint8)), (x, y))

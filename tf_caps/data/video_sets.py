@@ -99,7 +99,11 @@ def _frame_images(
     found: dict[Video, dict[int, str]] = defaultdict(dict)
     for path in contents.images:
         inner = "/".join(contents.steps(path)).lower()
-        if (match := video.search(inner)) and (frame := _FRAME.search(stem(path))) and is_used(inner):
+        if (
+            (match := video.search(inner))
+            and (frame := _FRAME.search(stem(path)))
+            and is_used(inner)
+        ):
             _add_once(found[match.groups()], int(frame[1]), path)
     return found
 
@@ -154,7 +158,7 @@ def _with_frames(path: str, cells: pd.DataFrame, units: list[int]) -> pd.DataFra
 
 
 def _divide(present: set[str], coded: set[str], folds: Sequence[str], fold: int) -> dict[str, str]:
-    """The split of each subject. Subjects take turns if the published folds lack some, as in BP4D+."""
+    """Each subject's split. They take turns if the published folds lack some, as in BP4D+."""
     if coded <= set(" ".join(folds).split()):
         test = present.intersection(folds[fold].split())
     else:

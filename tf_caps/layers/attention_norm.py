@@ -5,6 +5,8 @@ from typing import Any, Literal
 import keras
 import tensorflow as tf
 
+from tf_caps.layers.convolution import Convolution
+
 Statistics = Literal["batch", "instance", "layer"]
 
 _EPSILON = 1e-5
@@ -56,9 +58,9 @@ class AttentionNormalization(keras.Layer):
     def build(self, features_shape: tuple[Any, ...], guide_shape: tuple[Any, ...]) -> None:
         *grid, channels = features_shape
         self.normalize = normalization(self.statistics, affine=False)
-        self.embed = keras.layers.Conv2D(self.hidden, 3, padding="same", activation="relu")
-        self.modulation = keras.layers.Conv2D(2 * channels, 3, padding="same")
-        self.residual = keras.layers.Conv2D(channels, 3, padding="same")
+        self.embed = Convolution(self.hidden, 3, activation="relu")
+        self.modulation = Convolution(2 * channels, 3)
+        self.residual = Convolution(channels, 3)
         self.normalize.build(features_shape)
         self.embed.build(guide_shape)
         self.modulation.build((*grid, self.hidden))

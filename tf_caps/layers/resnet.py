@@ -5,6 +5,8 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from tf_caps.layers.convolution import Convolution
+
 Shape = tuple[int | None, ...]
 
 #: The blocks in each of the four stages, by the depth that names the network.
@@ -36,11 +38,10 @@ class NormalizedConvolution(keras.Layer):
         super().__init__()
         # With a stride, "same" pads one side more than the other, and PyTorch does not.
         self.margin = size // 2 if stride > 1 else 0
-        self.convolution = keras.layers.Conv2D(
+        self.convolution = (keras.layers.Conv2D if stride > 1 else Convolution)(
             filters,
             size,
             stride,
-            "valid" if stride > 1 else "same",
             use_bias=False,
             kernel_initializer=keras.initializers.VarianceScaling(2.0, "fan_out"),
         )

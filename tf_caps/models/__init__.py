@@ -17,6 +17,7 @@ _FAMILIES = {
     "pcae": "tf_caps.models.scae.family:PcaeFamily",
     "transforming_ae": "tf_caps.models.transforming_ae.family:TransformingFamily",
     "ccae": "tf_caps.models.ccae.family:CcaeFamily",
+    "fae_gan": "tf_caps.models.fae_gan.family:EditorFamily",
     "mlcr": "tf_caps.models.mlcr.family:MlcrFamily",
 }
 

@@ -9,8 +9,10 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 import pandas as pd
 import tensorflow as tf
+from PIL import Image
 
 from tf_caps.data import ImageData, load_images, load_inputs
+from tf_caps.errors import UsageError
 from tf_caps.models.base import ConfigT, ConfiguredModel
 from tf_caps.models.config import ImageConfig
 from tf_caps.report import Report
@@ -79,6 +81,26 @@ class PredictRequest:
 
 
 @dataclass(frozen=True)
+class EditRequest:
+    """What a user asks of `edit`. `tf_caps.training.edit` explains the fields."""
+
+    photos: Sequence[str]
+    levels: Mapping[str, float]
+    strip: bool = False
+    aligned: bool = False
+    skip_unreadable: bool = False
+
+
+@dataclass(frozen=True)
+class EditedPicture:
+    """A `picture` made from the photo called `source`. Its `kind` ends the name of its file."""
+
+    source: str
+    kind: str
+    picture: Image.Image
+
+
+@dataclass(frozen=True)
 class Serving:
     """How a model is exported. Functions take tensors by name and return dicts of tensors.
 
@@ -88,12 +110,14 @@ class Serving:
         encode: the part of `predict` that LiteRT gets.
         image_shape: set if the first input is images [B,H,W,C] in [0, 1]; the export then takes
             other sizes and encoded images too. Further inputs pass through as they are.
+        centre_square: images of another shape are cropped to it, not stretched.
     """
 
     inputs: Mapping[str, tf.TensorSpec]
     predict: Any
     encode: Any
     image_shape: tuple[int, int, int] | None = None
+    centre_square: bool = False
 
 
 class Family(ABC, Generic[ConfigT, DataT, ModelT]):
@@ -130,6 +154,10 @@ class Family(ABC, Generic[ConfigT, DataT, ModelT]):
     @abstractmethod
     def predict(self, model: ModelT, request: PredictRequest) -> Iterator[pd.DataFrame]:
         """Consecutive pieces of a table with a row for each input."""
+
+    def edit(self, model: ModelT, request: EditRequest) -> Iterator[EditedPicture]:
+        """The pictures that `edit` writes."""
+        raise UsageError("This model does not edit photos. Give a run of --model=fae_gan.")
 
     @abstractmethod
     def report(self, model: ModelT, data: DataT, split: str, metrics: Metrics) -> Report:

@@ -13,9 +13,14 @@ _ORIENTATION_ENTRIES = (
 )
 
 
-def fit(images: tf.Tensor, shape: Shape) -> tf.Tensor:
+def fit(images: tf.Tensor, shape: Shape, centre_square: bool = False) -> tf.Tensor:
     """Converts `images` [B,h,w,c] in [0, 1], grey or RGB, with or without alpha, to [B,*shape]."""
     height, width, channels = shape
+    if centre_square:
+        sides = tf.shape(images)[1:3]
+        side = tf.reduce_min(sides)
+        top, left = tf.unstack((sides - side) // 2)
+        images = images[:, top : top + side, left : left + side]
     own_channels = tf.shape(images)[-1]
     tf.debugging.assert_less_equal(
         own_channels, 4, "Images must have shape [batch, height, width, 1 to 4 channels]."
@@ -37,7 +42,7 @@ def require_unit_range(images: tf.Tensor) -> None:
     tf.debugging.Assert(in_range, ["Pixels must lie in [0, 1]. Divide 8-bit values by 255."])
 
 
-def decode(files: tf.Tensor, shape: Shape) -> tf.Tensor:
+def decode(files: tf.Tensor, shape: Shape, centre_square: bool = False) -> tf.Tensor:
     """The pictures in encoded `files` [B], each upright and converted, as float32 [B,*shape]."""
 
     def decode_one(content: tf.Tensor) -> tf.Tensor:
@@ -48,7 +53,8 @@ def decode(files: tf.Tensor, shape: Shape) -> tf.Tensor:
             lambda: tf.io.decode_image(content, expand_animations=False),
         )
         upright = _upright(tf.ensure_shape(pixels, [None] * 3), _orientation(content))
-        return tf.round(fit(tf.cast(upright[None], tf.float32) / 255, shape)[0] * 255) / 255
+        fitted = fit(tf.cast(upright[None], tf.float32) / 255, shape, centre_square)
+        return tf.round(fitted[0] * 255) / 255
 
     return tf.map_fn(decode_one, files, fn_output_signature=tf.TensorSpec(shape, tf.float32))
 

@@ -49,7 +49,7 @@ def export_model(
 
 
 def _signatures(serving: Serving) -> dict[str, Signature]:
-    shape = serving.image_shape
+    shape, crop = serving.image_shape, serving.centre_square
     if shape is None:
         return {"serving_default": Signature(serving.inputs, serving.predict)}
     name, *_ = serving.inputs
@@ -57,10 +57,10 @@ def _signatures(serving: Serving) -> dict[str, Signature]:
 
     def from_pixels(**inputs: tf.Tensor) -> dict[str, tf.Tensor]:
         images.require_unit_range(inputs[name])
-        return serving.predict(**inputs | {name: images.fit(inputs[name], shape)})
+        return serving.predict(**inputs | {name: images.fit(inputs[name], shape, crop)})
 
     def from_files(image_bytes: tf.Tensor, **inputs: tf.Tensor) -> dict[str, tf.Tensor]:
-        return serving.predict(**inputs | {name: images.decode(image_bytes, shape)})
+        return serving.predict(**inputs | {name: images.decode(image_bytes, shape, crop)})
 
     pixels, files = tf.TensorSpec([None] * 4, tf.float32), tf.TensorSpec([None], tf.string)
     return {

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import tensorflow as tf
 
+from tf_caps.data.labels import key
 from tf_caps.models.fae_gan.config import EditorConfig
 
 #: As a wished level: leave this attribute as it is.
@@ -23,14 +24,9 @@ _EXCLUSIVE = (
 )
 
 
-def name_key(name: str) -> str:
-    """What is left of a name without its case and its way of parting words."""
-    return name.strip().lower().replace(" ", "_").replace("-", "_")
-
-
 def rivals(names: Sequence[str]) -> np.ndarray:
     """float32 [C,C]: 1 where a face cannot have both attributes."""
-    is_member = np.array([[name_key(name) in group for group in _EXCLUSIVE] for name in names])
+    is_member = np.array([[key(name) in map(key, group) for group in _EXCLUSIVE] for name in names])
     return ((is_member @ is_member.T) & ~np.eye(len(names), dtype=bool)).astype(np.float32)
 
 

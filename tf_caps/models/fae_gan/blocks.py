@@ -7,19 +7,22 @@ import keras
 import tensorflow as tf
 
 from tf_caps.layers.attention_norm import Statistics, normalization
+from tf_caps.layers.convolution import Convolution, Doubling
 
 Norm = Statistics | Literal["none"]
 
 
 class Block(keras.Layer):
-    """A convolution, a normalisation and a leaky ReLU. A negative `stride` enlarges the map."""
+    """A convolution, a normalisation and a leaky ReLU. A `stride` of -2 doubles the map."""
 
     def __init__(
         self, channels: int, norm: Norm, leak: float = 0.0, kernel: int = 4, stride: int = 2
     ) -> None:
         super().__init__()
-        kind = keras.layers.Conv2DTranspose if stride < 0 else keras.layers.Conv2D
-        self.convolve = kind(channels, kernel, abs(stride), "same", use_bias=norm == "none")
+        if stride == -2:
+            self.convolve = Doubling(channels, use_bias=norm == "none")
+        else:
+            self.convolve = Convolution(channels, kernel, stride, use_bias=norm == "none")
         self.normalize = None if norm == "none" else normalization(norm)
         self.leak = leak
         self.built = True
@@ -28,9 +31,7 @@ class Block(keras.Layer):
         maps = self.convolve(maps)
         if self.normalize is not None:
             maps = self.normalize(maps, training=training)
-        if self.leak == 1:
-            return maps
-        return tf.nn.leaky_relu(maps, self.leak) if self.leak else tf.nn.relu(maps)
+        return _rectify(maps, self.leak)
 
 
 class Pyramid(keras.Layer):
@@ -66,7 +67,7 @@ class Head(keras.Layer):
     def call(self, maps: tf.Tensor) -> tf.Tensor:
         rows = tf.reshape(maps, [-1, maps.shape[1:].num_elements()])
         if self.hidden is not None:
-            rows = tf.nn.leaky_relu(self.hidden(rows), self.leak)
+            rows = _rectify(self.hidden(rows), self.leak)
         return self.outputs(rows)
 
 
@@ -74,3 +75,10 @@ def with_code(maps: Sequence[tf.Tensor], code: tf.Tensor) -> tf.Tensor:
     """`maps`, each [B,H,W,*], and `code` [B,C] at every pixel, joined along the channels."""
     grid: Any = maps[0].shape[1:3]
     return tf.concat([*maps, tf.tile(code[:, None, None], [1, *grid, 1])], axis=-1)
+
+
+def _rectify(values: tf.Tensor, leak: float) -> tf.Tensor:
+    if leak in (0, 1):
+        return values if leak else tf.nn.relu(values)
+    # Grappler fuses tf.nn.leaky_relu with a bias, then fails on its gradient and fuses nothing.
+    return leak * values + (1 - leak) * tf.nn.relu(values)

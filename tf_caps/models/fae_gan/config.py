@@ -2,10 +2,10 @@
 
 import math
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from typing import Literal
 
 from tf_caps.layers.attention_norm import Statistics
-from tf_caps.models.config import Config
+from tf_caps.models.faces import FaceConfig
 
 Method = Literal["fae_gan", "attgan", "stargan", "icgan", "fader"]
 
@@ -13,14 +13,9 @@ STAGES = 5
 
 
 @dataclass(frozen=True, kw_only=True)
-class EditorConfig(Config):
+class EditorConfig(FaceConfig):
     """The defaults are the `paper` preset. docs/fae-gan-config.md explains every key."""
 
-    from_data: ClassVar[tuple[str, ...]] = ("label_names",)
-
-    data: str = "toy-faces"
-    label_names: tuple[str, ...] = ()
-    image_size: int = 128
     flip: bool = False
 
     method: Method = "fae_gan"
@@ -82,13 +77,6 @@ class EditorConfig(Config):
         self.require(self.batch_size >= 2, "batch_size", "2 or more, since faces swap labels")
         is_whole = self.image_size in range(2**STAGES, 1025, 2**STAGES)
         self.require(is_whole, "image_size", "a multiple of 32, from 32 to 1024")
-        columns = {"file", *self.label_names}
-        wanted = "all different and none of them 'file', since they head predict's columns"
-        self.require(len(columns) == len(self.label_names) + 1, "label_names", wanted)
-
-    @property
-    def shape(self) -> tuple[int, int, int]:
-        return self.image_size, self.image_size, 3
 
     @property
     def has_image_critic(self) -> bool:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import keras
 import tensorflow as tf
 
+from tf_caps.layers.convolution import Convolution
 from tf_caps.models.fae_gan.blocks import Block, Head, Pyramid, with_code
 from tf_caps.models.fae_gan.config import STAGES, EditorConfig
 
@@ -25,7 +26,7 @@ class Critic(keras.Layer):
         if config.method == "stargan":
             widths = config.widths(config.critic_width, min(STAGES + 1, size.bit_length() - 2))
             self.trunk = Pyramid(size, widths, "none", leak=0.01)
-            self.score = keras.layers.Conv2D(1, 3, padding="same", use_bias=False)
+            self.score = Convolution(1, 3, use_bias=False)
             self.classify = Head(0, count)
         else:
             widths = config.widths(config.critic_width)

@@ -20,8 +20,8 @@ class LabelledFaces(Curriculum):
         phase = "early" if start < config.early_steps else "late"
 
         def batch(step: tf.Tensor, rows: tf.Tensor) -> dict[str, tf.Tensor]:
+            images = tf.reshape(self.faces.images.gather(rows), (*grid, *config.shape))
             rows = tf.reshape(rows, grid)
-            images = self.faces.images.gather(rows)
             if config.flip:
                 # The negative seed keeps these draws apart from those that order the faces.
                 draws = tf.random.stateless_uniform((*grid, 1, 1, 1), [-1 - config.seed, step])

@@ -8,10 +8,10 @@ import pandas as pd
 import tensorflow as tf
 
 from tf_caps.data import Faces
-from tf_caps.errors import UsageError
 from tf_caps.evaluation.similarity import psnr, ssim
+from tf_caps.models.faces import Tensors
 from tf_caps.models.fae_gan.attributes import flipped
-from tf_caps.models.fae_gan.model import FaceEditor, Tensors
+from tf_caps.models.fae_gan.model import FaceEditor
 from tf_caps.models.family import Metrics
 from tf_caps.models.inference import Arrays
 
@@ -21,8 +21,6 @@ _PIXELS_PER_BATCH = 100_000
 
 
 def evaluate(model: FaceEditor, faces: Faces) -> Metrics:
-    if not (faces.labels >= 0).any():
-        raise UsageError("No label of this split is known, so it cannot be scored. Check the data.")
     found = _measure(model, faces)
     metrics: Metrics = {name: float(found[name].mean()) for name in ("psnr", "ssim")}
     metrics["intensity"] = model.config.intensity
@@ -79,7 +77,7 @@ def _measure(model: FaceEditor, faces: Faces) -> Arrays:
 
     @tf.function(input_signature=signature, autograph=False)
     def judged(images: tf.Tensor, labels: tf.Tensor) -> Tensors:
-        probabilities, features = tf.sigmoid(model.judge(images)), model.encode(images)
+        probabilities, features = model.probabilities(images), model.encode(images)
         source = tf.where(labels >= 0, labels, model.present(images, probabilities))
 
         def after_flip(attribute: tf.Tensor) -> tf.Tensor:

@@ -17,7 +17,7 @@ _RAMP_SHARE = 0.5
 
 
 class FaderGame(Game):
-    """An autoencoder hides the attributes from a classifier of its code, so it must be told them."""
+    """An autoencoder hides the attributes from a classifier of its code, so it is told them."""
 
     def __init__(self, config: EditorConfig) -> None:
         super().__init__(config)

@@ -7,8 +7,8 @@ import keras
 import tensorflow as tf
 
 from tf_caps.data import Faces
-from tf_caps.errors import UsageError
 from tf_caps.models.base import ConfiguredModel, Terms
+from tf_caps.models.faces import Tensors, labelled_pair
 from tf_caps.models.fae_gan.attributes import KEEP, condition, resolve
 from tf_caps.models.fae_gan.config import EditorConfig
 from tf_caps.models.fae_gan.fader import FaderGame
@@ -18,8 +18,6 @@ from tf_caps.models.fae_gan.icgan import InvertibleGame
 from tf_caps.models.fae_gan.judge import Judge, trained_judge
 from tf_caps.models.fae_gan.losses import as_levels
 from tf_caps.models.fae_gan.wasserstein import WassersteinGame
-
-Tensors = dict[str, tf.Tensor]
 
 _GAMES: Mapping[str, type[Game]] = {"icgan": InvertibleGame, "fader": FaderGame}
 _FINE_TUNE_FACTOR = 0.1
@@ -40,8 +38,7 @@ class FaceEditor(ConfiguredModel[EditorConfig]):
     config_type = EditorConfig
 
     def __init__(self, config: EditorConfig, **kwargs: Any) -> None:
-        if not config.label_names:
-            raise UsageError("A model needs label_names in its config, such as ('Eyeglasses',).")
+        config.require_labels()
         game = _GAMES.get(config.method, WassersteinGame)(config)
         self._term_names = tuple(name for terms in game.stakes().values() for name in terms)
         super().__init__(config, **kwargs)
@@ -55,7 +52,7 @@ class FaceEditor(ConfiguredModel[EditorConfig]):
 
     def call(self, images: tf.Tensor, attributes: tf.Tensor | None = None) -> Tensors:
         config, features = self.config, self.encode(images)
-        probabilities = tf.sigmoid(self.judge(images))
+        probabilities = self.probabilities(images)
         source = self.present(images, probabilities)
         wishes = KEEP if attributes is None else tf.cast(attributes, tf.float32)
         target = resolve(source, wishes * tf.ones_like(source), config.label_names)
@@ -78,6 +75,11 @@ class FaceEditor(ConfiguredModel[EditorConfig]):
         code = condition(self.config, source, target, self.config.intensity)
         images, attention = self.game.generator.decode(features, code)
         return Decoded((images + 1) / 2, attention)
+
+    def probabilities(self, images: tf.Tensor) -> tf.Tensor:
+        """The judge's, of each attribute [B,C]."""
+        self.config.require_shape(images)
+        return tf.sigmoid(self.judge(images))
 
     def present(self, images: tf.Tensor, probabilities: tf.Tensor) -> tf.Tensor:
         """The levels [B,C] that an edit starts from, given the judge's `probabilities`."""
@@ -151,11 +153,7 @@ class FaceEditor(ConfiguredModel[EditorConfig]):
         return Round(images, as_levels(source), training, phase, done / self.config.steps)
 
     def _centred(self, images: tf.Tensor) -> tf.Tensor:
-        if tuple(images.shape[1:]) != self.config.shape:
-            raise UsageError(
-                f"The model takes faces of shape {self.config.shape}, not "
-                f"{tuple(images.shape[1:])}. Resize them."
-            )
+        self.config.require_shape(images)
         return 2 * tf.cast(images, tf.float32) - 1
 
     def _loss_of(self, player: str, terms: Terms) -> tf.Tensor:
@@ -187,7 +185,5 @@ class FaceEditor(ConfiguredModel[EditorConfig]):
 
 
 def _as_batch(data: Any) -> Tensors:
-    images, labels, _ = keras.utils.unpack_x_y_sample_weight(data)
-    if labels is None:
-        raise UsageError("Give pairs of images and labels [B,C], with -1 for an unknown label.")
+    images, labels = labelled_pair(data)
     return {"images": images[:, None], "labels": labels[:, None]}

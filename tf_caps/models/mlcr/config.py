@@ -4,20 +4,18 @@ import math
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
+from tf_caps.models.faces import FaceConfig
 from tf_caps.models.optimizers import OptimizerConfig
 
 Method = Literal["mlcr", "supervised", "two_view", "mean_teacher", "co_training", "mlct"]
 
 
 @dataclass(frozen=True, kw_only=True)
-class MlcrConfig(OptimizerConfig):
-    """The defaults are the `paper` preset. docs/mlcr.md explains every key."""
+class MlcrConfig(FaceConfig, OptimizerConfig):
+    """The defaults are the `paper` preset. docs/mlcr-config.md explains every key."""
 
-    from_data: ClassVar[tuple[str, ...]] = ("label_names",)
     paths: ClassVar[tuple[str, ...]] = ("data", "unlabelled", "pretrained")
 
-    data: str = "toy-faces"
-    label_names: tuple[str, ...] = ()
     fold: int = 0
     labelled: int | None = None
     unlabelled: str | None = None
@@ -90,13 +88,6 @@ class MlcrConfig(OptimizerConfig):
         if count := len(self.label_names):
             wanted = f"one share for all labels, or one for each of the {count}"
             self.require(len(self.balance) in (1, count), "balance", wanted)
-            columns = {"file", *self.label_names}
-            wanted = "all different and none of them 'file', since they head predict's columns"
-            self.require(len(columns) == count + 1, "label_names", wanted)
-
-    @property
-    def shape(self) -> tuple[int, int, int]:
-        return self.image_size, self.image_size, 3
 
     @property
     def gcn_steps(self) -> int:

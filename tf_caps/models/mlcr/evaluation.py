@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import average_precision_score
 
-from tf_caps.errors import UsageError
 from tf_caps.models.family import Metrics
 from tf_caps.models.inference import Arrays
 
@@ -31,8 +30,6 @@ def label_scores(predicted: np.ndarray, labels: np.ndarray) -> pd.DataFrame:
 def scores(found: Arrays, labels: np.ndarray, names: Sequence[str], threshold: float) -> Metrics:
     """Means over the labels, then each label's F1. `found` is the model's output."""
     is_known, is_present = labels >= 0, labels == 1
-    if not is_known.any():
-        raise UsageError("No label of this split is known, so it cannot be scored. Check the data.")
     if never := [name for name, seen in zip(names, is_present.any(0), strict=True) if not seen]:
         logger.warning("Never present in this split, so F1 is 0 or left out: %s.", ", ".join(never))
 

@@ -13,13 +13,12 @@ from tf_caps.layers.label_graph import dependency_matrix
 from tf_caps.layers.replicas import uniform_noise
 from tf_caps.layers.timm_weights import assign_timm_weights, read_timm_weights
 from tf_caps.models.base import ConfiguredModel, Terms
+from tf_caps.models.faces import Tensors, labelled_pair
 from tf_caps.models.mlcr.config import MlcrConfig
 from tf_caps.models.mlcr.preparation import Preparation
 from tf_caps.models.mlcr.refinement import Refinement
 from tf_caps.models.mlcr.view import View
 from tf_caps.models.optimizers import make_optimizer
-
-Tensors = dict[str, tf.Tensor]
 
 # What becomes of the backbones' constant rate in the second phase.
 _SLOWDOWN = 0.1
@@ -40,8 +39,8 @@ class FaceLabeller(ConfiguredModel[MlcrConfig]):
 
     def __init__(self, config: MlcrConfig, **kwargs: Any) -> None:
         super().__init__(config, **kwargs)
-        if not (count := len(config.label_names)):
-            raise UsageError("A model needs label_names in its config, such as ('Smiling',).")
+        config.require_labels()
+        count = len(config.label_names)
         self.prepare = Preparation(config)
         self.views = [View(config) for _ in range(1 if config.method == "supervised" else 2)]
         self.has_teacher = config.method == "mean_teacher"
@@ -56,11 +55,7 @@ class FaceLabeller(ConfiguredModel[MlcrConfig]):
         self.built = True
 
     def call(self, images: tf.Tensor) -> Tensors:
-        if tuple(images.shape[1:]) != self.config.shape:
-            raise UsageError(
-                f"The model takes faces of shape {self.config.shape}, not "
-                f"{tuple(images.shape[1:])}. Resize them."
-            )
+        self.config.require_shape(images)
         by_view = tf.sigmoid(tf.stack(self._logits(images, training=False), axis=1))
         overall = by_view[:, 1] if self.has_teacher else tf.reduce_mean(by_view, axis=1)
         return {"probabilities": overall, "view_probabilities": by_view}
@@ -216,7 +211,5 @@ class FaceLabeller(ConfiguredModel[MlcrConfig]):
 
 
 def _as_batch(data: Any) -> Tensors:
-    images, labels, _ = keras.utils.unpack_x_y_sample_weight(data)
-    if labels is None:
-        raise UsageError("Give pairs of images and labels [B,C], with -1 for an unknown label.")
+    images, labels = labelled_pair(data)
     return {"images": images, "labels": labels}

@@ -7,7 +7,7 @@ import numpy as np
 import tensorflow as tf
 
 from tf_caps.data import FaceData, Faces, Split, load_unlabelled_faces
-from tf_caps.errors import UsageError
+from tf_caps.models.faces import with_known_labels
 from tf_caps.models.mlcr.config import MlcrConfig
 
 logger = logging.getLogger(__name__)
@@ -41,10 +41,8 @@ def divide(config: MlcrConfig, data: FaceData, skip_unreadable: bool) -> tuple[F
 
     Hidden labels end here: the pool holds images alone.
     """
-    train = data.split("train")
+    train = with_known_labels(data, "train")
     shown = np.flatnonzero((train.labels >= 0).any(axis=1))
-    if not len(shown):
-        raise UsageError(f"No training face of {data.name} has a known label. Check its table.")
     if config.labelled is not None:
         wanted = f"at most the {len(shown):,} labelled training faces of {data.name}"
         config.require(config.labelled <= len(shown), "labelled", wanted)

@@ -1,0 +1,96 @@
+"""What the families that learn from labelled faces share."""
+
+import itertools
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import keras
+import numpy as np
+import pandas as pd
+import tensorflow as tf
+
+from tf_caps.data import FaceData, Faces
+from tf_caps.data.photos import read_photos
+from tf_caps.errors import UsageError
+from tf_caps.models.config import Config
+from tf_caps.models.family import PredictRequest
+
+Tensors = dict[str, tf.Tensor]
+
+_PHOTOS_PER_BATCH = 32
+
+
+@dataclass(frozen=True, kw_only=True)
+class FaceConfig(Config):
+    """Square RGB faces with yes-or-no labels."""
+
+    from_data: ClassVar[tuple[str, ...]] = ("label_names",)
+
+    data: str = "toy-faces"
+    label_names: tuple[str, ...] = ()
+    image_size: int = 128
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        columns = {"file", *self.label_names}
+        wanted = "all different and none of them 'file', since they head predict's columns"
+        self.require(len(columns) == len(self.label_names) + 1, "label_names", wanted)
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return self.image_size, self.image_size, 3
+
+    def require_labels(self) -> None:
+        if not self.label_names:
+            raise UsageError("A model needs label_names in its config, such as ('Eyeglasses',).")
+
+    def require_shape(self, images: tf.Tensor) -> None:
+        if (shape := tuple(images.shape[1:])) != self.shape:
+            raise UsageError(
+                f"The model takes faces of shape {self.shape}, not {shape}. Resize them."
+            )
+
+
+@dataclass(frozen=True)
+class PhotoSettings:
+    """`aligned` takes each picture's centre square, and does not look for a face in it."""
+
+    aligned: bool = False
+
+
+def label_photos(
+    config: FaceConfig, request: PredictRequest, probabilities: Callable[[np.ndarray], tf.Tensor]
+) -> Iterator[pd.DataFrame]:
+    """Pieces of `predict`'s table, given a function from faces [B,S,S,3] to [B,C]."""
+    if request.invert:
+        raise UsageError("This model reads photos of faces as they are. Drop --invert.")
+    aligned = PhotoSettings(**request.settings).aligned
+    photos = read_photos(request.inputs, config.image_size, aligned, request.skip_unreadable)
+    named_faces = ((photo.name, photo.face) for photo in photos)
+    while batch := list(itertools.islice(named_faces, _PHOTOS_PER_BATCH)):
+        names, faces = zip(*batch, strict=True)
+        table = pd.DataFrame(probabilities(np.stack(faces)).numpy(), columns=config.label_names)
+        table.insert(0, "file", names)
+        yield table
+
+
+def with_known_labels(data: FaceData, split: str) -> Faces:
+    """A split that can be learned from or scored."""
+    faces = data.split(split)
+    if not (faces.labels >= 0).any():
+        raise UsageError(f"No label is known in the {split} part of {data.name}. Check its table.")
+    return faces
+
+
+def labelled_pair(data: Any) -> tuple[tf.Tensor, tf.Tensor]:
+    """The images and labels of a batch that `fit` or `evaluate` was given."""
+    images, labels, _ = keras.utils.unpack_x_y_sample_weight(data)
+    if labels is None:
+        raise UsageError("Give pairs of images and labels [B,C], with -1 for an unknown label.")
+    return images, labels
+
+
+def served_names(config: FaceConfig, images: tf.Tensor) -> Tensors:
+    """`label_names` [B,C], since a server wants a row of every output for each instance."""
+    return {"label_names": tf.tile([list(config.label_names)], [tf.shape(images)[0], 1])}

@@ -1,0 +1,77 @@
+"""Edits of users' photos."""
+
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+from PIL import Image
+
+from tf_caps.data import labels
+from tf_caps.data.photos import read_photos
+from tf_caps.errors import UsageError
+from tf_caps.models.fae_gan.attributes import KEEP, resolve, rivals
+from tf_caps.models.fae_gan.model import FaceEditor
+from tf_caps.models.family import EditedPicture, EditRequest
+
+logger = logging.getLogger(__name__)
+
+_STRIP_SHARES = (0.0, 0.2, 0.4, 0.6, 0.8, 1.0)
+_STRIP_SIDE = 512
+
+
+def edit_photos(model: FaceEditor, request: EditRequest) -> Iterator[EditedPicture]:
+    """Each photo with the wished levels, and then its strip if one is asked for."""
+    names, size = model.config.label_names, model.config.image_size
+    wishes = as_wishes(request.levels, names)
+    for photo in read_photos(request.photos, size, request.aligned, request.skip_unreadable):
+        face = photo.face[None]
+        source = model.present(face, model.probabilities(face)).numpy()
+        for column in np.flatnonzero(source[0] == wishes):
+            logger.warning(
+                "%s seems to have %s=%g already, so that is not changed.",
+                photo.name,
+                names[column],
+                wishes[column],
+            )
+        change = resolve(source, wishes[None], names).numpy() - source
+        features = model.encode(face)
+        redrawn = [
+            model.decode(features, source, source + share * change).images[0]
+            for share in (_STRIP_SHARES if request.strip else (0.0, 1.0))
+        ]
+        yield EditedPicture(photo.name, "edited", photo.with_face(redrawn[-1], redrawn[0]))
+        if request.strip:
+            frames = (photo.with_face(edited, redrawn[0]) for edited in redrawn)
+            yield EditedPicture(photo.name, "strip", _side_by_side(frames))
+
+
+def as_wishes(levels: Mapping[str, float], names: Sequence[str]) -> np.ndarray:
+    """float32 [C]: the level that is asked of each attribute, or `KEEP`."""
+    if not levels:
+        raise UsageError(f"Name a change, such as --set {names[0]}=1. It knows {', '.join(names)}.")
+    try:
+        columns = labels.choose(names, list(levels), "The model")
+    except UsageError as error:
+        raise UsageError(f"{error}\nIt knows {', '.join(names)}.") from None
+    wishes = np.full(len(names), KEEP, np.float32)
+    for column, (name, level) in zip(columns, levels.items(), strict=True):
+        if not 0 <= level <= 1:
+            raise UsageError(f"{name} is {level:g}, but a level must be from 0 to 1.")
+        wishes[column] = level
+    clashes = np.argwhere((wishes + wishes[:, None] > 1 + 1e-6) & (rivals(names) > 0))
+    if len(clashes):
+        first, second = (names[column] for column in clashes[0])
+        raise UsageError(
+            f"{first} and {second} exclude each other. Their levels may add up to at most 1."
+        )
+    return wishes
+
+
+def _side_by_side(frames: Iterator[Image.Image]) -> Image.Image:
+    small = []
+    for frame in frames:
+        frame.thumbnail((_STRIP_SIDE, _STRIP_SIDE))
+        small.append(np.asarray(frame))
+    strip = Image.fromarray(np.hstack(small))
+    strip.info = frame.info  # the colour profile
+    return strip

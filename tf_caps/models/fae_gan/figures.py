@@ -1,0 +1,111 @@
+"""The pictures of an editor's report. Each takes faces [n,S,S,3] and their levels [n,C]."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+import tensorflow as tf
+from matplotlib.figure import Figure
+
+from tf_caps.models.fae_gan.attributes import KEEP, flipped, resolve, rivals
+from tf_caps.models.fae_gan.model import FaceEditor
+from tf_caps.report.drawing import image_rows, plain, single_axes
+
+_MOST_ROWS = 40
+_MULTIPLE_EDITS = 5
+_STRIP_LEVELS = np.linspace(0, 1, 9, dtype=np.float32)
+
+
+def single_edits(model: FaceEditor, faces: np.ndarray, levels: np.ndarray) -> Figure:
+    rows = {"input": faces, "reconstruction": model.generate(faces, levels, levels)}
+    for column, name in enumerate(model.config.label_names[:_MOST_ROWS]):
+        rows[f"± {name}"] = flip_one(model, faces, levels, column)
+    return image_rows(rows)
+
+
+def flip_one(model: FaceEditor, faces: np.ndarray, levels: np.ndarray, column: int) -> np.ndarray:
+    target = flipped(levels, tf.constant([column]), model.config.label_names)
+    return model.generate(faces, levels, target).numpy()
+
+
+def multiple_edits(
+    model: FaceEditor, faces: np.ndarray, levels: np.ndarray, order: Sequence[int]
+) -> Figure:
+    """Each row flips one more of the attributes in `order`, passing over rivals."""
+    names, rows = model.config.label_names, {"input": faces}
+    wishes, chosen = np.full_like(levels, KEEP), list[int]()
+    for column in order:
+        if len(chosen) < _MULTIPLE_EDITS and not rivals(names)[column, chosen].any():
+            wishes[:, column] = 1 - levels[:, column]
+            edited = model.generate(faces, levels, resolve(levels, wishes, names))
+            rows[f"{'and ' * bool(chosen)}± {names[column]}"] = edited
+            chosen.append(column)
+    return image_rows(rows)
+
+
+def intensity_strips(
+    model: FaceEditor, faces: np.ndarray, levels: np.ndarray, columns: Sequence[int]
+) -> Figure:
+    """A row for each attribute, on a face that lacks it if there is one."""
+    names, rows = model.config.label_names, {}
+    for turn, column in enumerate(columns):
+        lacking = np.flatnonzero(levels[:, column] == levels[:, column].min())
+        same = np.full(len(_STRIP_LEVELS), lacking[turn % len(lacking)])
+        wishes = np.full_like(levels[same], KEEP)
+        wishes[:, column] = _STRIP_LEVELS
+        target = resolve(levels[same], wishes, names)
+        rows[names[column]] = model.generate(faces[same], levels[same], target)
+    return titled(image_rows(rows), [f"{level:.2f}" for level in _STRIP_LEVELS])
+
+
+def attention_maps(
+    model: FaceEditor, faces: np.ndarray, levels: np.ndarray, columns: Sequence[int]
+) -> Figure:
+    """For the first face, how far each flip moves the attention of every skip."""
+    names, face, source = model.config.label_names, faces[:1], levels[:1]
+    features = model.encode(face)
+    unedited = model.decode(features, source, source).attention
+    rows = {}
+    for column in columns:
+        edit = model.decode(features, source, flipped(source, tf.constant([column]), names))
+        pairs = zip(edit.attention, unedited, strict=True)
+        maps = [_heat(tf.abs(after - before), face.shape[1]) for after, before in pairs]
+        rows[f"± {names[column]}"] = np.stack([face[0], *maps, edit.images[0]])
+    sides = [f"{maps.shape[1]} x {maps.shape[2]}" for maps in unedited]
+    return titled(image_rows(rows), ["input", *sides, "edit"])
+
+
+def accuracy_bars(names: Sequence[str], metrics: Mapping[str, Any]) -> Figure:
+    names = names[:_MOST_ROWS]
+
+    def each(measure: str) -> list[float]:
+        return [metrics.get(f"{measure}/{name}", np.nan) for name in names]
+
+    places = np.arange(len(names))
+    figure, axes = single_axes(7, 1.2 + 0.32 * len(names))
+    axes.barh(places - 0.2, each("add_accuracy"), 0.4, color="#9db9dd", label="adding")
+    axes.barh(places + 0.2, each("remove_accuracy"), 0.4, color="#f0c08a", label="removing")
+    axes.plot(each("edit_accuracy"), places, "ko", label="all faces", clip_on=False)
+    axes.plot(each("edit_accuracy_unedited"), places, "C3x", label="no edit made", clip_on=False)
+    axes.set_yticks(places, map(plain, names))
+    axes.set(xlim=(0, 1), ylim=(len(names) - 0.4, -0.6))
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.legend(loc="outside upper center", ncols=4, frameon=False)
+    return figure
+
+
+def titled(figure: Figure, titles: Sequence[str]) -> Figure:
+    """Names the columns of a figure from `image_rows`."""
+    (axes,) = figure.axes
+    width = axes.get_xlim()[1] / len(titles)
+    axes.set_xticks((np.arange(len(titles)) + 0.5) * width, map(plain, titles), fontsize=8)
+    axes.xaxis.tick_top()
+    return figure
+
+
+def _heat(changes: tf.Tensor, side: int) -> np.ndarray:
+    """Maps [1,h,w,c] as a picture [side,side,3], whose brightest is their largest mean."""
+    means = tf.image.resize(tf.reduce_mean(changes, -1, keepdims=True), (side, side), "nearest")
+    values = means.numpy()[0, ..., 0]
+    return mpl.colormaps["magma"](values / max(values.max(), 1e-12))[..., :3]
