@@ -8,22 +8,17 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-import keras
 import numpy as np
 
 from tables.conditions import imbalanced, unseen_views
+from tables.timed import Scores, markdown, start_training
 from tf_caps.data import ImageData
 from tf_caps.evaluation.clustering import Labelled, lin_match
 from tf_caps.models import get_family
 from tf_caps.models.inference import collect, sample
 from tf_caps.models.scae.evaluation import placed
 from tf_caps.models.scae.model import StackedCapsuleAutoencoder
-from tf_caps.training.devices import Devices
 from tf_caps.training.files import write_atomically
-from tf_caps.training.interrupts import StopRequest
-from tf_caps.training.loop import take_steps
-
-Scores = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -47,7 +42,7 @@ def measure_table(
     table: Table, sources: Mapping[str, str], folder: Path, steps: int | None = None
 ) -> str:
     """The table as Markdown. A row whose config is already scored in `folder` is read back."""
-    lines = [["run", *table.columns], ["---"] * (len(table.columns) + 1)]
+    lines = []
     for row in table.rows:
         config = replace(get_family("scae").presets[row.preset], **row.settings)
         config = replace(config, data=sources.get(row.data, row.data), steps=steps or config.steps)
@@ -57,7 +52,7 @@ def measure_table(
             write_atomically(path, json.dumps(_train_and_score(config, row.imbalance)))
         scores = json.loads(path.read_text())
         lines.append([row.name, *(_cell(scores.get(column, "")) for column in table.columns)])
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+    return markdown(["run", *table.columns], lines)
 
 
 def _train_and_score(config: Any, imbalance: float) -> Scores:
@@ -66,12 +61,9 @@ def _train_and_score(config: Any, imbalance: float) -> Scores:
     data = family.load_data(config)
     if imbalance != 1:
         data = imbalanced(data, imbalance)
-    keras.backend.clear_session()
-    keras.utils.set_random_seed(config.seed)
-    model = family.build_model(family.resolve(config, data))
-    model.compile()
+    model, training = start_training(family, family.resolve(config, data), data)
     start = time.process_time()
-    for _ in take_steps(model, family.curriculum(model, data), Devices("single"), 0, StopRequest()):
+    for _ in training:
         pass
     scores: Scores = {"steps": config.steps, "cpu_seconds": round(time.process_time() - start)}
     family.finish(model, data)

@@ -105,10 +105,10 @@ def _read_workbook(content: bytes) -> pd.DataFrame:
                 width = max(width, len(row))
                 _check_size(len(rows), width)
             if sum(sum(map(bool, row)) > 1 for row in rows) > 1:  # more than a page of notes
-                found[sheet.title] = rows
+                found[sheet.title] = [row + [""] * (width - len(row)) for row in rows]
     if len(found) > 1:
         raise _Refusal(f"has tables on the sheets {', '.join(found)}. Hide or remove all but one.")
-    return pd.DataFrame(next(iter(found.values()), []), dtype=object).fillna("")
+    return pd.DataFrame(next(iter(found.values()), []), dtype=object)
 
 
 def _tidy(cells: pd.DataFrame) -> pd.DataFrame:

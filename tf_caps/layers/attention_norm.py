@@ -5,6 +5,7 @@ from typing import Any, Literal
 import keras
 import tensorflow as tf
 
+from tf_caps.layers.batch_norm import FusedBatchNormalization
 from tf_caps.layers.convolution import Convolution
 
 Statistics = Literal["batch", "instance", "layer"]
@@ -16,7 +17,8 @@ def normalization(statistics: Statistics, affine: bool = True) -> keras.Layer:
     """Standardises maps [B,H,W,C] over B, H, W (batch), H, W (instance) or H, W, C (layer)."""
     shared = {"epsilon": _EPSILON, "center": affine, "scale": affine}
     if statistics == "batch":
-        return keras.layers.BatchNormalization(momentum=0.9, **shared)
+        kind = FusedBatchNormalization if affine else keras.layers.BatchNormalization
+        return kind(momentum=0.9, **shared)
     return keras.layers.GroupNormalization({"instance": -1, "layer": 1}[statistics], **shared)
 
 

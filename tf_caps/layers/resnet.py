@@ -5,30 +5,13 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from tf_caps.layers.batch_norm import FusedBatchNormalization
 from tf_caps.layers.convolution import Convolution
 
 Shape = tuple[int | None, ...]
 
 #: The blocks in each of the four stages, by the depth that names the network.
 BLOCKS = {10: (1, 1, 1, 1), 18: (2, 2, 2, 2), 34: (3, 4, 6, 3)}
-
-
-class FusedBatchNormalization(keras.layers.BatchNormalization):
-    """Keras's layer for [B,H,W,C], trained through one kernel where there is one replica."""
-
-    def call(self, inputs: tf.Tensor, training: bool | None = None) -> tf.Tensor:
-        replicas = tf.distribute.get_strategy().num_replicas_in_sync
-        if not (training and self.trainable) or replicas > 1:
-            return super().call(inputs, training=training)
-        outputs, mean, unbiased = tf.compat.v1.nn.fused_batch_norm(
-            inputs, self.gamma, self.beta, epsilon=self.epsilon
-        )
-        # Keras keeps the biased variance.
-        count = tf.cast(tf.reduce_prod(tf.shape(inputs)[:3]), unbiased.dtype)
-        variance = unbiased * (count - 1) / count
-        for moving, value in ((self.moving_mean, mean), (self.moving_variance, variance)):
-            moving.assign(self.momentum * moving + (1 - self.momentum) * value)
-        return outputs
 
 
 class NormalizedConvolution(keras.Layer):
@@ -69,7 +52,7 @@ class BasicBlock(keras.Layer):
         self.filters = filters
         self.first = NormalizedConvolution(filters, 3, stride)
         self.second = NormalizedConvolution(filters, 3, gain=0.0)
-        self.shortcut = NormalizedConvolution(filters, 1, stride) if stride > 1 else None
+        self.shortcut = NormalizedConvolution(filters, 1) if stride > 1 else None
 
     def build(self, input_shape: Shape) -> None:
         self.first.build(input_shape)
@@ -79,7 +62,10 @@ class BasicBlock(keras.Layer):
 
     def call(self, images: tf.Tensor, training: bool = False) -> tf.Tensor:
         change = self.second(tf.nn.relu(self.first(images, training=training)), training=training)
-        kept = images if self.shortcut is None else self.shortcut(images, training=training)
+        kept = images
+        if self.shortcut is not None:
+            # With few channels, oneDNN corrupts memory in a 1x1 convolution that has a stride.
+            kept = self.shortcut(images[:, ::2, ::2], training=training)
         return tf.nn.relu(kept + change)
 
 

@@ -62,7 +62,7 @@ def test_intensity_stretches_only_what_changes():
 def test_an_unknown_label_adds_no_loss():
     logits = tf.constant([[np.log(3), np.log(3), 50]], tf.float32)
     expected = (np.log(4 / 3) + np.log(4)) / 3
-    assert cross_entropy(logits, as_levels([[1, 0, -1]])) == pytest.approx(expected)
+    assert cross_entropy(logits, as_levels([[1, 0, -1]])).numpy() == pytest.approx(expected)
 
 
 def test_the_penalty_is_taken_between_real_and_fake_and_trains_the_critic():

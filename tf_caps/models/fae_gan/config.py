@@ -16,7 +16,7 @@ STAGES = 5
 class EditorConfig(FaceConfig):
     """The defaults are the `paper` preset. docs/fae-gan-config.md explains every key."""
 
-    flip: bool = False
+    mirror: bool = False
 
     method: Method = "fae_gan"
     width: int = 64
@@ -44,7 +44,9 @@ class EditorConfig(FaceConfig):
     conditioning: Literal["target", "difference"] = "target"
     simultaneous: bool = False
     warm_up_share: float = 0.0
-    extra_flips: float = 0.0
+    flip_share: float = 0.0
+    own_share: float = 0.0
+    rare_share: float = 0.0
     reconstruction_share: float = 1.0
     penalty_share: float = 1.0
     intensity: float = 1.0
@@ -73,7 +75,9 @@ class EditorConfig(FaceConfig):
             self.require(0 <= getattr(self, key) < 1, key, "0 or more, and below 1")
         for key in ("reconstruction_share", "penalty_share"):
             self.require(0 < getattr(self, key) <= 1, key, "above 0, and at most 1")
-        self.require(0 <= self.extra_flips <= 1, "extra_flips", "from 0 to 1")
+        self.require(0 <= self.rare_share <= 0.5, "rare_share", "from 0 to 0.5")
+        for key in ("flip_share", "own_share"):
+            self.require(0 <= getattr(self, key) <= 1, key, "from 0 to 1")
         self.require(self.batch_size >= 2, "batch_size", "2 or more, since faces swap labels")
         is_whole = self.image_size in range(2**STAGES, 1025, 2**STAGES)
         self.require(is_whole, "image_size", "a multiple of 32, from 32 to 1024")

@@ -95,12 +95,13 @@ def accuracy_bars(names: Sequence[str], metrics: Mapping[str, Any]) -> Figure:
     return figure
 
 
-def titled(figure: Figure, titles: Sequence[str]) -> Figure:
+def titled(figure: Figure, titles: Sequence[str], rotation: float = 0) -> Figure:
     """Names the columns of a figure from `image_rows`."""
     (axes,) = figure.axes
     width = axes.get_xlim()[1] / len(titles)
-    axes.set_xticks((np.arange(len(titles)) + 0.5) * width, map(plain, titles), fontsize=8)
+    axes.set_xticks((np.arange(len(titles)) + 0.5) * width, map(plain, titles))
     axes.xaxis.tick_top()
+    axes.tick_params("x", labelsize=8, labelrotation=rotation)
     return figure
 
 

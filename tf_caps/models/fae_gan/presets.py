@@ -9,30 +9,47 @@ _PAPER = EditorConfig()
 _CPU = replace(
     _PAPER,
     image_size=64,
-    flip=True,
+    mirror=True,
     width=16,
     decoder_width=16,
     critic_width=16,
     max_width=128,
     attention_width=16,
+    # With instance norm, or with the published weight of 1, a short run's critic learns too
+    # little of the attributes to teach them.
     critic_norm="none",
-    steps=10_000,
-    batch_size=16,
-    learning_rate=1e-3,
-    fine_tune_share=0.2,
+    critic_classification_weight=30.0,
+    classification_weight=15.0,
+    steps=26_000,
+    batch_size=8,
+    learning_rate=7e-4,
+    fine_tune_share=0.25,
     critic_steps=1,
     simultaneous=True,
     conditioning="difference",
-    warm_up_share=0.1,
-    reconstruction_share=0.25,
+    warm_up_share=0.05,
+    own_share=0.3,
+    flip_share=1.0,
+    rare_share=0.2,
+    reconstruction_share=0.5,
     penalty_share=0.25,
+    intensity=1.5,
+    fader_weight=3e-3,
     judge_width=8,
-    judge_steps=1200,
+    judge_steps=2000,
     judge_learning_rate=3e-3,
 )
 
-PRESETS = {
-    "quick": replace(_CPU, image_size=32, steps=2500, judge_steps=600),
-    "cpu": _CPU,
-    "paper": _PAPER,
-}
+_QUICK = replace(
+    _CPU,
+    image_size=32,
+    max_width=64,
+    steps=3500,
+    batch_size=16,
+    learning_rate=1e-3,
+    own_share=0.6,
+    reconstruction_share=0.25,
+    judge_steps=800,
+)
+
+PRESETS = {"quick": _QUICK, "cpu": _CPU, "paper": _PAPER}

@@ -32,7 +32,7 @@ _MEANINGS = {
     "intensity": "How far an edit goes, where 1 is as far as in training.",
 }
 _EXTENSIONS = (
-    *("conditioning", "simultaneous", "warm_up_share", "extra_flips"),
+    *("conditioning", "simultaneous", "warm_up_share", "own_share", "flip_share", "rare_share"),
     *("reconstruction_share", "penalty_share"),
 )
 _FACES = 8

@@ -72,12 +72,15 @@ class WassersteinGame(Game):
         }
 
     def _targets(self, source: tf.Tensor) -> tf.Tensor:
-        """Each face takes the labels of its neighbour in the batch, where both are known."""
+        """The labels of each face's neighbour in the batch, or its own. Unknown ones stay so."""
         config = self.config
         target = tf.roll(source, 1, axis=0)
-        if config.extra_flips:
+        if config.own_share:
+            keeps_own = self._uniform(source[:, :1]) < config.own_share
+            target = tf.where(keeps_own, source, target)
+        if config.flip_share:
             # Draws beyond the last attribute flip none.
-            draws = self._uniform(source[:, 0]) * len(config.label_names) / config.extra_flips
+            draws = self._uniform(source[:, 0]) * len(config.label_names) / config.flip_share
             target = flipped(target, tf.cast(draws, tf.int32), config.label_names)
         return tf.where((source == UNSURE) | (target == UNSURE), source, target)
 

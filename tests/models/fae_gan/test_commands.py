@@ -1,0 +1,127 @@
+"""One training on a user's folder, taken through every command."""
+
+import logging
+
+import numpy as np
+import pandas as pd
+import pytest
+import tensorflow as tf
+from PIL import Image
+from support.faces import NAMES, arrays, band_levels, banded, write_faces
+from support.image_files import write_image
+
+from tf_caps import cli, training
+from tf_caps.data import FaceData, Faces
+from tf_caps.errors import UsageError
+from tf_caps.models.fae_gan import family
+from tf_caps.models.fae_gan.attributes import PAPER_ATTRIBUTES
+from tf_caps.serving import export
+
+NEW = banded(12, seed=1)
+IMAGES, LABELS = arrays(NEW)
+
+
+@pytest.fixture(scope="module")
+def run(tiny, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("fae_gan")
+    settings = tiny | {"data": write_faces(folder / "faces", banded(150)), "label_names": ()}
+    return training.train("fae_gan", settings | {"warm_up_share": 0}, run_dir=folder / "run")
+
+
+@pytest.fixture
+def portrait(tmp_path):
+    """A face with none of the attributes, and grey above and below its square."""
+    face = np.rint(255 * IMAGES[LABELS.sum(1) == 0][0]).astype(np.uint8)
+    pixels = np.pad(face.repeat(2, 0).repeat(2, 1), [(10, 10), (0, 0), (0, 0)], constant_values=99)
+    return write_image(tmp_path / "me.v2.png", pixels)
+
+
+def test_it_learns_to_edit_and_says_so(run):
+    metrics = run.metrics
+    assert metrics["edit_accuracy"] > 0.7 and metrics["preservation_error"] < 0.25
+    assert metrics["edit_accuracy_unedited"] == 0 and metrics["psnr"] > 18
+    page = (run.path / "report.html").read_text()
+    assert f"accepts {metrics['edit_accuracy']:.1%} of the edits" in page
+    assert "<b>" not in page
+    drawn = {path.stem for path in (run.path / "figures").iterdir()}
+    assert drawn > {"single_edits", "multiple_edits", "intensity", "attention", "accuracy"}
+
+
+def test_a_run_scores_and_labels_new_faces_with_its_own_judge(run, tmp_path):
+    write_faces(tmp_path / "new" / "test", NEW)
+    assert training.evaluate(run.path, tmp_path / "new")["judge_accuracy"] == 1
+    training.predict(run.path, [tmp_path / "new"], tmp_path / "out.csv", settings={"aligned": True})
+    table = pd.read_csv(tmp_path / "out.csv", index_col="file")
+    assert list(table) == ["Bald", "Bangs", "'=<b>"]
+    np.testing.assert_array_equal(table > 0.5, LABELS)
+
+
+def test_edit_changes_what_is_named_at_full_size_and_replaces_nothing(run, portrait, tmp_path):
+    command = ["edit", str(run.path), portrait, "--aligned", f"--output={tmp_path}"]
+    assert cli.main([*command, "--strip", "--set", "bangs=1"]) == 0
+    assert cli.main([*command, "--set", "Bald=1"]) == 0
+    original, first, second, strip = (
+        np.asarray(Image.open(tmp_path / f"me.v2{ending}.png"))
+        for ending in ("", "-edited", "-edited-2", "-strip")
+    )
+    levels = band_levels(np.stack([first, second])[:, 10:-10] / 255)
+    np.testing.assert_array_equal(levels > 0.5, [[0, 1, 0], [1, 0, 0]])
+    np.testing.assert_array_equal(first[:10], original[:10])
+    frames = np.split(strip, 6, axis=1)
+    np.testing.assert_array_equal([frames[0], frames[-1]], [original, first])
+    assert (np.diff(band_levels(np.stack(frames)[:, 10:-10] / 255)[:, 1]) > 0).all()
+
+
+def test_an_attribute_that_is_there_already_leaves_the_photo_as_it_is(run, portrait, caplog):
+    with caplog.at_level(logging.WARNING):
+        (path,) = training.edit(run.path, [portrait], {"Bald": 0}, f"{portrait}-out", aligned=True)
+    assert "Bald=0 already" in caplog.text
+    np.testing.assert_array_equal(Image.open(path), Image.open(portrait))
+
+
+@pytest.mark.parametrize(
+    ("level", "message"),
+    [("Bold=1", "nearest is Bald"), ("Bald=yes", "a number from 0 to 1"), ("Bald=1", "No face")],
+)
+def test_a_mistake_is_explained_and_writes_nothing(run, portrait, tmp_path, capsys, level, message):
+    assert (
+        cli.main(["edit", str(run.path), portrait, "--set", level, f"--output={tmp_path}/o"]) == 2
+    )
+    assert message in capsys.readouterr().err
+    assert not (tmp_path / "o").exists()
+
+
+def test_other_models_do_not_edit(portrait, tmp_path):
+    with pytest.raises(UsageError, match="does not edit"):
+        training.edit("scae-mnist", [portrait], {"Bald": 1}, tmp_path)
+
+
+def test_exports_edit_as_the_model_does(run, tmp_path):
+    wishes = np.tile(np.float32([1, -1, 0.5]), (len(IMAGES), 1))
+    expected = run.load_model()(IMAGES, wishes)
+    folder = export(run.path, tmp_path, tflite=True)
+    loaded = tf.saved_model.load(folder)
+    serve, from_files = loaded.signatures["serving_default"], loaded.signatures["serving_bytes"]
+    lite = tf.lite.Interpreter(str(folder / "encoder.tflite")).get_signature_runner()
+    tall = np.pad(IMAGES, [(0, 0), (3, 4), (0, 0), (0, 0)])
+    files = tf.io.encode_png(np.rint(255 * tall).astype(np.uint8))
+    served = serve(images=tall, attributes=wishes)
+    assert served["label_names"][-1].numpy().astype(str).tolist() == list(NAMES)
+    for found in (
+        served,
+        from_files(image_bytes=files, attributes=wishes),
+        lite(images=IMAGES, attributes=wishes),
+    ):
+        for name, values in expected.items():
+            np.testing.assert_allclose(found[name], values, atol=1e-3)
+    with pytest.raises(tf.errors.InvalidArgumentError, match="levels from 0 to 1"):
+        serve(images=IMAGES, attributes=2 * wishes)
+
+
+def test_the_papers_attributes_are_the_default_where_the_data_has_them(monkeypatch):
+    names = ("Smiling", *PAPER_ATTRIBUTES[::-1])
+    faces = Faces(NEW.images, np.eye(12, 14, dtype=np.int8))
+    monkeypatch.setattr(family, "load_faces", lambda *_: FaceData("x", names, faces, faces, faces))
+    data = family.EditorFamily().load_data(family.PRESETS["quick"])
+    assert data.label_names == PAPER_ATTRIBUTES
+    np.testing.assert_array_equal(data.test.labels, faces.labels[:, :0:-1])
