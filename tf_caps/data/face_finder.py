@@ -1,8 +1,11 @@
 """Finds faces and their five landmarks with the mtcnn package, which carries its own weights."""
 
+import contextlib
 import functools
 import importlib.resources
+from collections.abc import Iterator
 
+import keras
 import numpy as np
 from PIL import Image
 
@@ -35,15 +38,13 @@ class FaceFinder:
 
         # Given a bare name, mtcnn would unpickle a file of that name in the working folder.
         weights = importlib.resources.files("mtcnn.assets.weights")
+        # Without AVX-512, oneDNN is many times slower on the first network than TensorFlow's own
+        # kernels, to which it leaves float64.
+        with _layers_of("float64"):
+            first = stages.StagePNet(weights=str(weights / "pnet.lz4"))
         last = stages.StageONet(weights=str(weights / "onet.lz4"))
         self._landmark_network = last.model
-        self._cascade = MTCNN(
-            [
-                stages.StagePNet(weights=str(weights / "pnet.lz4")),
-                stages.StageRNet(weights=str(weights / "rnet.lz4")),
-                last,
-            ]
-        )
+        self._cascade = MTCNN([first, stages.StageRNet(weights=str(weights / "rnet.lz4")), last])
 
     def find(self, photo: Image.Image) -> list[np.ndarray]:
         """The landmarks [5] of each face, as complex points of the photo; largest face first."""
@@ -93,3 +94,13 @@ class FaceFinder:
 def face_finder() -> FaceFinder:
     """The one finder of this process. Raises a UsageError without the extra `faces`."""
     return FaceFinder()
+
+
+@contextlib.contextmanager
+def _layers_of(dtype: str) -> Iterator[None]:
+    before = keras.config.dtype_policy()
+    keras.config.set_dtype_policy(dtype)
+    try:
+        yield
+    finally:
+        keras.config.set_dtype_policy(before)
