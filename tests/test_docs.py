@@ -1,4 +1,4 @@
-"""The manual's examples run, its links lead somewhere and it lists every SCAE setting."""
+"""The manual's examples run, its links lead somewhere and it lists every setting."""
 
 import re
 from dataclasses import fields
@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tf_caps.models.scae.config import ScaeConfig
+from tf_caps.models import MODEL_NAMES, get_family
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -31,6 +31,9 @@ def test_links_lead_to_files(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-def test_every_scae_setting_is_explained():
-    text = (ROOT / "docs/scae-config.md").read_text()
-    assert [field.name for field in fields(ScaeConfig) if f"`{field.name}`" not in text] == []
+@pytest.mark.parametrize("model", MODEL_NAMES)
+def test_every_setting_is_explained(model):
+    name = {"pcae": "scae"}.get(model, model).replace("_", "-")
+    text = "".join(page.read_text() for page in PAGES if page.stem in (name, f"{name}-config"))
+    config = get_family(model).presets["paper"]
+    assert [field.name for field in fields(config) if f"`{field.name}`" not in text] == []

@@ -1,8 +1,6 @@
 """One training on a user's own scenes, in pixels, taken through every command."""
 
 import logging
-from dataclasses import fields
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -12,7 +10,6 @@ import tensorflow as tf
 from tf_caps import training
 from tf_caps.data.constellations import draw_scenes, load_scenes
 from tf_caps.errors import UsageError
-from tf_caps.models.ccae.config import CcaeConfig
 from tf_caps.models.ccae.evaluation import correct_points
 from tf_caps.serving import export
 
@@ -83,8 +80,3 @@ def test_batches_depend_on_the_step_alone(run):
     (resumed,) = curriculum.batches(2).take(1)
     np.testing.assert_array_equal(resumed["points"], unbroken[2])
     assert not np.array_equal(unbroken[1], unbroken[2])
-
-
-def test_every_setting_is_explained():
-    text = (Path(__file__).parents[3] / "docs/ccae.md").read_text()
-    assert [field.name for field in fields(CcaeConfig) if f"`{field.name}`" not in text] == []

@@ -57,18 +57,20 @@ class WassersteinGame(Game):
         code = condition(config, source, target)
         edits = self.generator.decode(features, code, turn.training).images
         fake = self.critic(edits)
-        ends = (_first(part, config.penalty_share) for part in (images, edits))
+        start, end = (_first(part, config.penalty_share) for part in (images, edits))
         mix = _first(self._uniform(fake.score), config.penalty_share)
-        terms["gradient_penalty"] = gradient_penalty(lambda x: self.critic(x).score, *ends, mix)
+        terms["gradient_penalty"] = gradient_penalty(
+            lambda x: self.critic(x).score, start, end, mix
+        )
         terms["wasserstein"] = tf.reduce_mean(real.score - fake.score)
         if turn.critic_only:
             return terms
 
-        start = ([edits], target) if self.is_cyclic else (features, source)
+        encoded, levels = ([edits], target) if self.is_cyclic else (features, source)
         return terms | {
             "adversarial": -tf.reduce_mean(fake.score),
             "classification": cross_entropy(fake.logits, target),
-            "reconstruction": self._error(turn, *start, config.reconstruction_share),
+            "reconstruction": self._error(turn, encoded, levels, config.reconstruction_share),
         }
 
     def _targets(self, source: tf.Tensor) -> tf.Tensor:

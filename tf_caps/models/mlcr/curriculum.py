@@ -77,7 +77,7 @@ class FewLabels(Curriculum):
         if config.method == "mlct":
             rule = self.labelled.labels, config.mlct_blend, config.mlct_share
             pairs = zip(found, self._by_view(self.labelled.images), strict=True)
-            given = [reliable_labels(*pair, *rule) for pair in pairs]
+            given = [reliable_labels(new, seen, *rule) for new, seen in pairs]
         else:
             given = [confident_labels(view, config.confidence) for view in found]
         self.state["pseudo_labels"].assign(np.stack(given[::-1], axis=1))

@@ -46,7 +46,8 @@ def worst_mistakes(
     is_wrong = np.where(probabilities > threshold, labels == 0, labels == 1)
     errors = np.where(is_wrong, np.abs(probabilities - labels), -1)
     order = np.argsort(-errors.max(0), kind="stable")[:_MISTAKES]
-    return [(errors[:, label].argmax(), label) for label in order if is_wrong[:, label].any()]
+    faces = errors.argmax(0).tolist()
+    return [(faces[label], label) for label in order if is_wrong[:, label].any()]
 
 
 def mistake_grid(
