@@ -50,6 +50,8 @@ FORMS = {
     "nine": CLEAN.replace(",\n", ",9\n"),
     "999": CLEAN.replace(",\n", ",999\n"),
     "floats and an index": pd.read_csv(io.StringIO(CLEAN)).to_csv(),
+    "as numpy saves": CLEAN.replace("0", "0.00e+00").replace("1", "1.00e+00"),
+    "decimal commas": CLEAN.replace(",", ";").replace("1", "+1,0"),
     "no suffixes": CLEAN.replace(".png", ""),
     "paths from another machine": CLEAN.replace("\na", "\nC:\\faces\\A"),
     "a repeated row": CLEAN + "a.png,1,0\n",

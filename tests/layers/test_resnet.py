@@ -81,3 +81,16 @@ def test_fused_batch_normalisation_is_that_of_keras():
     )
     np.testing.assert_allclose(ours(maps, training=True), stock(maps, training=True), atol=1e-5)
     np.testing.assert_allclose(ours.get_weights(), stock.get_weights(), atol=1e-5)
+
+
+def test_the_features_are_those_of_timm_itself():
+    """Runs where timm is installed, and downloads its weights."""
+    timm, torch = pytest.importorskip("timm"), pytest.importorskip("torch")
+    images = RANDOM.normal(size=(2, 96, 96, 3)).astype(np.float32)
+    theirs = timm.create_model("resnet18.a1_in1k", pretrained=True, num_classes=0).eval()
+    expected = theirs(torch.from_numpy(images).permute(0, 3, 1, 2)).detach().numpy()
+    ours = ResNet(18)
+    ours.build(images.shape)
+    assign_timm_weights(ours, read_timm_weights("timm/resnet18.a1_in1k"))
+    assert expected.max() > 0.1
+    np.testing.assert_allclose(ours(images), expected, atol=1e-4)

@@ -18,14 +18,13 @@ logger = logging.getLogger(__name__)
 _PRESENT, _FALSE, _ZERO, _MINUS_ONE, _BLANK, _MISSING, _OTHER = range(7)
 _MEANING = np.array([1, 0, 0, 0, UNKNOWN, UNKNOWN], np.int8)
 _CODES = {
-    **dict.fromkeys(["1", "+1", "true", "yes", "y"], _PRESENT),
+    **dict.fromkeys(["1", "true", "yes", "y"], _PRESENT),
     **dict.fromkeys(["false", "no", "n"], _FALSE),
     **dict.fromkeys(["9", "999", "na", "n/a", "#n/a", "nan", "null", "?"], _MISSING),
     **dict.fromkeys(["-1", "\N{MINUS SIGN}1"], _MINUS_ONE),
     "0": _ZERO,
     "": _BLANK,
 }
-_ZERO_DECIMALS = re.compile(r"(?<=\d)[.,]0+$")
 _ADVICE = "Write 1 for present, 0 for absent, and nothing for unknown."
 
 
@@ -92,7 +91,11 @@ def decode(
 
 def _read_codes(column: pd.Series) -> np.ndarray:
     positions, spellings = pd.factorize(column)
-    codes = [_CODES.get(_ZERO_DECIMALS.sub("", cell).lower(), _OTHER) for cell in spellings]
+    numbers = pd.to_numeric(spellings.str.replace(",", "."), errors="coerce")
+    codes = [
+        _CODES.get(cell.lower() if np.isnan(number) else f"{number + 0:.17g}", _OTHER)
+        for cell, number in zip(spellings, numbers, strict=True)
+    ]
     return np.array(codes, np.int8)[positions]
 
 
