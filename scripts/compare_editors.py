@@ -27,7 +27,8 @@ ROWS: dict[str, dict[str, Any]] = {
     "plain_skips": {"skips": "plain"},
     "attgan": {"method": "attgan"},
     "stargan": {"method": "stargan"},
-    "icgan": {"method": "icgan"},
+    # With batches of 8, its discriminator's batch norm leaves it drawing noise.
+    "icgan": {"method": "icgan", "batch_size": 32, "learning_rate": 4e-4},
     "fader": {"method": "fader"},
     "no_skips": {"skips": "none"},
     "batch_norm": {"decoder_norm": "batch"},

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 import tensorflow as tf
+from tqdm import tqdm
 
 from tf_caps.data import Faces
 from tf_caps.evaluation.similarity import psnr, ssim
@@ -94,7 +95,8 @@ def _measure(model: FaceEditor, faces: Faces) -> Arrays:
         }
 
     pieces, size = [], max(_PIXELS_PER_BATCH // config.image_size**2, 1)
-    for rows in np.split(np.arange(len(faces)), range(size, len(faces), size)):
+    batches = np.split(np.arange(len(faces)), range(size, len(faces), size))
+    for rows in tqdm(batches, "Judging edits", leave=False, disable=None, delay=1):
         images, labels = faces.images.read(rows), faces.labels[rows].astype(np.float32)
         piece = {name: value.numpy() for name, value in judged(images, labels).items()}
         redrawn = piece.pop("redrawn")

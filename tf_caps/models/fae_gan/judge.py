@@ -2,6 +2,7 @@
 
 import keras
 import tensorflow as tf
+from tqdm import tqdm
 
 from tf_caps.data import Faces, index_batches
 from tf_caps.data.batching import untuned
@@ -52,6 +53,7 @@ def trained_judge(config: EditorConfig, faces: Faces) -> Judge:
         optimizer.apply(tape.gradient(loss, judge.trainable_weights))
 
     optimizer.build(judge.trainable_weights)
-    for _, rows in untuned(index_batches(len(faces), _BATCH_SIZE, _SEED).take(steps)):
+    batches = untuned(index_batches(len(faces), _BATCH_SIZE, _SEED).take(steps))
+    for _, rows in tqdm(batches, "Training the judge", steps, leave=False, disable=None, delay=1):
         learn(rows)
     return judge
