@@ -96,7 +96,7 @@ def test_a_mistake_is_named_and_changes_nothing(
     assert message in errors
     assert len(errors.splitlines()) <= 2
     assert contents(tmp_path) | contents(toy_run.path) == before
-    assert not (tmp_path / "runs").exists()
+    assert [path.name for path in tmp_path.iterdir()] == ["report.html"]
 
 
 def test_a_training_that_has_to_stop_exits_with_1(images, capsys):

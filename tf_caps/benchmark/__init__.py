@@ -3,6 +3,8 @@
 A section is a function that takes `small`, which asks for tiny sizes, and returns a `Table`.
 """
 
+__all__: list[str] = []
+
 SECTIONS = {
     "likelihood": "tf_caps.benchmark.renderer:likelihood",
     "render": "tf_caps.benchmark.renderer:render",

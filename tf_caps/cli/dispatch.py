@@ -1,10 +1,12 @@
 """Parses a command line, runs its verb and turns errors into exit codes.
 
 A verb is a module of this package that is named in `_VERBS`. Its docstring is its help. It has
-`add_arguments(parser)` and `run(arguments)`, and imports TensorFlow only inside `run`.
+`add_arguments(parser)` and `run(arguments)`, and imports TensorFlow only inside `run`, which
+may return an exit code.
 """
 
 import argparse
+import os
 import signal
 import sys
 from collections.abc import Sequence
@@ -15,16 +17,18 @@ import tf_caps
 from tf_caps.cli.terminal import import_tensorflow_quietly, showing_messages
 from tf_caps.errors import TrainingError, UsageError
 
-_VERBS = ("train", "evaluate", "predict", "visualize", "edit", "export", "benchmark")
+_VERBS = ("train", "evaluate", "predict", "visualize", "edit", "export", "benchmark", "doctor")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Returns 0, 1 if training had to stop, 2 for a user's mistake or 128 plus a signal."""
     try:
         arguments = _parser().parse_args(argv)
-        import_tensorflow_quietly()
+        if not hasattr(arguments.verb, "IMPORTS_TENSORFLOW_ITSELF"):
+            os.environ["KERAS_BACKEND"] = "tensorflow"  # whatever the user's other projects need
+            import_tensorflow_quietly()
         with showing_messages():
-            arguments.verb.run(arguments)
+            return arguments.verb.run(arguments) or 0
     except UsageError as error:
         return _fail(f"error: {error}", 2)
     except TrainingError as error:
@@ -36,7 +40,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt as error:
         number = getattr(error, "signal_number", signal.SIGINT) or signal.SIGTERM
         return _fail(str(error) or "Interrupted.", 128 + number)
-    return 0
 
 
 class _Parser(argparse.ArgumentParser):

@@ -4,6 +4,7 @@ import contextlib
 import logging
 import os
 import sys
+import warnings
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -40,14 +41,16 @@ class _BesideProgressBars(logging.Handler):
 
 @contextlib.contextmanager
 def showing_messages() -> Iterator[None]:
-    """Shows the library's log on stderr, once."""
+    """Shows the library's log, and Python's warnings without their source lines, on stderr."""
     logger, handler = logging.getLogger("tf_caps"), _BesideProgressBars()
     level, propagate = logger.level, logger.propagate
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)
     logger.propagate = False
     try:
-        yield
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: logger.warning("%s", message)
+            yield
     finally:
         logger.removeHandler(handler)
         logger.setLevel(level)

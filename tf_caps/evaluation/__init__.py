@@ -1,1 +1,3 @@
 """Scores that several families use."""
+
+__all__: list[str] = []

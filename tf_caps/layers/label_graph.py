@@ -6,6 +6,8 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+__all__ = ["ClassifierGraph", "dependency_matrix"]
+
 
 def conditional_presence(labels: np.ndarray, given: int) -> np.ndarray:
     """[C,C]: P(label i is present | label j is `given`), or NaN if that never occurs.

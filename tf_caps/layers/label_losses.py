@@ -11,6 +11,13 @@ from numpy.typing import ArrayLike
 
 from tf_caps.layers.replicas import global_sum
 
+__all__ = [
+    "balanced_cross_entropy",
+    "coregularization_loss",
+    "multi_view_loss",
+    "selective_weights",
+]
+
 # 0.3 * 10 is just over 3 in float32, and must not be rounded up to 4.
 _SLACK = 1e-4
 

@@ -47,7 +47,7 @@ def use_fused(backend: Backend, dtype: tf.DType) -> bool:
             raise UsageError(f'{unsuited} Use backend="auto" or backend="reference".')
         return False
 
-    unavailable = _why_unavailable()
+    unavailable = why_unavailable()
     if unavailable:
         if backend == "fused" or os.environ.get("TF_CAPS_REQUIRE_FUSED") == "1":
             raise BuildError(unavailable)
@@ -63,7 +63,8 @@ def _why_unsuited(dtype: tf.DType) -> str | None:
     return None
 
 
-def _why_unavailable() -> str | None:
+def why_unavailable() -> str | None:
+    """Loads the fused op, building it if need be. Returns what stops that, with the fix."""
     with _loading:  # threads that arrive together must not register the kernels twice
         return _load()
 

@@ -93,6 +93,10 @@ def cxx() -> list[str]:
     return command
 
 
+def cxx_version() -> str:
+    return _run([*cxx(), "--version"]).partition("\n")[0]
+
+
 def nvcc() -> str:
     toolkit = Path(os.environ.get("CUDA_HOME") or "/usr/local/cuda")
     found = shutil.which("nvcc") or shutil.which(toolkit / "bin" / "nvcc")

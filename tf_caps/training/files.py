@@ -13,6 +13,7 @@ _PARTIAL = ".partial-"
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yields a path to write to, whose file becomes `path` if the block ends without an error."""
+    new_folders = [folder for folder in path.parents if not folder.exists()]
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f"{_PARTIAL}{os.getpid()}-{path.name}")
     try:
@@ -20,8 +21,12 @@ def replacing(path: Path) -> Iterator[Path]:
         with partial.open("rb+") as file:
             os.fsync(file.fileno())
         partial.replace(path)
-    finally:
+    except BaseException:
         partial.unlink(missing_ok=True)
+        with contextlib.suppress(OSError):  # a folder that holds something by now stays
+            for folder in new_folders:
+                folder.rmdir()
+        raise
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:
