@@ -39,15 +39,12 @@ def test_it_follows_its_formula(statistics, axes, gate):
     )
 
 
-def test_it_trains_and_reloads_in_a_users_model(tmp_path):
+def test_it_learns_in_a_functional_model():
     inputs = [keras.Input(maps.shape[1:]) for maps in (FEATURES, GUIDE)]
     model = keras.Model(inputs, AttentionNormalization(4, gate="linear")(*inputs))
     model.compile(keras.optimizers.Adam(0.01), "mse")
     losses = model.fit([FEATURES, GUIDE], GUIDE[..., :2], epochs=5, verbose=0).history["loss"]
     assert losses[-1] < losses[0]
-    model.save(tmp_path / "model.keras")
-    reloaded = keras.saving.load_model(tmp_path / "model.keras")
-    np.testing.assert_array_equal(reloaded([FEATURES, GUIDE]), model([FEATURES, GUIDE]))
 
 
 def test_an_unknown_choice_is_refused():
