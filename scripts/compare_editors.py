@@ -1,7 +1,6 @@
 """Trains each method of face editing for the same time, scores it and draws the same faces."""
 
 import argparse
-import functools
 import os
 from dataclasses import replace
 from typing import Any
@@ -47,17 +46,18 @@ def compare(options: argparse.Namespace) -> str:
     data = family.load_data(base)
     base = family.resolve(base, data)
 
-    @functools.cache
-    def judge() -> list[np.ndarray]:
-        config = replace(base, steps=options.steps or base.steps)
-        return trained_judge(config, data.train).get_weights()
+    scores = {}
+    models: dict[str, FaceEditor] = {}
 
-    scores, models = {}, {}
+    def add_judge(model: FaceEditor) -> None:
+        """All rows have the same one."""
+        config = replace(base, steps=options.steps or base.steps)
+        judge = next(iter(models.values())).judge if models else trained_judge(config, data.train)
+        model.judge.set_weights(judge.get_weights())
+
     for name in options.rows:
         config = replace(base, **ROWS[name])
-        scores[name], file = timed.measured(
-            family, config, data, options, lambda model: model.judge.set_weights(judge())
-        )
+        scores[name], file = timed.measured(family, config, data, options, add_judge)
         models[name] = keras.saving.load_model(file, compile=False)
     _draw(models, data, options)
     return _table(scores, base.label_names)

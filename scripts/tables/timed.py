@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import keras
+from tqdm import tqdm
 
 from tf_caps.models.family import Family
 from tf_caps.training.devices import Devices
@@ -51,7 +52,7 @@ def measured(
         steps = options.steps or _steps_in(60 * options.minutes, family, config, data)
         model, training = start_training(family, replace(config, steps=steps), data)
         start = time.monotonic()
-        for _ in training:
+        for _ in tqdm(training, total=steps, unit="step", mininterval=10):
             pass
         scores: Scores = {"steps": steps, "minutes": (time.monotonic() - start) / 60}
         if finish:

@@ -3,6 +3,8 @@
 import keras
 import tensorflow as tf
 
+__all__ = ["global_batch_size", "global_sum", "uniform_noise"]
+
 
 def global_sum(value: tf.Tensor) -> tf.Tensor:
     """Adds `value` up over the replicas. Gradients reach every replica's share."""
