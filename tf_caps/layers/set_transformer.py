@@ -89,12 +89,7 @@ class _Pooling(_Attention):
 
     def __init__(self, width: int, num_heads: int, **kwargs: Any) -> None:
         super().__init__(width, num_heads, **kwargs)
-        self.join.build(
-            (
-                None,
-                num_heads * self.head_size,
-            )
-        )
+        self.join.build((None, num_heads * self.head_size))
 
     def call(  # type: ignore[override]
         self, queries: tf.Tensor, corners: tf.Tensor, shares: tf.Tensor, bias: tf.Tensor

@@ -9,7 +9,8 @@ import tensorflow as tf
 from tf_caps.models.config import Config
 
 ConfigT = TypeVar("ConfigT", bound=Config)
-Terms = dict[str, tf.Tensor]
+Tensors = dict[str, tf.Tensor]
+Terms = Tensors  # scalars, by the names of a loss's terms
 
 
 class ConfiguredModel(keras.Model, Generic[ConfigT]):

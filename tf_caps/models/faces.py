@@ -13,10 +13,9 @@ import tensorflow as tf
 from tf_caps.data import FaceData, Faces
 from tf_caps.data.photos import read_photos
 from tf_caps.errors import UsageError
+from tf_caps.models.base import Tensors
 from tf_caps.models.config import Config
 from tf_caps.models.family import PredictRequest
-
-Tensors = dict[str, tf.Tensor]
 
 _PHOTOS_PER_BATCH = 32
 

@@ -1,7 +1,8 @@
 """What a report holds, apart from how it is laid out."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from matplotlib.figure import Figure
 
@@ -13,6 +14,12 @@ class Score:
     key: str
     value: str
     meaning: str
+
+
+def score_rows(meanings: Mapping[str, str], metrics: Mapping[str, Any], form: str) -> list[Score]:
+    """A row for each key of `meanings` that was measured, with its value in the format `form`."""
+    measured = (key for key in meanings if key in metrics)
+    return [Score(key, format(metrics[key], form), meanings[key]) for key in measured]
 
 
 @dataclass(frozen=True)

@@ -10,11 +10,12 @@ import tensorflow as tf
 
 from tf_caps.data.constellations import SceneData, Scenes, load_scenes, read_scenes
 from tf_caps.errors import UsageError
+from tf_caps.models.base import Tensors
 from tf_caps.models.ccae import evaluation
 from tf_caps.models.ccae.config import CcaeConfig
 from tf_caps.models.ccae.curriculum import RandomScenes
 from tf_caps.models.ccae.inference import infer, scene_specs
-from tf_caps.models.ccae.model import ConstellationAutoencoder, Tensors
+from tf_caps.models.ccae.model import ConstellationAutoencoder
 from tf_caps.models.ccae.presets import PRESETS
 from tf_caps.models.ccae.report import constellation_report
 from tf_caps.models.family import Curriculum, Family, Metrics, PredictRequest, Serving

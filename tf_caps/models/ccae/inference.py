@@ -7,8 +7,7 @@ import tensorflow as tf
 
 from tf_caps.data.constellations import Scenes
 from tf_caps.models.ccae.model import ConstellationAutoencoder
-
-Arrays = dict[str, np.ndarray]
+from tf_caps.models.inference import Arrays
 
 # The search for agreement compares every pair with every point, so memory grows with P cubed.
 _TRIPLES_PER_BATCH = 200_000

@@ -10,14 +10,12 @@ from tf_caps.distributions import ConstellationMixture
 from tf_caps.distributions.votes import Explanation
 from tf_caps.errors import UsageError
 from tf_caps.layers import capsule_losses
-from tf_caps.models.base import ConfiguredModel, Terms
+from tf_caps.models.base import ConfiguredModel, Tensors, Terms
 from tf_caps.models.ccae import losses
 from tf_caps.models.ccae.agreement import AgreementCapsules
 from tf_caps.models.ccae.config import CcaeConfig
 from tf_caps.models.ccae.transformer import TransformerCapsules
 from tf_caps.models.optimizers import make_optimizer
-
-Tensors = dict[str, tf.Tensor]
 
 # The prior terms want each capsule in one scene of this many, as each synthetic shape is.
 _SCENES_PER_APPEARANCE = 2

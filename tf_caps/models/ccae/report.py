@@ -12,7 +12,8 @@ from tf_caps.models.ccae.config import CcaeConfig
 from tf_caps.models.ccae.evaluation import correct_points
 from tf_caps.models.ccae.inference import infer
 from tf_caps.models.ccae.model import ConstellationAutoencoder
-from tf_caps.report import Picture, Report, Score
+from tf_caps.report import Picture, Report
+from tf_caps.report.content import score_rows
 from tf_caps.report.drawing import palette
 
 _MOST_SCENES = 1000
@@ -49,11 +50,7 @@ def constellation_report(
             _scene_grid(model, scenes.take(np.argsort(score)[:_COLUMNS])),
         ),
     ]
-    rows = [
-        Score(name, f"{scores[name]:.4g}", meaning)
-        for name, meaning in _MEANINGS.items()
-        if name in scores
-    ]
+    rows = score_rows(_MEANINGS, scores, ".4g")
     summary = _summary(model.config, data, split, scores)
     return Report("Constellation autoencoder", summary, rows, pictures)
 

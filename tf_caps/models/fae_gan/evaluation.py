@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 from tf_caps.data import Faces
 from tf_caps.evaluation.similarity import psnr, ssim
-from tf_caps.models.faces import Tensors
+from tf_caps.models.base import Tensors
 from tf_caps.models.fae_gan.attributes import flipped
 from tf_caps.models.fae_gan.model import FaceEditor
 from tf_caps.models.family import Metrics

@@ -9,7 +9,7 @@ import tensorflow as tf
 from tf_caps.data import FaceData, Faces, load_faces
 from tf_caps.data.labels import key
 from tf_caps.models import faces
-from tf_caps.models.faces import Tensors
+from tf_caps.models.base import Tensors
 from tf_caps.models.fae_gan.attributes import KEEP, PAPER_ATTRIBUTES
 from tf_caps.models.fae_gan.config import EditorConfig
 from tf_caps.models.fae_gan.curriculum import LabelledFaces

@@ -7,8 +7,8 @@ import keras
 import tensorflow as tf
 
 from tf_caps.data import Faces
-from tf_caps.models.base import ConfiguredModel, Terms
-from tf_caps.models.faces import Tensors, labelled_pair
+from tf_caps.models.base import ConfiguredModel, Tensors, Terms
+from tf_caps.models.faces import labelled_pair
 from tf_caps.models.fae_gan.attributes import KEEP, condition, resolve
 from tf_caps.models.fae_gan.config import EditorConfig
 from tf_caps.models.fae_gan.fader import FaderGame

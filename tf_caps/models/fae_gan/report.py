@@ -9,7 +9,8 @@ from tf_caps.data import FaceData, Faces
 from tf_caps.models.fae_gan import figures
 from tf_caps.models.fae_gan.config import EditorConfig
 from tf_caps.models.fae_gan.model import FaceEditor
-from tf_caps.report import Picture, Report, Score
+from tf_caps.report import Picture, Report
+from tf_caps.report.content import score_rows
 
 TITLES = {
     "fae_gan": "FAE-GAN",
@@ -40,11 +41,7 @@ _ATTRIBUTES = 6
 
 
 def make_report(model: FaceEditor, data: FaceData, split: str, metrics: dict[str, Any]) -> Report:
-    scores = [
-        Score(key, f"{metrics[key]:.3f}", meaning)
-        for key, meaning in _MEANINGS.items()
-        if key in metrics
-    ]
+    scores = score_rows(_MEANINGS, metrics, ".3f")
     warnings = []
     if metrics["edit_accuracy"] <= metrics["edit_accuracy_reconstruction"]:
         warnings.append("The judge finds the edits no better than making none. Train longer.")

@@ -7,13 +7,8 @@ import pandas as pd
 import tensorflow as tf
 
 from tf_caps.data import FaceData, load_faces
-from tf_caps.models.faces import (
-    PhotoSettings,
-    Tensors,
-    label_photos,
-    served_names,
-    with_known_labels,
-)
+from tf_caps.models.base import Tensors
+from tf_caps.models.faces import PhotoSettings, label_photos, served_names, with_known_labels
 from tf_caps.models.family import Curriculum, Family, Metrics, PredictRequest, Serving
 from tf_caps.models.inference import collect
 from tf_caps.models.mlcr.config import MlcrConfig

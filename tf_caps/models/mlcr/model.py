@@ -12,8 +12,8 @@ from tf_caps.layers import label_losses
 from tf_caps.layers.label_graph import dependency_matrix
 from tf_caps.layers.replicas import uniform_noise
 from tf_caps.layers.timm_weights import assign_timm_weights, read_timm_weights
-from tf_caps.models.base import ConfiguredModel, Terms
-from tf_caps.models.faces import Tensors, labelled_pair
+from tf_caps.models.base import ConfiguredModel, Tensors, Terms
+from tf_caps.models.faces import labelled_pair
 from tf_caps.models.mlcr.config import MlcrConfig
 from tf_caps.models.mlcr.preparation import Preparation
 from tf_caps.models.mlcr.refinement import Refinement

@@ -11,7 +11,8 @@ from tf_caps.models.mlcr import figures
 from tf_caps.models.mlcr.config import MlcrConfig
 from tf_caps.models.mlcr.evaluation import label_scores
 from tf_caps.models.mlcr.model import FaceLabeller
-from tf_caps.report import Picture, Report, Score
+from tf_caps.report import Picture, Report
+from tf_caps.report.content import score_rows
 
 _TITLES = {
     "mlcr": "Multi-label co-regularisation",
@@ -31,16 +32,13 @@ _MEANINGS = {
 }
 _EXTENSIONS = (
     *("pretrained", "distortion", "erase", "separate_augmentation", "ramp_share"),
-    "gcn_residual",
+    *("positive_cap", "gcn_residual"),
 )
 
 
 def make_report(model: FaceLabeller, data: FaceData, split: str, metrics: dict[str, Any]) -> Report:
-    rows = [
-        Score(key, f"{metrics[key]:.3f}", meaning + _trivial_scores(key, metrics))
-        for key, meaning in _MEANINGS.items()
-        if key in metrics
-    ]
+    meanings = {key: text + _trivial_scores(key, metrics) for key, text in _MEANINGS.items()}
+    rows = score_rows(meanings, metrics, ".3f")
     warnings = []
     if metrics["f1"] <= metrics["always_present_f1"]:
         warnings.append("Its F1 is no better than answering 'present' every time. Train longer.")
@@ -65,7 +63,7 @@ def _summary(config: MlcrConfig, data: FaceData, split: str, metrics: dict[str, 
         f"(always present: {metrics['always_present_f1']:.3f}) and the accuracy "
         f"{metrics['accuracy']:.3f} (always absent: {metrics['always_absent_accuracy']:.3f})."
     )
-    if used := [key for key in _EXTENSIONS if getattr(config, key)]:
+    if used := [key for key in _EXTENSIONS if getattr(config, key) != getattr(MlcrConfig, key)]:
         text += f" Extensions to the paper's recipe: {', '.join(used)}."
     return text
 

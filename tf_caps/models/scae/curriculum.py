@@ -6,12 +6,12 @@ import tensorflow as tf
 from tf_caps.data import Split, index_batches
 from tf_caps.data.batching import untuned
 from tf_caps.layers.edges import OrientedEdges
+from tf_caps.models.base import Tensors
 from tf_caps.models.family import Curriculum
 from tf_caps.models.inference import collect, thumbnails
 from tf_caps.models.scae.config import PcaeConfig
 from tf_caps.models.scae.model import StackedCapsuleAutoencoder
 from tf_caps.models.scae.neighbors import nearest_neighbors, search_blocks
-from tf_caps.models.scae.pcae import Tensors
 from tf_caps.models.scae.restarts import correct_weak_groups, restart_weak_groups
 
 # The pairs on which groups are compared.

@@ -12,11 +12,12 @@ from tf_caps.data import Split
 from tf_caps.evaluation import clustering
 from tf_caps.evaluation.clustering import Labelled
 from tf_caps.layers.views import canvas_offsets, place
+from tf_caps.models.base import Tensors
 from tf_caps.models.family import Metrics
 from tf_caps.models.inference import Arrays, ImageFunction, collect, sample, thumbnails
 from tf_caps.models.scae.config import Reading
 from tf_caps.models.scae.model import StackedCapsuleAutoencoder
-from tf_caps.models.scae.pcae import PartAutoencoder, Tensors
+from tf_caps.models.scae.pcae import PartAutoencoder
 
 logger = logging.getLogger(__name__)
 

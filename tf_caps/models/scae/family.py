@@ -8,11 +8,12 @@ import pandas as pd
 import tensorflow as tf
 
 from tf_caps.data import ImageData
+from tf_caps.models.base import Tensors
 from tf_caps.models.family import Curriculum, ImageFamily, Metrics, PredictRequest, Serving
 from tf_caps.models.scae import evaluation
 from tf_caps.models.scae.curriculum import NeighborPairs, ShuffledImages
 from tf_caps.models.scae.model import StackedCapsuleAutoencoder
-from tf_caps.models.scae.pcae import PartAutoencoder, PcaeConfigT, Tensors
+from tf_caps.models.scae.pcae import PartAutoencoder, PcaeConfigT
 from tf_caps.models.scae.presets import PCAE_PRESETS, SCAE_PRESETS
 from tf_caps.models.scae.report import object_report, part_report
 from tf_caps.report import Report

@@ -6,10 +6,10 @@ from typing import Any, ClassVar
 import keras
 import tensorflow as tf
 
-from tf_caps.models.base import Terms
+from tf_caps.models.base import Tensors, Terms
 from tf_caps.models.scae.config import ScaeConfig
 from tf_caps.models.scae.object_layer import ObjectLayer, Objects
-from tf_caps.models.scae.pcae import PartAutoencoder, Tensors
+from tf_caps.models.scae.pcae import PartAutoencoder
 
 # What the names of each object layer's terms start with.
 _PREFIXES = ("", "upper_")

@@ -9,10 +9,9 @@ from tf_caps.distributions import VoteMixture
 from tf_caps.distributions.votes import Explanation
 from tf_caps.layers import ObjectDecoder, capsule_losses
 from tf_caps.layers.dense import batch_norm, dense
-from tf_caps.models.base import Terms
+from tf_caps.models.base import Tensors, Terms
 from tf_caps.models.scae.config import ScaeConfig
 from tf_caps.models.scae.object_encoder import ObjectEncoder
-from tf_caps.models.scae.pcae import Tensors
 
 # A fine group has this many times as many clusters as were asked for.
 _FINE = 3

@@ -7,7 +7,8 @@ import numpy as np
 import tensorflow as tf
 
 from tf_caps.data import Split
-from tf_caps.models.scae.pcae import PartAutoencoder, Tensors
+from tf_caps.models.base import Tensors
+from tf_caps.models.scae.pcae import PartAutoencoder
 from tf_caps.report import Picture, drawing
 
 #: Images in a row of a picture.

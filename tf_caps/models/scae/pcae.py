@@ -8,12 +8,11 @@ import tensorflow as tf
 from tf_caps.errors import UsageError
 from tf_caps.layers import PartEncoder, TemplateDecoder
 from tf_caps.layers.views import RandomView
-from tf_caps.models.base import ConfiguredModel, Terms
+from tf_caps.models.base import ConfiguredModel, Tensors, Terms
 from tf_caps.models.optimizers import make_optimizer
 from tf_caps.models.scae.config import PcaeConfig
 from tf_caps.models.scae.targets import sobel_target
 
-Tensors = dict[str, tf.Tensor]
 PcaeConfigT = TypeVar("PcaeConfigT", bound=PcaeConfig)
 
 

@@ -6,12 +6,14 @@ import numpy as np
 import tensorflow as tf
 
 from tf_caps.data import ImageData, Split
+from tf_caps.models.base import Tensors
 from tf_caps.models.inference import Arrays, collect, sample
 from tf_caps.models.scae import cluster_figures, part_figures
 from tf_caps.models.scae.evaluation import placed, warnings_about
 from tf_caps.models.scae.model import StackedCapsuleAutoencoder
-from tf_caps.models.scae.pcae import PartAutoencoder, Tensors
-from tf_caps.report import Picture, Report, Score
+from tf_caps.models.scae.pcae import PartAutoencoder
+from tf_caps.report import Picture, Report
+from tf_caps.report.content import score_rows
 
 _MOST_IMAGES = 10_000
 
@@ -38,7 +40,8 @@ def part_report(
         f"split, {_drawn(scores)}."
     )
     pictures = _part_pictures(model, images, found)
-    return Report("Part capsule autoencoder", summary, _score_rows(scores), pictures)
+    rows = score_rows(_MEANINGS, scores, ".4g")
+    return Report("Part capsule autoencoder", summary, rows, pictures)
 
 
 def object_report(
@@ -72,8 +75,8 @@ def object_report(
         f"{_trained(model, data)}. On the {split} split, {result}, and {_drawn(scores)}. "
         f"{objective}"
     )
-    title = "Stacked capsule autoencoder"
-    return Report(title, summary, _score_rows(scores), pictures, warnings_about(scores))
+    rows = score_rows(_MEANINGS, scores, ".4g")
+    return Report("Stacked capsule autoencoder", summary, rows, pictures, warnings_about(scores))
 
 
 def _outputs(model: PartAutoencoder[Any], images: Split, *names: str) -> Arrays:
@@ -110,11 +113,3 @@ def _drawn(scores: dict[str, Any]) -> str:
         f"reconstructions have a squared error of {scores['reconstruction_mse']:.4f} a pixel "
         f"(the mean image: {scores['mean_image_mse']:.4f})"
     )
-
-
-def _score_rows(scores: dict[str, Any]) -> list[Score]:
-    return [
-        Score(key, f"{scores[key]:.4g}", meaning)
-        for key, meaning in _MEANINGS.items()
-        if key in scores
-    ]

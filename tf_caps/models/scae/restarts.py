@@ -12,9 +12,9 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics import pairwise_distances_argmin
 
 from tf_caps.evaluation.clustering import kmeans_centers
+from tf_caps.models.base import Tensors
 from tf_caps.models.scae.model import StackedCapsuleAutoencoder
 from tf_caps.models.scae.object_layer import ObjectLayer
-from tf_caps.models.scae.pcae import Tensors
 
 # How far, in nats, a group may lag behind the best.
 _TOLERANCE = 0.02

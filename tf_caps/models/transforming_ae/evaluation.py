@@ -7,13 +7,14 @@ import tensorflow as tf
 from scipy import ndimage
 
 from tf_caps.data import ImageData, Split
+from tf_caps.models.base import Tensors
 from tf_caps.models.family import Metrics
 from tf_caps.models.inference import sample
 from tf_caps.models.transforming_ae import cnn
 from tf_caps.models.transforming_ae.equivariance import measure_equivariance
 from tf_caps.models.transforming_ae.geometry import image_center
 from tf_caps.models.transforming_ae.model import TransformingAutoencoder, squared_errors
-from tf_caps.models.transforming_ae.pairs import HELD_OUT_BATCH, Tensors, held_out_pairs
+from tf_caps.models.transforming_ae.pairs import HELD_OUT_BATCH, held_out_pairs
 from tf_caps.models.transforming_ae.turning import ROTATING, turning_shares
 
 _BASELINE_IMAGES = 5_000

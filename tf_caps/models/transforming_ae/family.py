@@ -8,11 +8,12 @@ import tensorflow as tf
 
 from tf_caps.data import ImageData
 from tf_caps.errors import UsageError
+from tf_caps.models.base import Tensors
 from tf_caps.models.family import Curriculum, ImageFamily, Metrics, PredictRequest, Serving
 from tf_caps.models.transforming_ae import cnn, evaluation, prediction
 from tf_caps.models.transforming_ae.config import PRESETS, TransformingConfig
 from tf_caps.models.transforming_ae.model import TransformingAutoencoder
-from tf_caps.models.transforming_ae.pairs import FreshPairs, Tensors
+from tf_caps.models.transforming_ae.pairs import FreshPairs
 from tf_caps.models.transforming_ae.report import make_report
 from tf_caps.report import Report
 

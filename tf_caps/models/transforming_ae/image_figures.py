@@ -4,10 +4,10 @@ import numpy as np
 import tensorflow as tf
 from matplotlib.figure import Figure
 
+from tf_caps.models.base import Tensors
 from tf_caps.models.transforming_ae import turning
 from tf_caps.models.transforming_ae.deconvnet import deconvolve
 from tf_caps.models.transforming_ae.model import TransformingAutoencoder
-from tf_caps.models.transforming_ae.pairs import Tensors
 from tf_caps.models.transforming_ae.tiles import draw_tiles, each_rescaled, signed, tile_figure
 from tf_caps.report import Picture, drawing
 

@@ -7,12 +7,12 @@ import keras
 import tensorflow as tf
 
 from tf_caps.errors import UsageError
-from tf_caps.models.base import ConfiguredModel, Terms
+from tf_caps.models.base import ConfiguredModel, Tensors, Terms
 from tf_caps.models.transforming_ae.capsules import Capsules, Reading
 from tf_caps.models.transforming_ae.cnn import build_classifier
 from tf_caps.models.transforming_ae.config import TransformingConfig
 from tf_caps.models.transforming_ae.optimizer import make_optimizer
-from tf_caps.models.transforming_ae.pairs import Tensors, make_pairs
+from tf_caps.models.transforming_ae.pairs import make_pairs
 from tf_caps.models.transforming_ae.variants import variant_of
 
 

@@ -5,11 +5,10 @@ from collections.abc import Iterator
 import tensorflow as tf
 
 from tf_caps.data import Split, index_batches
+from tf_caps.models.base import Tensors
 from tf_caps.models.family import Curriculum
 from tf_caps.models.transforming_ae import geometry
 from tf_caps.models.transforming_ae.variants import Variant, turns, whole_shifts
-
-Tensors = dict[str, tf.Tensor]
 
 HELD_OUT_BATCH = 1000
 # No config has a negative seed, so held-out transformations are never those of a training.

@@ -6,14 +6,15 @@ import numpy as np
 import tensorflow as tf
 
 from tf_caps.data import ImageData
+from tf_caps.models.base import Tensors
 from tf_caps.models.transforming_ae import image_figures, pose_figures
 from tf_caps.models.transforming_ae.equivariance import measure_equivariance
 from tf_caps.models.transforming_ae.evaluation import studied_images, studied_pairs
 from tf_caps.models.transforming_ae.model import TransformingAutoencoder
-from tf_caps.models.transforming_ae.pairs import Tensors
 from tf_caps.models.transforming_ae.slider import slider
 from tf_caps.models.transforming_ae.turning import turning_shares
-from tf_caps.report import Picture, Report, Score
+from tf_caps.report import Picture, Report
+from tf_caps.report.content import score_rows
 
 _TASKS = {
     "translation": "shift images",
@@ -61,9 +62,7 @@ def make_report(
     warnings = []
     if not scores["squared_error"] < trivial:
         warnings.append("The model is no better than a trivial answer. Train it for more steps.")
-    rows = [
-        Score(k, f"{scores[k]:.4g}", meaning) for k, meaning in _MEANINGS.items() if k in scores
-    ]
+    rows = score_rows(_MEANINGS, scores, ".4g")
     few = {name: tf.gather(each, _shown_rows(data, split)) for name, each in pairs.items()}
     pictures, panels = _pictures(model, few, pairs["images"]), [slider(model, few["images"])]
     return Report("Transforming auto-encoder", summary, rows, pictures, warnings, panels)
