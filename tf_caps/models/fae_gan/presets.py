@@ -20,7 +20,8 @@ _CPU = replace(
     critic_norm="none",
     critic_classification_weight=30.0,
     classification_weight=15.0,
-    steps=26_000,
+    # A quarter of an hour on one core. On 10,000 faces, a longer run edits worse.
+    steps=7343,
     batch_size=8,
     learning_rate=7e-4,
     fine_tune_share=0.25,
