@@ -43,6 +43,7 @@ PRESETS = {
         pretrained="timm/resnet18.a1_in1k",
         frozen_stages=1,
         image_size=100,
+        threshold=0.45,
     ),
     "paper": _PAPER,
 }
