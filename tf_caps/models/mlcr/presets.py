@@ -27,12 +27,11 @@ PRESETS = {
     "quick": _QUICK,
     "few_labels": replace(
         _QUICK,
-        steps=6000,
+        steps=1500,
         distortion=1.0,
         erase=0.3,
         separate_augmentation=True,
         positive_cap=8.0,
-        coregularization_weight=400.0,
     ),
     "cpu": replace(
         _QUICK,
