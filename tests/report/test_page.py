@@ -5,6 +5,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from tf_caps.report import Panel, Picture, Report, Score
+from tf_caps.report.content import split_in_words
 from tf_caps.report.page import loss_curves, render_page
 
 
@@ -51,3 +52,8 @@ def test_each_term_gets_its_own_curve():
     panels = loss_curves(history).figure.axes
     curves = {axes.get_title(): axes.lines[0].get_xydata().tolist() for axes in panels}
     assert curves == {"loss": [[5, 4], [10, 3]], "other": [[5, 0], [10, 7]]}
+
+
+def test_the_data_is_named_again_only_if_it_is_other_data():
+    assert split_in_words("test", "mine", "mine") == "the test split"
+    assert split_in_words("test", "toy", "mine", True) == "the test split of toy (synthetic)"

@@ -22,6 +22,12 @@ def score_rows(meanings: Mapping[str, str], metrics: Mapping[str, Any], form: st
     return [Score(key, format(metrics[key], form), meanings[key]) for key in measured]
 
 
+def split_in_words(split: str, shown: str, trained_on: str, synthetic: bool = False) -> str:
+    """Names the data that is `shown` only where the model was trained on other data."""
+    source = "" if shown == trained_on else f" of {shown}"
+    return f"the {split} split{source}{' (synthetic)' * synthetic}"
+
+
 @dataclass(frozen=True)
 class Picture:
     """A figure, saved as figures/NAME.png, with a caption that says what to look for."""

@@ -81,7 +81,8 @@ def loss_curves(history: pd.DataFrame) -> Picture:
     figure.supxlabel("step", fontsize=10)
     caption = (
         "The loss on training batches, and its terms before they are weighted. "
-        "Each point is the mean over the steps since the point before."
+        "Each point is the mean over the steps since the point before. A curve that still falls "
+        "at the end asks for more steps; those of two rival networks need not fall."
     )
     return Picture("loss_curves", "Loss curves", caption, figure)
 

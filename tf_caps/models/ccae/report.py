@@ -13,7 +13,7 @@ from tf_caps.models.ccae.evaluation import correct_points
 from tf_caps.models.ccae.inference import infer
 from tf_caps.models.ccae.model import ConstellationAutoencoder
 from tf_caps.report import Picture, Report
-from tf_caps.report.content import score_rows
+from tf_caps.report.content import score_rows, split_in_words
 from tf_caps.report.drawing import palette
 
 _MOST_SCENES = 1000
@@ -40,13 +40,15 @@ def constellation_report(
         Picture(
             "scenes",
             "Points by capsule",
-            f"The first scenes of the {split} split. {key}",
+            f"The first scenes of the {split} split. {key} "
+            "Each object should have one colour, and each dot a ring around it.",
             _scene_grid(model, scenes.take(slice(3 * _COLUMNS))),
         ),
         Picture(
             "least_explained",
             "The scenes that are explained worst",
-            f"The lowest scores for a point among {len(score):,} scenes, found without labels.",
+            f"The lowest scores for a point among {len(score):,} scenes, found without labels. "
+            "Look for dots far from every ring: stray points, or a shape that no capsule knows.",
             _scene_grid(model, scenes.take(np.argsort(score)[:_COLUMNS])),
         ),
     ]
@@ -56,7 +58,7 @@ def constellation_report(
 
 
 def _summary(config: CcaeConfig, data: SceneData, split: str, scores: dict[str, Any]) -> str:
-    shown = f"{data.name} (synthetic)" if data.train is None else data.name
+    shown = split_in_words(split, data.name, config.data, synthetic=data.train is None)
     result = f"a point scores {scores['point_score']:.2f}"
     if "point_accuracy" in scores:
         result = (
@@ -65,7 +67,7 @@ def _summary(config: CcaeConfig, data: SceneData, split: str, scores: dict[str, 
         )
     text = (
         f"{config.num_capsules} capsules were trained without labels on {config.data} for "
-        f"{config.steps:,} steps. On the {split} split of {shown}, {result}."
+        f"{config.steps:,} steps. On {shown}, {result}."
     )
     if config.encoder == "agreement":
         text += " A search takes the place of the paper's set transformer, which is an extension."

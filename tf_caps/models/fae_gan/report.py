@@ -10,7 +10,7 @@ from tf_caps.models.fae_gan import figures
 from tf_caps.models.fae_gan.config import EditorConfig
 from tf_caps.models.fae_gan.model import FaceEditor
 from tf_caps.report import Picture, Report
-from tf_caps.report.content import score_rows
+from tf_caps.report.content import score_rows, split_in_words
 
 TITLES = {
     "fae_gan": "FAE-GAN",
@@ -58,10 +58,10 @@ def examples(model: FaceEditor, faces: Faces, count: int) -> tuple[np.ndarray, n
 
 
 def _summary(config: EditorConfig, data: FaceData, split: str, metrics: dict[str, Any]) -> str:
+    shown = split_in_words(split, data.name, config.data, data.synthetic)
     text = (
-        f"Trained on {config.data} at {config.image_size} pixels for {config.steps:,} steps. On "
-        f"the {split} split of {data.name}{' (synthetic)' * data.synthetic}, a separate judge "
-        f"accepts {metrics['edit_accuracy']:.1%} of the edits "
+        f"Trained on {config.data} at {config.image_size} pixels for {config.steps:,} steps. "
+        f"On {shown}, a separate judge accepts {metrics['edit_accuracy']:.1%} of the edits "
         f"({metrics['edit_accuracy_unedited']:.1%} if nothing is edited), and reconstructions "
         f"reach {metrics['psnr']:.1f} dB."
     )

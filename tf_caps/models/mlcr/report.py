@@ -12,7 +12,7 @@ from tf_caps.models.mlcr.config import MlcrConfig
 from tf_caps.models.mlcr.evaluation import label_scores
 from tf_caps.models.mlcr.model import FaceLabeller
 from tf_caps.report import Picture, Report
-from tf_caps.report.content import score_rows
+from tf_caps.report.content import score_rows, split_in_words
 
 _TITLES = {
     "mlcr": "Multi-label co-regularisation",
@@ -57,9 +57,10 @@ def _trivial_scores(key: str, metrics: dict[str, Any]) -> str:
 
 def _summary(config: MlcrConfig, data: FaceData, split: str, metrics: dict[str, Any]) -> str:
     labels = "every label" if config.labelled is None else f"{config.labelled:,} labelled faces"
+    shown = split_in_words(split, data.name, config.data, data.synthetic)
     text = (
-        f"Trained on {config.data} with {labels} for {config.steps:,} steps. On the {split} split "
-        f"of {data.name}{' (synthetic)' * data.synthetic}, the mean F1 is {metrics['f1']:.3f} "
+        f"Trained on {config.data} with {labels} for {config.steps:,} steps. "
+        f"On {shown}, the mean F1 is {metrics['f1']:.3f} "
         f"(always present: {metrics['always_present_f1']:.3f}) and the accuracy "
         f"{metrics['accuracy']:.3f} (always absent: {metrics['always_absent_accuracy']:.3f})."
     )
@@ -88,7 +89,8 @@ def _pictures(model: FaceLabeller, faces: Faces) -> Iterator[Picture]:
         "dependency",
         "Dependency between labels",
         "How far the chance of a row's label changes when a column's is present, not absent. "
-        "It comes from the labels that training saw, and is what the GCN mixes classifiers by.",
+        "It comes from the labels that training saw, and is what the GCN mixes classifiers by. "
+        "Dark cells off the diagonal are labels that go together or rule each other out.",
         figures.dependency_map(names, model.dependency.numpy()),
     )
     if len(model.views) == 2:
@@ -100,7 +102,8 @@ def _pictures(model: FaceLabeller, faces: Faces) -> Iterator[Picture]:
         yield Picture(
             "agreement",
             "Agreement between the views",
-            "Views agree easily on a rare label, by saying 'absent'. The marks leave that out.",
+            "Views agree easily on a rare label, by saying 'absent'. The marks leave that out. "
+            "A mark far short of its bar is a label that the views find in different faces.",
             figures.label_bars(names, score("accuracy", first, as_labels), on_presence, "all"),
         )
     if mistakes := figures.worst_mistakes(probabilities, labels, threshold):

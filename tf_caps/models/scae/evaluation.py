@@ -93,7 +93,7 @@ def warnings_about(scores: dict[str, Any]) -> list[str]:
         return []
     return [
         f"The clusters have collapsed: the images fill about {effective:.1f} of {len(sizes)}. "
-        "Train for more steps or lower `num_clusters`. With `information_weight`, raise `balance`."
+        "Train for more steps or lower num_clusters. With information_weight, raise balance."
     ]
 
 

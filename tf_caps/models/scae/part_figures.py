@@ -33,7 +33,10 @@ def reconstructions(
         rows["target"] = np.asarray(model.target(canvas))
     for name, parts in sources.items():
         rows[name] = model.part_decoder.distribution(parts).reconstruction().numpy()
-    caption = "Held-out images, and what the templates draw at the poses that the encoder gives."
+    caption = (
+        "Held-out images, and what the templates draw at the poses that the encoder gives. Each "
+        "drawing should have the shape of the image above it."
+    )
     if len(sources) > 1:
         caption += (
             " The last row takes each pose from the best vote of an object capsule instead, so it "

@@ -13,7 +13,7 @@ from tf_caps.models.scae.evaluation import placed, warnings_about
 from tf_caps.models.scae.model import StackedCapsuleAutoencoder
 from tf_caps.models.scae.pcae import PartAutoencoder
 from tf_caps.report import Picture, Report
-from tf_caps.report.content import score_rows
+from tf_caps.report.content import score_rows, split_in_words
 
 _MOST_IMAGES = 10_000
 
@@ -36,12 +36,15 @@ def part_report(
     images = sample(data.split(split), _MOST_IMAGES)
     found = _outputs(model, images, "log_likelihood")
     summary = (
-        f"{model.config.num_parts} part capsules were {_trained(model, data)}. On the {split} "
-        f"split, {_drawn(scores)}."
+        f"{model.config.num_parts} part capsules were {_trained(model, data, split)}, "
+        f"{_drawn(scores)}."
     )
+    warnings = []
+    if not scores["reconstruction_mse"] < scores["mean_image_mse"]:
+        warnings.append("The parts draw no better than the mean image. Train for more steps.")
     pictures = _part_pictures(model, images, found)
     rows = score_rows(_MEANINGS, scores, ".4g")
-    return Report("Part capsule autoencoder", summary, rows, pictures)
+    return Report("Part capsule autoencoder", summary, rows, pictures, warnings)
 
 
 def object_report(
@@ -72,8 +75,7 @@ def object_report(
         objective = "The loss uses mutual information, which is an extension of the paper."
     summary = (
         f"{config.num_parts} part capsules and {config.num_capsules} object capsules were "
-        f"{_trained(model, data)}. On the {split} split, {result}, and {_drawn(scores)}. "
-        f"{objective}"
+        f"{_trained(model, data, split)}, {result}, and {_drawn(scores)}. {objective}"
     )
     rows = score_rows(_MEANINGS, scores, ".4g")
     return Report("Stacked capsule autoencoder", summary, rows, pictures, warnings_about(scores))
@@ -101,11 +103,11 @@ def _part_pictures(model: PartAutoencoder[Any], images: Split, found: Arrays) ->
     ]
 
 
-def _trained(model: PartAutoencoder[Any], data: ImageData) -> str:
+def _trained(model: PartAutoencoder[Any], data: ImageData, split: str) -> str:
     config = model.config
     steps = "one step" if config.steps == 1 else f"{config.steps:,} steps"
-    text = f"trained without labels on {config.data} for {steps}"
-    return text if data.name == config.data else f"{text} and are shown on {data.name}"
+    shown = split_in_words(split, data.name, config.data)
+    return f"trained without labels on {config.data} for {steps}. On {shown}"
 
 
 def _drawn(scores: dict[str, Any]) -> str:

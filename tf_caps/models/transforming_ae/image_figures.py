@@ -37,7 +37,8 @@ def outputs(drawn: Drawn) -> Picture:
     rows = {"input": drawn.inputs, "target": drawn.targets, "output": drawn.outputs}
     caption = (
         "Held-out images, each transformed at random. The model never sees the target: it is told "
-        "the transformation, and may apply it only to its capsules' poses."
+        "the transformation, and may apply it only to its capsules' poses. The output should "
+        "match the target, not the input."
     )
     return Picture("outputs", "Input, target and output", caption, drawing.image_rows(rows))
 
@@ -56,7 +57,7 @@ def capsule_images(drawn: Drawn) -> Picture:
     caption = (
         "What each capsule adds to the first output above, under its number and its presence. All "
         "share one scale, on which red adds ink and blue removes it, so a capsule with a low "
-        "presence is faint."
+        "presence is faint. Look for capsules that draw one stroke, and for those that do nothing."
     )
     figure = tile_figure(signed(drawn.capsule_images[:, 0]), COLUMNS, labels)
     return Picture("capsule_images", "Each capsule's image", caption, figure)
@@ -82,7 +83,8 @@ def generation_weights(model: TransformingAutoencoder, drawn: Drawn) -> Picture:
     colors = np.concatenate([signed(each.reshape(-1, *model.config.shape)) for each in kernels])
     caption = (
         "The outgoing weights of those capsules' generation units (at most 20 each), as images. "
-        "A capsule moves its feature by mixing these in amounts that depend on its pose."
+        "A capsule moves its feature by mixing these in amounts that depend on its pose. "
+        "Look for shifted copies of a pattern along a row; noise means too little training."
     )
     figure = tile_figure(colors, kernels.shape[1], row_names=_names(shown))
     return Picture("generation_weights", "The generation units' weights", caption, figure)

@@ -14,7 +14,7 @@ from tf_caps.models.transforming_ae.model import TransformingAutoencoder
 from tf_caps.models.transforming_ae.slider import slider
 from tf_caps.models.transforming_ae.turning import turning_shares
 from tf_caps.report import Picture, Report
-from tf_caps.report.content import score_rows
+from tf_caps.report.content import score_rows, split_in_words
 
 _TASKS = {
     "translation": "shift images",
@@ -48,9 +48,10 @@ def make_report(
 ) -> Report:
     config, pairs = model.config, studied_pairs(model, data.split(split))
     trivial = min(scores[f"{name}_error"] for name in ("black", "mean_target", "copied_input"))
+    shown = split_in_words(split, data.name, config.data)
     summary = (
         f"{config.num_capsules} capsules learned to {_TASKS[config.variant]}, without labels, in "
-        f"{config.steps:,} steps on {config.data}. On the {split} split of {data.name}, the "
+        f"{config.steps:,} steps on {config.data}. On {shown}, the "
         f"squared error is {scores['squared_error']:.2f} an image (the best trivial answer: "
         f"{trivial:.2f})."
     )
