@@ -26,7 +26,9 @@ def built(settings):
     [
         {"method": "attgan", "conditioning": "target", "warm_up_share": 0},
         {"method": "stargan", "conditioning": "target", "warm_up_share": 0},
-        {"method": "icgan", "steps": 600},
+        # Any narrower or faster, its GAN now and then collapses and ignores some attributes.
+        {"method": "icgan", "steps": 800, "batch_size": 16, "learning_rate": 1e-3}
+        | {"decoder_width": 8, "critic_width": 8, "max_width": 32},
         {"method": "fader", "steps": 600, "fader_weight": 0.1},
     ],
     ids=lambda changes: changes["method"],
