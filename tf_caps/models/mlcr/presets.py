@@ -35,7 +35,7 @@ PRESETS = {
     ),
     "cpu": replace(
         _QUICK,
-        steps=550,
+        steps=1500,
         learning_rate=2e-3,
         depth=18,
         width=64,
