@@ -1,4 +1,4 @@
-"""Prints the peak memory of loading a folder or zip and streaming one epoch, against its size."""
+"""Prints the time and peak memory of loading data and streaming one epoch, against its size."""
 
 import argparse
 import io
@@ -7,14 +7,17 @@ import resource
 import shutil
 import sys
 import tempfile
+import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from PIL import Image
 
 BATCH_SIZE = 256
 CLASSES = 10
+LABELS = 40
 IMAGE_SHAPE = (32, 32, 3)
 MIB = 2**20
 
@@ -30,35 +33,49 @@ def write_folder(folder: Path, count: int) -> None:
             (folder / str(label) / f"{index:07}.png").write_bytes(png.getvalue())
 
 
-def peak_mib(source: str) -> float:
-    """The peak resident memory of this process after one epoch over `source`."""
-    from tf_caps.data import index_batches, load_images
+def write_table(folder: Path) -> Path:
+    files = pd.Index([path.name for path in folder.glob("*/*.png")], name="file")
+    labels = np.random.default_rng(0).integers(0, 2, (len(files), LABELS))
+    pd.DataFrame(labels, files).add_prefix("label_").to_csv(folder / "labels.csv")
+    return folder / "labels.csv"
 
-    train = load_images(source).train
+
+def cost(source: Path) -> str:
+    """The seconds of loading `source` and one epoch over it, and the peak memory of the process."""
+    from tf_caps.data import index_batches, load_faces, load_images
+
+    start = time.monotonic()
+    if source.suffix == ".csv":
+        train = load_faces(str(source), IMAGE_SHAPE[0]).train.images
+    else:
+        train = load_images(str(source)).train
     batches = index_batches(len(train), BATCH_SIZE, seed=0).take(len(train) // BATCH_SIZE)
     for _ in batches.map(lambda step, indices: train.gather(indices)).prefetch(2):
         pass
     unit = 1 if sys.platform == "darwin" else 1024
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / MIB
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / MIB
+    return f"{time.monotonic() - start:.0f} s, {peak:.0f} MiB"
 
 
-def peak_mib_in_new_process(source: str) -> float:
+def cost_in_new_process(source: Path) -> str:
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-        return process.submit(peak_mib, source).result()
+        return process.submit(cost, source).result()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("counts", nargs="*", type=int, default=[10_000, 100_000])
     counts = parser.parse_args().counts
-    print("| Files | Pixels as uint8 | Peak, folder | Peak, zip |\n|---|---|---|---|", flush=True)
+    print(f"| Files | Pixels as uint8 | Folder | Zip | Faces with {LABELS} labels |")
+    print("|---|---|---|---|---|", flush=True)
     for count in counts:
         with tempfile.TemporaryDirectory() as scratch:
             folder = Path(scratch) / "images"
             write_folder(folder, count)
-            sources = [str(folder), shutil.make_archive(str(folder), "zip", folder)]
-            sizes = [count * np.prod(IMAGE_SHAPE) / MIB, *map(peak_mib_in_new_process, sources)]
-        print(f"| {count:,} |", *(f"{size:.0f} MiB |" for size in sizes), flush=True)
+            archive = Path(shutil.make_archive(str(folder), "zip", folder))
+            costs = list(map(cost_in_new_process, [folder, archive, write_table(folder)]))
+        pixels = f"{count * np.prod(IMAGE_SHAPE) / MIB:.0f} MiB"
+        print(f"| {count:,} | {pixels} | {' | '.join(costs)} |", flush=True)
 
 
 if __name__ == "__main__":
