@@ -26,9 +26,10 @@ def built(settings):
     return model
 
 
-# MLCR itself learns in test_commands.py. Co-training begins as two_view, and differs from MLCT
-# only in the rule that is tested below.
-@pytest.mark.parametrize("method", ["supervised", "mean_teacher", "mlct"])
+# MLCR itself learns in test_commands.py.
+@pytest.mark.parametrize(
+    "method", ["supervised", "two_view", "mean_teacher", "co_training", "mlct"]
+)
 def test_each_baseline_learns(tiny, method):
     model = built(tiny | {"method": method, "rounds": 1})
     curriculum = FewLabels(model, *divide(model.config, DATA, False))
