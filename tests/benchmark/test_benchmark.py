@@ -1,6 +1,8 @@
 """The benchmark's parts, on a clock of our own, and every section at a tiny size."""
 
 import json
+import os
+import subprocess
 import sys
 from importlib.util import find_spec
 from types import SimpleNamespace
@@ -83,6 +85,18 @@ def test_peak_memory_sees_a_temporary_array_of_100_megabytes(library):
 
     function()
     assert 95 < peak_megabytes(function) < 205  # a pool may hand out twice what is asked
+
+
+@on_linux
+@pytest.mark.parametrize("one_dnn", ["0", "1"])
+def test_peak_memory_is_measured_whichever_allocator_the_cpu_defaults_to(one_dnn):
+    program = (
+        "import tensorflow as tf; from tf_caps.benchmark.memory import peak_megabytes;"
+        "ones = lambda: tf.reduce_sum(tf.ones(25_000_000)); ones(); print(peak_megabytes(ones))"
+    )
+    variables = os.environ | {"TF_ENABLE_ONEDNN_OPTS": one_dnn}
+    printed = subprocess.check_output([sys.executable, "-c", program], env=variables)
+    assert 95 < float(printed) < 205
 
 
 @on_linux

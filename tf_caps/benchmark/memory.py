@@ -23,14 +23,23 @@ def peak_megabytes(function: Callable[[], object]) -> float | None:
         (_PROCESS / "clear_refs").write_text("5")  # resets VmHWM, the high-water mark
     except (AttributeError, OSError):
         return None
-    tf.config.experimental.reset_memory_stats("CPU:0")
-    before = _status("VmRSS") + _pool("current")
+    pooled = _reset_pool()
+    before = _status("VmRSS") + (_pool("current") if pooled else 0)
     outputs = function()  # noqa: F841 - held, since the mark lags behind pages that are freed
-    return max(_status("VmHWM") + _pool("peak") - before, 0) / 1e6
+    return max(_status("VmHWM") + (_pool("peak") if pooled else 0) - before, 0) / 1e6
 
 
 def _status(field: str) -> int:
     return 1024 * int(re.findall(rf"{field}:\s*(\d+) kB", (_PROCESS / "status").read_text())[0])
+
+
+def _reset_pool() -> bool:
+    """Whether there is a pool. Without oneDNN, TensorFlow has none to reset."""
+    try:
+        tf.config.experimental.reset_memory_stats("CPU:0")
+    except ValueError:
+        return False
+    return True
 
 
 def _pool(field: str) -> int:
