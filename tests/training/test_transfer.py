@@ -54,10 +54,10 @@ def test_other_clusters_keep_the_parts_and_the_object_encoder(tmp_path, caplog):
     source, model = save_with_random_weights("scae", tmp_path), build("scae", num_clusters=4)
     take_fitting_weights(model, str(tmp_path))
     assert all(are_equal(model.part_encoder, source.part_encoder))
-    ours, theirs = model.object_layers[0], source.object_layers[0]
+    ours, theirs = model.objects, source.objects
     assert all(are_equal(ours.encoder, theirs.encoder))
     assert not any(are_equal(ours.decoder, theirs.decoder))
-    assert "no counterpart: object_layers.0.decoder, " in caplog.text
+    assert "no counterpart: centers, objects.decoder, " in caplog.text
 
 
 def test_a_trained_part_stage_starts_the_whole_model(tmp_path, caplog):
@@ -65,4 +65,4 @@ def test_a_trained_part_stage_starts_the_whole_model(tmp_path, caplog):
     take_fitting_weights(model, str(tmp_path))
     assert all(are_equal(model.part_encoder, source.part_encoder))
     assert all(are_equal(model.part_decoder, source.part_decoder))
-    assert "no counterpart: object_layers, " in caplog.text
+    assert "no counterpart: centers, objects, familiar." in caplog.text

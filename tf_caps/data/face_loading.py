@@ -23,6 +23,7 @@ from tf_caps.data import (
 from tf_caps.data.face_files import Contents, Listing
 from tf_caps.data.faces import FaceData, Faces
 from tf_caps.data.parts import EncodedPart, Opener
+from tf_caps.data.pictures import Stretch
 from tf_caps.data.split import SPLIT_NAMES, Split
 from tf_caps.errors import UsageError
 
@@ -85,7 +86,7 @@ def load_unlabelled_faces(source: str, size: int, skip_unreadable: bool = False)
         hint = sources.suggestion(source, ()) or "Check the path."
         raise UsageError(f"There is no folder or zip called {source!r}. {hint}")
     part = _CentreSquares(files.list_images(path))
-    return loading.store([part], (size, size, 3), skip_unreadable, drop_colour=False)[0]
+    return loading.store([part], Stretch((size, size, 3)), skip_unreadable)[0]
 
 
 def _contents(path: Path) -> Contents:
@@ -141,7 +142,7 @@ def _read_catalog(
 def _decode(parts: Mapping[str, EncodedPart], size: int, skip_unreadable: bool) -> dict[str, Faces]:
     # Each image carries its row's number, which tells the rows that were readable.
     numbered = [_CentreSquares(part, np.arange(len(part.names))) for part in parts.values()]
-    stored = loading.store(numbered, (size, size, 3), skip_unreadable, drop_colour=False)
+    stored = loading.store(numbered, Stretch((size, size, 3)), skip_unreadable)
     splits = {}
     for (name, part), images in zip(parts.items(), stored, strict=True):
         rows, images.labels = images.labels, None

@@ -1,13 +1,16 @@
 """From a name or a path to splits of one image shape."""
 
+import itertools
 import logging
-from collections.abc import Collection, Mapping, Sequence, Sized
+from collections.abc import Callable, Collection, Mapping, Sequence, Sized
 
 import numpy as np
+from PIL import Image
 from tqdm import tqdm
 
 from tf_caps.data import holdout, pictures, sources
 from tf_caps.data.parts import Part
+from tf_caps.data.pictures import Conversion, Stretch
 from tf_caps.data.pixel_file import PixelFile
 from tf_caps.data.split import SPLIT_NAMES, ImageData, Split
 from tf_caps.errors import UsageError
@@ -34,21 +37,7 @@ def load_images(
     Raises:
         UsageError: the source is missing, damaged, too small or over a limit.
     """
-    if max_side < 1:
-        raise UsageError(f"The longest side of an image must be at least 1, not {max_side}.")
-    parts = sources.read_data_set(source)
-    if "train" not in parts:
-        raise UsageError(f"{source} has no training images. Add them, or choose other data.")
-    class_names = _number_classes(source, parts)
-    shape = image_shape or _choose_shape(parts.values(), max_side)
-    stored = store(list(parts.values()), shape, skip_unreadable, drop_colour=image_shape is None)
-    splits = dict(zip(parts, stored, strict=True))
-    check_counts(source, splits)
-    train, validation, test = holdout.complete(splits, parts["train"].row_order)
-    if "test" not in splits:
-        total = sum(map(len, stored))
-        logger.info("Holding out %d of the %d images of %s for testing.", len(test), total, source)
-    return ImageData(source, train, validation, test, class_names)
+    return stretched(source, read_parts(source, max_side), image_shape, max_side, skip_unreadable)
 
 
 def load_inputs(
@@ -59,13 +48,52 @@ def load_inputs(
     A path is an image file, a folder, a zip or an .npz. Paths keep the order given, the files of
     a folder or zip are sorted by path, and arrays keep their rows in order.
     """
+    return converted_inputs(paths, Stretch(image_shape), skip_unreadable)
+
+
+def converted_inputs(paths: Sequence[str], conversion: Conversion, skip_unreadable: bool) -> Split:
+    """As `load_inputs`, with any `conversion`."""
     parts = [part for path in paths for part in sources.read_input(path)]
-    pixels = PixelFile(_checked(image_shape))
-    kept = _decode(parts, pixels, skip_unreadable)
-    names = [part.names[i] for part, positions in zip(parts, kept, strict=True) for i in positions]
-    if not names:
+    images, _ = _decode(parts, conversion, skip_unreadable)
+    if not len(images):
         raise UsageError("No input image could be read. Give image files, folders or an .npz.")
-    return Split(pixels, np.arange(len(names)), names, None)
+    return images
+
+
+def read_parts(source: str, max_side: int) -> dict[str, Part]:
+    if max_side < 1:
+        raise UsageError(f"The longest side of an image must be at least 1, not {max_side}.")
+    parts = sources.read_data_set(source)
+    if "train" not in parts:
+        raise UsageError(f"{source} has no training images. Add them, or choose other data.")
+    return parts
+
+
+def stretched(
+    source: str,
+    parts: dict[str, Part],
+    image_shape: tuple[int, int, int] | None,
+    max_side: int,
+    skip_unreadable: bool,
+) -> ImageData:
+    """`load_images`, for `parts` that are already read."""
+    stretch = Stretch(image_shape or _choose_shape(parts.values(), max_side))
+    drop_colour = image_shape is None
+    return divided(source, parts, lambda each: store(each, stretch, skip_unreadable, drop_colour))
+
+
+def divided(
+    source: str, parts: dict[str, Part], decode: Callable[[list[Part]], list[Split]]
+) -> ImageData:
+    """The three splits of `source`, whose `parts` are turned into images by `decode`."""
+    class_names = _number_classes(source, parts)
+    splits = dict(zip(parts, decode(list(parts.values())), strict=True))
+    check_counts(source, splits)
+    train, validation, test = holdout.complete(splits, parts["train"].row_order)
+    if "test" not in splits:
+        total = sum(map(len, splits.values()))
+        logger.info("Holding out %d of the %d images of %s for testing.", len(test), total, source)
+    return ImageData(source, train, validation, test, class_names)
 
 
 def _number_classes(source: str, parts: dict[str, Part]) -> tuple[str, ...] | None:
@@ -104,38 +132,46 @@ def _checked(shape: tuple[int, int, int]) -> tuple[int, int, int]:
     return shape[0], shape[1], shape[2]
 
 
-def _decode(parts: Sequence[Part], pixels: PixelFile, skip_unreadable: bool) -> list[np.ndarray]:
-    """Appends every image to `pixels`. Returns, for each part, the positions that were readable."""
-    kept = []
+def store(
+    parts: Sequence[Part], conversion: Conversion, skip_unreadable: bool, drop_colour: bool = False
+) -> list[Split]:
+    """Decodes the parts into one file, and returns a split for each."""
+    images, kept = _decode(parts, conversion, skip_unreadable, drop_colour)
+    splits, start = [], 0
+    for part, positions in zip(parts, kept, strict=True):
+        splits.append(images.subset(start + np.arange(len(positions))))
+        splits[-1].labels = None if part.labels is None else part.labels[positions]
+        start += len(positions)
+    return splits
+
+
+def _decode(
+    parts: Sequence[Part], conversion: Conversion, skip_unreadable: bool, drop_colour: bool = False
+) -> tuple[Split, list[np.ndarray]]:
+    """Every readable image, and for each part the positions of those."""
+    pixels, kept = PixelFile(_checked(conversion.shape), conversion.dtype), []
     total = sum(len(part.names) for part in parts)
     with tqdm(desc="Reading images", total=total, disable=None, leave=False, delay=1) as bar:
         for part in parts:
             readable = np.zeros(len(part.names), bool)
-            for positions, images in part.chunks(pixels.shape[1:], skip_unreadable):
+            for positions, images in part.chunks(conversion, skip_unreadable):
                 pixels.append(images)
                 readable[positions] = True
                 bar.update(len(images))
             kept.append(np.flatnonzero(readable))
-    return kept
-
-
-def store(
-    parts: Sequence[Part], shape: tuple[int, int, int], skip_unreadable: bool, drop_colour: bool
-) -> list[Split]:
-    """Decodes the parts into one file, and returns a split for each."""
-    pixels = PixelFile(_checked(shape))
-    kept = _decode(parts, pixels, skip_unreadable)
-    if drop_colour and shape[2] == 3 and all(map(pictures.are_grey, pixels.chunks())):
-        colour, pixels = pixels, PixelFile((*shape[:2], 1))
+    if drop_colour and pixels.shape[3] == 3 and all(map(pictures.are_grey, pixels.chunks())):
+        colour, pixels = pixels, PixelFile((*pixels.shape[1:3], 1))
         for images in colour.chunks():
             pixels.append(pictures.with_channels(images, 1))
-    splits, start = [], 0
-    for part, positions in zip(parts, kept, strict=True):
-        labels = None if part.labels is None else part.labels[positions]
-        names = [part.names[i] for i in positions]
-        splits.append(Split(pixels, start + np.arange(len(names)), names, labels))
-        start += len(names)
-    return splits
+
+    def original(row: int) -> Image.Image:
+        starts = np.cumsum([0, *map(len, kept)])
+        part = int(np.searchsorted(starts, row, "right")) - 1
+        return next(itertools.islice(parts[part].openers(), kept[part][row - starts[part]], None))()
+
+    names = [part.names[i] for part, rows in zip(parts, kept, strict=True) for i in rows.tolist()]
+    originals = None if isinstance(conversion, Stretch) else original
+    return Split(pixels, np.arange(len(names)), names, None, originals), kept
 
 
 def check_counts(source: str, splits: Mapping[str, Sized]) -> None:

@@ -1,6 +1,7 @@
 """What every source hands to the loader: named images that are not yet of one shape."""
 
 import abc
+import functools
 import itertools
 import logging
 import os
@@ -20,7 +21,7 @@ from tf_caps.errors import UsageError
 logger = logging.getLogger(__name__)
 
 Opener = Callable[[], Image.Image]
-# Positions in the part [n], and the uint8 images [n,H,W,C] that stand there.
+# Positions in the part [n], and the images [n,H,W,C] that stand there.
 Chunk = tuple[Sequence[int], np.ndarray]
 Reduced = TypeVar("Reduced")
 
@@ -44,12 +45,21 @@ class Part(abc.ABC):
     row_order: RowOrder
 
     @abc.abstractmethod
-    def sizes(self) -> list[pictures.Size]:
-        """(H, W) of up to `SAMPLE` readable images."""
+    def openers(self) -> Iterator[Opener]:
+        """For each image, a function that decodes it and may be called from any thread."""
 
     @abc.abstractmethod
-    def chunks(self, shape: tuple[int, int, int], skip_unreadable: bool) -> Iterator[Chunk]:
-        """The images in order, converted to `shape`."""
+    def chunks(self, conversion: pictures.Conversion, skip_unreadable: bool) -> Iterator[Chunk]:
+        """The images in order, converted."""
+
+    def sample(self) -> Iterable[Opener]:
+        """Openers of up to `SAMPLE` images, spread over the part."""
+        return itertools.islice(self.openers(), 0, None, -(-len(self.names) // SAMPLE))
+
+    def sizes(self) -> list[pictures.Size]:
+        """(H, W) of the readable images of the `sample`."""
+        found = decode_all(self.sample(), lambda picture: np.array(picture.size[::-1]))
+        return [(size[0], size[1]) for size in found if not isinstance(size, str)]
 
 
 class ArrayPart(Part):
@@ -63,17 +73,12 @@ class ArrayPart(Part):
         self.channels = 1 if images.shape[-1] == 1 else 3
         self._images = images
 
-    def sizes(self) -> list[pictures.Size]:
-        count, height, width, _ = self._images.shape
-        return [(height, width)] * min(count, SAMPLE)
+    def openers(self) -> Iterator[Opener]:
+        return (functools.partial(pictures.from_array, image) for image in self._images)
 
-    def chunks(self, shape: tuple[int, int, int], skip_unreadable: bool) -> Iterator[Chunk]:
+    def chunks(self, conversion: pictures.Conversion, skip_unreadable: bool) -> Iterator[Chunk]:
         for start in range(0, len(self._images), CHUNK):
-            images = self._images[start : start + CHUNK]
-            if images.shape[1:3] == shape[:2]:
-                images = pictures.with_channels(images, shape[2])
-            else:
-                images = np.stack([pictures.fit(pictures.from_array(i), shape) for i in images])
+            images = conversion.batch(self._images[start : start + CHUNK])
             yield range(start, start + len(images)), images
 
 
@@ -83,24 +88,10 @@ class EncodedPart(Part):
     channels = 3
     row_order = RowOrder.BY_CLASS
 
-    @abc.abstractmethod
-    def openers(self) -> Iterator[Opener]:
-        """For each image, a function that decodes it and may be called from any thread."""
-
-    def sample(self) -> Iterable[Opener]:
-        """Openers of up to `SAMPLE` images, spread over the part."""
-        return itertools.islice(self.openers(), 0, None, -(-len(self.names) // SAMPLE))
-
-    def sizes(self) -> list[pictures.Size]:
-        found = decode_all(self.sample(), lambda picture: np.array(picture.size[::-1]))
-        return [(size[0], size[1]) for size in found if not isinstance(size, str)]
-
-    def chunks(self, shape: tuple[int, int, int], skip_unreadable: bool) -> Iterator[Chunk]:
+    def chunks(self, conversion: pictures.Conversion, skip_unreadable: bool) -> Iterator[Chunk]:
         openers = self.openers()
         for start in range(0, len(self.names), CHUNK):
-            results = decode_all(
-                itertools.islice(openers, CHUNK), lambda picture: pictures.fit(picture, shape)
-            )
+            results = decode_all(itertools.islice(openers, CHUNK), conversion.picture)
             images, failures = {}, []
             for position, result in enumerate(results, start):
                 if isinstance(result, str):

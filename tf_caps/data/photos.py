@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
-from tf_caps.data import alignment, pasting, pictures, sources
+from tf_caps.data import alignment, pasting, sources
 from tf_caps.data.face_finder import FaceFinder, face_finder
 from tf_caps.data.parts import EncodedPart, Part, decode_all
 from tf_caps.errors import UsageError
@@ -88,12 +88,6 @@ def _stream(
 
 def _pictures(part: Part, skip_unreadable: bool) -> Iterator[tuple[str, Image.Image]]:
     """The name and the full-sized picture of each readable image."""
-    if not isinstance(part, EncodedPart):
-        for rows, images in part.chunks((*part.sizes()[0], 3), skip_unreadable):
-            for row, image in zip(rows, images, strict=True):
-                yield part.names[row], pictures.from_array(image)
-        return
-
     for name, opener in zip(part.names, part.openers(), strict=True):
         (result,) = decode_all([opener], _loaded)
         if not isinstance(result, str):

@@ -2,6 +2,8 @@
 
 import io
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 from PIL import Image, ImageOps
@@ -19,6 +21,37 @@ FORMAT_NAMES = "PNG, JPEG, BMP, WebP or TIFF"
 # Pillow goes by content, not by suffix, and some of its other decoders start outside programs.
 _FORMATS = ("PNG", "JPEG", "BMP", "WEBP", "TIFF")
 _GREY_TOLERANCE = 2  # lossy codecs tint a grey picture by a level or two
+
+
+class Conversion(Protocol):
+    """Makes images of one `shape` (H, W, C) and `dtype` from pictures of any size."""
+
+    @property
+    def shape(self) -> tuple[int, int, int]: ...
+
+    @property
+    def dtype(self) -> type[np.generic]: ...
+
+    def picture(self, picture: Image.Image) -> np.ndarray: ...
+
+    def batch(self, images: np.ndarray) -> np.ndarray:
+        """The same for each of uint8 `images` [n,h,w,1, 3 or 4]."""
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """The `Conversion` that keeps the whole picture."""
+
+    shape: tuple[int, int, int]
+    dtype = np.uint8
+
+    def picture(self, picture: Image.Image) -> np.ndarray:
+        return fit(picture, self.shape)
+
+    def batch(self, images: np.ndarray) -> np.ndarray:
+        if images.shape[1:3] == self.shape[:2]:
+            return with_channels(images, self.shape[2])
+        return np.stack([self.picture(from_array(image)) for image in images])
 
 
 def decode(content: bytes) -> Image.Image:

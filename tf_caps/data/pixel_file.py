@@ -14,15 +14,18 @@ CHUNK = 256  # images that are held in memory at one time
 
 
 class PixelFile:
-    """A growing uint8 array [n,H,W,C] in a nameless file, which even a killed process frees.
+    """A growing array [n,H,W,C] in a nameless file, which even a killed process frees.
 
     Reads use `pread`: threads can share it, and unlike a memory map it leaves no pages counted
     against the process.
     """
 
-    def __init__(self, image_shape: tuple[int, int, int]) -> None:
+    def __init__(
+        self, image_shape: tuple[int, int, int], dtype: type[np.generic] = np.uint8
+    ) -> None:
         self.shape = (0, *image_shape)
-        self._image_bytes = math.prod(image_shape)
+        self.dtype = np.dtype(dtype)
+        self._image_bytes = math.prod(image_shape) * self.dtype.itemsize
         self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
         weakref.finalize(self, self._file.close).atexit = False  # tf.data may still be reading
 
@@ -32,10 +35,10 @@ class PixelFile:
     def __getitem__(self, rows: np.ndarray) -> np.ndarray:
         descriptor, size = self._file.fileno(), self._image_bytes
         content = b"".join([os.pread(descriptor, size, row * size) for row in rows.tolist()])
-        return np.frombuffer(content, np.uint8).reshape(len(rows), *self.shape[1:])
+        return np.frombuffer(content, self.dtype).reshape(len(rows), *self.shape[1:])
 
     def append(self, images: np.ndarray) -> None:
-        """Adds uint8 images [n,H,W,C] at the end."""
+        """Adds images [n,H,W,C] of its `dtype` at the end."""
         unwritten = memoryview(images.tobytes())
         try:
             while unwritten:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import tensorflow as tf
 from numpy.typing import ArrayLike
+from PIL import Image
 
 from tf_caps.data.batching import untuned
 from tf_caps.data.pixel_file import PixelFile
@@ -31,6 +32,7 @@ class Split:
         rows: np.ndarray,
         names: Sequence[str],
         labels: np.ndarray | None,
+        originals: Callable[[int], Image.Image] | None = None,
     ) -> None:
         _, height, width, channels = pixels.shape
         self.image_shape: tuple[int, int, int] = (height, width, channels)
@@ -38,6 +40,7 @@ class Split:
         self.labels = labels
         self._pixels = pixels
         self._rows = rows
+        self._originals = originals
 
     @classmethod
     def from_arrays(cls, images: ArrayLike, labels: ArrayLike | None = None) -> Split:
@@ -70,6 +73,16 @@ class Split:
             return pixels / np.float32(255)
         return pixels.astype(np.float32)
 
+    @property
+    def is_framed(self) -> bool:
+        """Whether the images are figures that were cut from pictures."""
+        return self._originals is not None
+
+    def original(self, index: int) -> Image.Image:
+        """The picture that a framed image was cut from, which is read again."""
+        assert self._originals is not None
+        return self._originals(self._rows[index])
+
     def gather(self, indices: tf.Tensor) -> tf.Tensor:
         """`read` as a TensorFlow op, for use inside `Dataset.map`."""
         indices = tf.convert_to_tensor(indices)
@@ -80,7 +93,8 @@ class Split:
         """The images at `indices` [n], in that order. No pixels are copied."""
         chosen = np.asarray(indices, np.int64)
         labels = None if self.labels is None else self.labels[chosen]
-        return Split(self._pixels, self._rows[chosen], [self.names[i] for i in chosen], labels)
+        names = [self.names[i] for i in chosen]
+        return Split(self._pixels, self._rows[chosen], names, labels, self._originals)
 
     def batches(self, batch_size: int) -> tf.data.Dataset:
         """Every image once, in order, as float32 [n,H,W,C]. The last batch may be short."""

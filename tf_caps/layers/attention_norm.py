@@ -13,9 +13,11 @@ Statistics = Literal["batch", "instance", "layer"]
 _EPSILON = 1e-5
 
 
-def normalization(statistics: Statistics, affine: bool = True) -> keras.Layer:
+def normalization(
+    statistics: Statistics, affine: bool = True, name: str | None = None
+) -> keras.Layer:
     """Standardises maps [B,H,W,C] over B, H, W (batch), H, W (instance) or H, W, C (layer)."""
-    shared = {"epsilon": _EPSILON, "center": affine, "scale": affine}
+    shared = {"epsilon": _EPSILON, "center": affine, "scale": affine, "name": name}
     if statistics == "batch":
         kind = FusedBatchNormalization if affine else keras.layers.BatchNormalization
         return kind(momentum=0.9, **shared)
@@ -59,10 +61,10 @@ class AttentionNormalization(keras.Layer):
 
     def build(self, features_shape: tuple[Any, ...], guide_shape: tuple[Any, ...]) -> None:
         *grid, channels = features_shape
-        self.normalize = normalization(self.statistics, affine=False)
-        self.embed = Convolution(self.hidden, 3, activation="relu")
-        self.modulation = Convolution(2 * channels, 3)
-        self.residual = Convolution(channels, 3)
+        self.normalize = normalization(self.statistics, affine=False, name="normalize")
+        self.embed = Convolution(self.hidden, 3, activation="relu", name="embed")
+        self.modulation = Convolution(2 * channels, 3, name="modulation")
+        self.residual = Convolution(channels, 3, name="residual")
         self.normalize.build(features_shape)
         self.embed.build(guide_shape)
         self.modulation.build((*grid, self.hidden))

@@ -15,18 +15,21 @@ def fan_in_normal(gain: float = 1.0) -> keras.Initializer:
     return keras.initializers.VarianceScaling((gain * _TRUNCATED_STD) ** 2)
 
 
-def dense(units: int, activation: str | None = None, gain: float = 1.0) -> keras.layers.Dense:
-    return keras.layers.Dense(units, activation, kernel_initializer=fan_in_normal(gain))
+def dense(
+    units: int, activation: str | None = None, gain: float = 1.0, name: str | None = None
+) -> keras.layers.Dense:
+    return keras.layers.Dense(units, activation, kernel_initializer=fan_in_normal(gain), name=name)
 
 
-def batch_norm() -> keras.layers.BatchNormalization:
+def batch_norm(name: str | None = None) -> keras.layers.BatchNormalization:
     """Takes its statistics over all replicas, and follows them fast enough for short runs."""
-    return keras.layers.BatchNormalization(momentum=0.9, synchronized=True)
+    return keras.layers.BatchNormalization(momentum=0.9, synchronized=True, name=name)
 
 
-def mlp(hidden: Sequence[int], units: int) -> keras.Sequential:
+def mlp(hidden: Sequence[int], units: int, name: str | None = None) -> keras.Sequential:
     """ReLU hidden layers and a linear last one."""
-    return keras.Sequential([*(dense(width, "relu") for width in hidden), dense(units)])
+    layers = [dense(width, "relu", name=f"dense_{depth}") for depth, width in enumerate(hidden)]
+    return keras.Sequential([*layers, dense(units, name=f"dense_{len(hidden)}")], name=name)
 
 
 @keras.saving.register_keras_serializable("tf_caps")

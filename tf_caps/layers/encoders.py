@@ -20,7 +20,14 @@ class _UnpaddedConvolutions(keras.layers.Layer):
     def __init__(self, strides: Sequence[int], **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.convolutions = [
-            keras.layers.Conv2D(128, 3, step, activation="relu", kernel_initializer=fan_in_normal())
+            keras.layers.Conv2D(
+                128,
+                3,
+                step,
+                activation="relu",
+                kernel_initializer=fan_in_normal(),
+                name="convolution",
+            )
             for step in strides
         ]
 
@@ -38,14 +45,16 @@ class _UnpaddedConvolutions(keras.layers.Layer):
 def _normalized_network(convolutions: Sequence[tuple[int, int, int]], units: int) -> keras.Layer:
     """Convolutions given as (channels, kernel, stride), then a dense layer, with batch norm."""
 
-    def normalized(layer: keras.Layer) -> list[keras.Layer]:
-        return [layer, batch_norm(), keras.layers.ReLU()]
+    def normalized(layer: keras.Layer, depth: int) -> list[keras.Layer]:
+        return [layer, batch_norm(f"norm_{depth}"), keras.layers.ReLU()]
 
     layers = []
-    for channels, kernel, stride in convolutions:
-        layers += normalized(keras.layers.Conv2D(channels, kernel, stride, "same", use_bias=False))
-    layers += [keras.layers.Flatten(), *normalized(keras.layers.Dense(units, use_bias=False))]
-    return keras.Sequential(layers)
+    for depth, sizes in enumerate(convolutions):
+        name = f"convolution_{depth}"
+        layers += normalized(keras.layers.Conv2D(*sizes, "same", use_bias=False, name=name), depth)
+    last = keras.layers.Dense(units, use_bias=False, name="dense")
+    layers += [keras.layers.Flatten(), *normalized(last, len(convolutions))]
+    return keras.Sequential(layers, name="network")
 
 
 def _deep_network() -> keras.Layer:

@@ -50,17 +50,20 @@ class ObjectDecoder(keras.layers.Layer):
         self.noise = noise
         self.similarity = similarity
         self.code_network = [
-            CapsuleDense(num_capsules, width, "relu" if depth < len(code_layers) else None)
+            CapsuleDense(
+                num_capsules, width, "relu" if depth < len(code_layers) else None, name="code_layer"
+            )
             for depth, width in enumerate(code_layers, 1)
         ]
-        self.hidden_layer = CapsuleDense(num_capsules, hidden, "relu")
+        self.hidden_layer = CapsuleDense(num_capsules, hidden, "relu", name="hidden_layer")
         # Separate heads are one wide layer whose output needs no slicing.
-        self.presence_head = CapsuleDense(num_capsules, 1)
-        self.pose_head = CapsuleDense(num_capsules, 6)
-        self.vote_logit_head = CapsuleDense(num_capsules, num_votes)
-        self.scale_head = CapsuleDense(num_capsules, num_votes)
+        self.presence_head = CapsuleDense(num_capsules, 1, name="presence_head")
+        self.pose_head = CapsuleDense(num_capsules, 6, name="pose_head")
+        self.vote_logit_head = CapsuleDense(num_capsules, num_votes, name="vote_logit_head")
+        self.scale_head = CapsuleDense(num_capsules, num_votes, name="scale_head")
         self.deformation_heads = [
-            CapsuleDense(num_capsules, num_votes, use_bias=False) for _ in range(6 * deformations)
+            CapsuleDense(num_capsules, num_votes, use_bias=False, name="deformation_head")
+            for _ in range(6 * deformations)
         ]
         self.seeds = keras.random.SeedGenerator()
 

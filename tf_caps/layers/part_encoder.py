@@ -52,6 +52,7 @@ class PartEncoder(keras.layers.Layer):
         self.similarity = similarity
         self.spread = spread
         self.extractor = encoder_factory(encoder)()
+        self.extractor.name = "extractor"
         self.seeds = keras.random.SeedGenerator()
 
     def build(self, input_shape: tuple[int, ...]) -> None:
@@ -61,10 +62,10 @@ class PartEncoder(keras.layers.Layer):
         if self.pooling != "dense":
             self.position_bias = self.add_weight(maps.shape[1:], "zeros", name="position_bias")
         if self.pooling in ("attention", "part_attention"):
-            self.attention = dense(self.num_parts)
-            self.head = CapsuleDense(self.num_parts, numbers, gain=gain)
+            self.attention = dense(self.num_parts, name="attention")
+            self.head = CapsuleDense(self.num_parts, numbers, gain=gain, name="head")
         else:
-            self.head = dense(self.num_parts * numbers, gain=gain)
+            self.head = dense(self.num_parts * numbers, gain=gain, name="head")
         if self.spread:
             self.home_poses = self.add_weight((self.num_parts, 6), _scattered, name="home_poses")
         self._pool(maps)

@@ -17,8 +17,10 @@ BLOCKS = {10: (1, 1, 1, 1), 18: (2, 2, 2, 2), 34: (3, 4, 6, 3)}
 class NormalizedConvolution(keras.Layer):
     """A convolution without bias, then batch normalisation."""
 
-    def __init__(self, filters: int, size: int, stride: int = 1, gain: float = 1.0) -> None:
-        super().__init__()
+    def __init__(
+        self, filters: int, size: int, stride: int = 1, gain: float = 1.0, **kwargs: Any
+    ) -> None:
+        super().__init__(**kwargs)
         # With a stride, "same" pads one side more than the other, and PyTorch does not.
         self.margin = size // 2 if stride > 1 else 0
         self.convolution = (keras.layers.Conv2D if stride > 1 else Convolution)(
@@ -27,12 +29,14 @@ class NormalizedConvolution(keras.Layer):
             stride,
             use_bias=False,
             kernel_initializer=keras.initializers.VarianceScaling(2.0, "fan_out"),
+            name="convolution",
         )
         self.normalization = FusedBatchNormalization(
             momentum=0.9,
             epsilon=1e-5,
             gamma_initializer=keras.initializers.Constant(gain),
             synchronized=True,
+            name="normalization",
         )
 
     def build(self, input_shape: Shape) -> None:
@@ -48,11 +52,11 @@ class BasicBlock(keras.Layer):
     """Two 3x3 convolutions beside a shortcut. It starts as the shortcut alone."""
 
     def __init__(self, filters: int, stride: int) -> None:
-        super().__init__()
+        super().__init__(name="basic_block")
         self.filters = filters
-        self.first = NormalizedConvolution(filters, 3, stride)
-        self.second = NormalizedConvolution(filters, 3, gain=0.0)
-        self.shortcut = NormalizedConvolution(filters, 1) if stride > 1 else None
+        self.first = NormalizedConvolution(filters, 3, stride, name="first")
+        self.second = NormalizedConvolution(filters, 3, gain=0.0, name="second")
+        self.shortcut = NormalizedConvolution(filters, 1, name="shortcut") if stride > 1 else None
 
     def build(self, input_shape: Shape) -> None:
         self.first.build(input_shape)
@@ -86,7 +90,7 @@ class ResNet(keras.Layer):
         if depth not in BLOCKS:
             raise ValueError(f"depth is {depth}, but it must be one of {list(BLOCKS)}.")
         self.depth, self.width, self.frozen_stages = depth, width, frozen_stages
-        self.stem = NormalizedConvolution(width, 7, 2)
+        self.stem = NormalizedConvolution(width, 7, 2, name="stem")
         self.stem.trainable = not frozen_stages
         self.blocks: list[BasicBlock] = []
         for stage, count in enumerate(BLOCKS[depth]):

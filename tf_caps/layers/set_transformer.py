@@ -34,10 +34,10 @@ class SetTransformer(keras.layers.Layer):
         super().__init__(**kwargs)
         self.query_shape = (num_outputs, output_width)
         self.masking = masking
-        self.embed = dense(width)
-        self.blocks = [_Block(width, num_heads) for _ in range(num_blocks)]
-        self.widen = dense(output_width)
-        self.pool = _Pooling(output_width, num_heads)
+        self.embed = dense(width, name="embed")
+        self.blocks = [_Block(width, num_heads, name="block") for _ in range(num_blocks)]
+        self.widen = dense(output_width, name="widen")
+        self.pool = _Pooling(output_width, num_heads, name="pool")
 
     def build(self, tokens_shape: tuple[int, ...]) -> None:
         self.queries = self.add_weight(self.query_shape, "glorot_uniform", name="queries")
@@ -65,8 +65,10 @@ class _Attention(keras.layers.Layer):
         super().__init__(**kwargs)
         self.num_heads = num_heads
         self.head_size = math.ceil(width / num_heads)
-        self.query, self.key, self.value = (dense(num_heads * self.head_size) for _ in range(3))
-        self.join = dense(width)
+        self.query, self.key, self.value = (
+            dense(num_heads * self.head_size, name=name) for name in ("query", "key", "value")
+        )
+        self.join = dense(width, name="join")
         self.built = True
 
     def call(self, queries: tf.Tensor, tokens: tf.Tensor, bias: tf.Tensor) -> tf.Tensor:
@@ -109,9 +111,9 @@ class _Pooling(_Attention):
 class _Block(keras.layers.Layer):
     def __init__(self, width: int, num_heads: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.attention = _Attention(width, num_heads)
-        self.feed_forward = mlp([2 * width], width)
-        self.norms = [keras.layers.LayerNormalization(epsilon=1e-5) for _ in range(2)]
+        self.attention = _Attention(width, num_heads, name="attention")
+        self.feed_forward = mlp([2 * width], width, name="feed_forward")
+        self.norms = [keras.layers.LayerNormalization(epsilon=1e-5, name="norm") for _ in range(2)]
         self.built = True
 
     def call(self, tokens: tf.Tensor, presence: tf.Tensor, bias: tf.Tensor) -> tf.Tensor:

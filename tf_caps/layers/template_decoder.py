@@ -87,15 +87,15 @@ class TemplateDecoder(keras.layers.Layer):
             self.raw_scale = self._add_scalar("scale")
         self.color_network = None
         if parts_shape.get("features", (0,))[-1]:
-            self.color_network = mlp([32], channels)
+            self.color_network = mlp([32], channels, name="color_network")
             self.color_network.build(parts_shape["features"])
         if self.predicted:
             self.offset_head = CapsuleDense(
-                self.num_parts, math.prod(shape[1:]) * channels, gain=0.1
+                self.num_parts, math.prod(shape[1:]) * channels, gain=0.1, name="offset_head"
             )
             self.offset_head.build((self.num_parts, None, parts_shape["features"][-1]))
         if self.backdrop:
-            self.backdrop_color = dense(channels, "sigmoid")
+            self.backdrop_color = dense(channels, "sigmoid", name="backdrop_color")
             self.backdrop_color.build(parts_shape["summary"])
 
     def templates(self, parts: Parts | None = None) -> tf.Tensor:

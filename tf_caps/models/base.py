@@ -7,6 +7,7 @@ import keras
 import tensorflow as tf
 
 from tf_caps.models.config import Config
+from tf_caps.weights import keras_file
 
 ConfigT = TypeVar("ConfigT", bound=Config)
 Tensors = dict[str, tf.Tensor]
@@ -73,11 +74,16 @@ class ConfiguredModel(keras.Model, Generic[ConfigT]):
         self.optimizer.apply_gradients([pair for pair in pairs if pair[0] is not None])
         return terms
 
+    def prepared(self, batch: Any) -> Any:
+        """Does to a batch of `fit` what the family's `load_data` does to the data of a training."""
+        return batch
+
     def train_step(self, data: Any) -> Terms:
-        return self._running_means(self.update(_without_labels(data)))
+        return self._running_means(self.update(self.prepared(_without_labels(data))))
 
     def test_step(self, data: Any) -> Terms:
-        return self._running_means(self.loss_terms(_without_labels(data), training=False))
+        batch = self.prepared(_without_labels(data))
+        return self._running_means(self.loss_terms(batch, training=False))
 
     @property
     def metrics(self) -> list[keras.metrics.Metric]:
@@ -85,6 +91,23 @@ class ConfiguredModel(keras.Model, Generic[ConfigT]):
 
     def _running_means(self, terms: Terms) -> Terms:
         return {name: self._term_means[name](value) for name, value in terms.items()}
+
+    def save_own_variables(self, store: Any) -> None:
+        keras_file.save(self, self.all_optimizers() if self.compiled else [], store)
+
+    def load_own_variables(self, store: Any) -> None:
+        keras_file.load(self, self.all_optimizers() if self.compiled else [], store)
+
+    def __dir__(self) -> list[str]:
+        # Keras would go on to save every layer and optimiser that dir() lists, by its class.
+        def is_saved_by_name(value: Any) -> bool:
+            if isinstance(value, list | tuple | dict):
+                items = value.values() if isinstance(value, dict) else value
+                return any(map(is_saved_by_name, items))
+            return isinstance(value, keras.Layer | keras.Optimizer)
+
+        hidden = {"layers", *(key for key, value in vars(self).items() if is_saved_by_name(value))}
+        return [key for key in super().__dir__() if key not in hidden]
 
     def get_config(self) -> dict[str, Any]:
         return {"name": self.name, "config": asdict(self.config)}

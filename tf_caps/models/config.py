@@ -1,9 +1,17 @@
 """The settings that every family's config starts from."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from tf_caps.errors import UsageError
+
+
+class Idle(NamedTuple):
+    """`keys` have no effect, given the setting that `cause` spells out."""
+
+    keys: tuple[str, ...]
+    cause: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,6 +31,10 @@ class Config:
     def __post_init__(self) -> None:
         self.require_positive("steps", "batch_size")
         self.require(0 <= self.seed < 2**31, "seed", "from 0 to 2147483647")
+
+    def idle(self) -> Iterator[Idle]:
+        """The settings that have no effect in this recipe. A user who gives one is warned."""
+        yield from ()
 
     def require(self, holds: bool, key: str, wanted: str) -> None:
         """Raises unless `holds`, saying that `key` must be `wanted`."""
@@ -54,6 +66,11 @@ class ImageConfig(Config):
             height, width, channels = self.image_shape
             valid = min(height, width) >= 2 and channels in (1, 3)
             self.require(valid, "image_shape", "[height, width, 1 or 3] with sides of 2 or more")
+
+    def idle(self) -> Iterator[Idle]:
+        yield from super().idle()
+        if self.image_shape is not None:
+            yield Idle(("max_side",), "an image_shape")
 
     @property
     def shape(self) -> tuple[int, int, int]:

@@ -111,6 +111,7 @@ class Serving:
         image_shape: set if the first input is images [B,H,W,C] in [0, 1]; the export then takes
             other sizes and encoded images too. Further inputs pass through as they are.
         centre_square: images of another shape are cropped to it, not stretched.
+        any_size: `predict` takes grey or RGB images as they are, so none is resized for it.
     """
 
     inputs: Mapping[str, tf.TensorSpec]
@@ -118,6 +119,7 @@ class Serving:
     encode: Any
     image_shape: tuple[int, int, int] | None = None
     centre_square: bool = False
+    any_size: bool = False
 
 
 class Family(ABC, Generic[ConfigT, DataT, ModelT]):

@@ -21,19 +21,23 @@ def fit(images: tf.Tensor, shape: Shape, centre_square: bool = False) -> tf.Tens
         side = tf.reduce_min(sides)
         top, left = tf.unstack((sides - side) // 2)
         images = images[:, top : top + side, left : left + side]
-    own_channels = tf.shape(images)[-1]
-    tf.debugging.assert_less_equal(
-        own_channels, 4, "Images must have shape [batch, height, width, 1 to 4 channels]."
-    )
-    has_alpha = own_channels % 2 == 0
-    alpha = tf.where(has_alpha, images[..., -1:], 1.0)
-    on_white = images[..., : tf.where(own_channels < 3, 1, 3)] * alpha + (1 - alpha)
-    resized = tf.image.resize(on_white, (height, width), "bilinear", antialias=True)
+    plain = on_white(images)
+    resized = tf.image.resize(plain, (height, width), "bilinear", antialias=True)
     rgb = tf.broadcast_to(resized, [tf.shape(images)[0], height, width, 3])
     if channels == 3:
         return rgb
     grey = tf.reduce_sum(rgb * _LUMA, axis=-1, keepdims=True)
-    return tf.where(own_channels < 3, rgb[..., :1], grey)
+    return tf.where(tf.shape(plain)[-1] == 1, rgb[..., :1], grey)
+
+
+def on_white(images: tf.Tensor) -> tf.Tensor:
+    """`images` [B,h,w,1 to 4] as grey or RGB, with white behind whatever was transparent."""
+    channels = tf.shape(images)[-1]
+    tf.debugging.assert_less_equal(
+        channels, 4, "Images must have shape [batch, height, width, 1 to 4 channels]."
+    )
+    alpha = tf.where(channels % 2 == 0, images[..., -1:], 1.0)
+    return images[..., : tf.where(channels < 3, 1, 3)] * alpha + (1 - alpha)
 
 
 def require_unit_range(images: tf.Tensor) -> None:
@@ -46,17 +50,21 @@ def decode(files: tf.Tensor, shape: Shape, centre_square: bool = False) -> tf.Te
     """The pictures in encoded `files` [B], each upright and converted, as float32 [B,*shape]."""
 
     def decode_one(content: tf.Tensor) -> tf.Tensor:
-        pixels = tf.cond(
-            tf.io.is_jpeg(content),
-            # Pillow's method; the default is a faster one that differs by several levels.
-            lambda: tf.io.decode_jpeg(content, channels=3, dct_method="INTEGER_ACCURATE"),
-            lambda: tf.io.decode_image(content, expand_animations=False),
-        )
-        upright = _upright(tf.ensure_shape(pixels, [None] * 3), _orientation(content))
-        fitted = fit(tf.cast(upright[None], tf.float32) / 255, shape, centre_square)
-        return tf.round(fitted[0] * 255) / 255
+        return tf.round(fit(picture(content), shape, centre_square)[0] * 255) / 255
 
     return tf.map_fn(decode_one, files, fn_output_signature=tf.TensorSpec(shape, tf.float32))
+
+
+def picture(content: tf.Tensor) -> tf.Tensor:
+    """The upright picture in one encoded file, as float32 [1,h,w,1 to 4]."""
+    pixels = tf.cond(
+        tf.io.is_jpeg(content),
+        # Pillow's method; the default is a faster one that differs by several levels.
+        lambda: tf.io.decode_jpeg(content, channels=3, dct_method="INTEGER_ACCURATE"),
+        lambda: tf.io.decode_image(content, expand_animations=False),
+    )
+    upright = _upright(tf.ensure_shape(pixels, [None] * 3), _orientation(content))
+    return tf.cast(upright[None], tf.float32) / 255
 
 
 def _orientation(content: tf.Tensor) -> tf.Tensor:

@@ -2,6 +2,7 @@
 
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import keras
 import tensorflow as tf
@@ -56,10 +57,14 @@ def _signatures(serving: Serving) -> dict[str, Signature]:
     others = {key: spec for key, spec in serving.inputs.items() if key != name}
 
     def from_pixels(**inputs: tf.Tensor) -> dict[str, tf.Tensor]:
-        images.require_unit_range(inputs[name])
-        return serving.predict(**inputs | {name: images.fit(inputs[name], shape, crop)})
+        given = inputs[name]
+        images.require_unit_range(given)
+        taken = images.on_white(given) if serving.any_size else images.fit(given, shape, crop)
+        return serving.predict(**inputs | {name: taken})
 
     def from_files(image_bytes: tf.Tensor, **inputs: tf.Tensor) -> dict[str, tf.Tensor]:
+        if serving.any_size:
+            return _file_by_file(serving.predict, image_bytes)
         return serving.predict(**inputs | {name: images.decode(image_bytes, shape, crop)})
 
     pixels, files = tf.TensorSpec([None] * 4, tf.float32), tf.TensorSpec([None], tf.string)
@@ -67,3 +72,16 @@ def _signatures(serving: Serving) -> dict[str, Signature]:
         "serving_default": Signature({name: pixels} | others, from_pixels),
         "serving_bytes": Signature({"image_bytes": files} | others, from_files),
     }
+
+
+def _file_by_file(predict: Any, files: tf.Tensor) -> dict[str, tf.Tensor]:
+    """Pictures of different sizes cannot share a batch."""
+
+    @tf.function(input_signature=[tf.TensorSpec([], tf.string)], autograph=False)
+    def answer(content: tf.Tensor) -> dict[str, tf.Tensor]:
+        outputs = predict(images.on_white(images.picture(content)))
+        return {name: value[0] for name, value in outputs.items()}
+
+    outputs = answer.get_concrete_function().structured_outputs
+    specs = {name: tf.TensorSpec(value.shape, value.dtype) for name, value in outputs.items()}
+    return tf.map_fn(answer, files, fn_output_signature=specs)

@@ -5,7 +5,7 @@ import logging
 import re
 import zipfile
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,6 +15,8 @@ from tf_caps.errors import TrainingError
 from tf_caps.models.base import ConfiguredModel
 from tf_caps.models.family import Curriculum
 from tf_caps.training.files import write_atomically
+from tf_caps.weights import format_1
+from tf_caps.weights.names import named_optimizers, named_variables
 
 KEPT = 3
 
@@ -25,10 +27,8 @@ Variables = Mapping[str, Any]
 
 def training_variables(model: ConfiguredModel[Any], curriculum: Curriculum) -> Variables:
     """Every variable that a training changes. The data position follows from the step."""
-    # Keras numbers its names by what the process built before, so places are used instead.
-    variables = {f"model.{i}": variable for i, variable in enumerate(model.variables)}
-    for number, optimizer in enumerate(model.all_optimizers()):
-        variables |= {f"optimizer{number}.{i}": v for i, v in enumerate(optimizer.variables)}
+    variables = {f"model.{name}": variable for name, variable in named_variables(model).items()}
+    variables |= named_optimizers(model, model.all_optimizers())
     return variables | {f"curriculum.{name}": v for name, v in curriculum.state.items()}
 
 
@@ -51,6 +51,15 @@ class Checkpoint:
     def fits(self, variables: Variables) -> bool:
         shapes = {name: value.shape for name, value in self.values.items()}
         return shapes == {name: tuple(variable.shape) for name, variable in variables.items()}
+
+    def migrated(self, variables: Variables) -> Self:
+        """With today's names, if it numbers its values as format 1 did and has the right count."""
+        old_names = format_1.checkpoint_names(variables)
+        if self.values.keys() != set(old_names.values()):
+            return self
+        renamed = {name: self.values[old] for name, old in old_names.items()}
+        later = self.capture({name: variables[name] for name in variables if name not in renamed})
+        return replace(self, values={**renamed, **later.values})
 
     def to_bytes(self) -> bytes:
         buffer = io.BytesIO()
@@ -82,8 +91,7 @@ class Checkpoints:
         for name, value in checkpoint.values.items():
             # A finite loss can have a gradient that is not, which only the next loss would show.
             if name.startswith(("model", "optimizer")) and not np.isfinite(value).all():
-                path = self._variables[name].path
-                raise TrainingError(f"The variable {path} is not finite after step {step}.")
+                raise TrainingError(f"The variable {name} is not finite after step {step}.")
         write_atomically(self._folder / f"step-{step:08d}.npz", checkpoint.to_bytes())
         for _, file in sorted(self._files().items())[:-KEPT]:
             file.unlink()
@@ -93,10 +101,12 @@ class Checkpoints:
         for _, file in sorted(self._files().items(), reverse=True):
             content = file.read_bytes()
             try:
-                return Checkpoint.from_bytes(content)
+                checkpoint = Checkpoint.from_bytes(content)
             except Exception:  # zipfile and NumPy raise many kinds, by where the damage lies
                 logger.warning("%s is damaged, so it is passed over.", file)
                 file.replace(file.with_suffix(".damaged"))
+            else:
+                return checkpoint.migrated(self._variables)
         return None
 
     def _files(self) -> dict[int, Path]:

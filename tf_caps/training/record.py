@@ -19,7 +19,7 @@ from tf_caps.models.config import Config
 from tf_caps.models.family import Family
 from tf_caps.training.settings import typed_settings
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SPLITS = ("test", "validation")
 
 #: The keys of config.json that are not settings of the model.
@@ -78,10 +78,10 @@ class Record:
         model, options = table.get("model"), table.get("run", {})
         if not ("format_version" in table and isinstance(model, str) and isinstance(options, dict)):
             raise UsageError("It was not written by tf_caps. Give a folder made by `train`.")
-        if table["format_version"] != FORMAT_VERSION:
+        if table["format_version"] not in range(1, FORMAT_VERSION + 1):
             raise UsageError(
                 f"It has format {table['format_version']}, and tf_caps {tf_caps.__version__} "
-                f"reads format {FORMAT_VERSION}. Upgrade tf_caps."
+                f"reads formats 1 to {FORMAT_VERSION}. Upgrade tf_caps."
             )
         config_type = type(get_family(model).presets["quick"])
         config = config_type(**typed_settings(config_type, settings_of(table)))

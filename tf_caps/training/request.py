@@ -1,5 +1,6 @@
 """What a user asks of a training, and the record that follows from it."""
 
+import logging
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -11,6 +12,8 @@ from tf_caps.models.config import Config
 from tf_caps.training.record import Options, Record, absolute_if_path, settings_of
 from tf_caps.training.run import CHECKPOINTS, CONFIG, MODEL, Run, latest_default_folder
 from tf_caps.training.settings import read_settings, typed_settings
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,9 @@ class Request:
                 f"{model} has no preset {options.preset!r}. Choose one of: {', '.join(presets)}."
             )
         preset = presets[options.preset]
-        return Record(model, replace(preset, **self._typed_settings(preset)), options)
+        config = replace(preset, **self._typed_settings(preset))
+        self._warn_of_idle_settings(config)
+        return Record(model, config, options)
 
     def run_to_resume(self, path: Path | None) -> Run:
         """Opens the run in `path`, provided that nothing in the request contradicts it."""
@@ -66,6 +71,15 @@ class Request:
         if self.model is None:
             raise UsageError(f"Say which model to train with --model: {', '.join(MODEL_NAMES)}.")
         return self.model
+
+    def _warn_of_idle_settings(self, config: Config) -> None:
+        table = read_settings(self.config_file) if self.config_file else {}
+        # Another run's config.json lists every key, whether anyone chose it or not.
+        chosen = {*self.settings, *(() if "format_version" in table else table)}
+        for keys, cause in config.idle():
+            for key in sorted(chosen.intersection(keys)):
+                logger.warning("The setting %s has no effect with %s.", key, cause)
+                chosen.remove(key)
 
     def _typed_settings(self, like: Config) -> dict[str, Any]:
         table = read_settings(self.config_file) if self.config_file else {}

@@ -16,7 +16,7 @@ from tf_caps.errors import TrainingError, UsageError
 from tf_caps.models.base import ConfiguredModel
 from tf_caps.models.family import Metrics
 from tf_caps.training.files import StrPath, remove_partial_files, write_atomically
-from tf_caps.training.record import Record
+from tf_caps.training.record import FORMAT_VERSION, Record
 from tf_caps.training.settings import read_settings
 
 PRETRAINED = Path(__file__).parent.parent / "pretrained"
@@ -92,6 +92,11 @@ class Run:
                 "that file and rebuild it from the last checkpoint with `train --resume`."
             ) from error
         return model
+
+    def upgrade_record(self) -> None:
+        """Marks an older run as one of today's format, before files of that format join it."""
+        if read_settings(self.path / CONFIG)["format_version"] < FORMAT_VERSION:
+            write_atomically(self.path / CONFIG, self.record.to_json())
 
     def _unfinished(self, name: str) -> UsageError:
         return UsageError(

@@ -131,6 +131,7 @@ def _lead(
         with _saying_what_is_kept(run, checkpoints):
             if resume:
                 start = _restore(run, training, checkpoints)
+                run.upgrade_record()
             else:
                 logger.info("Training %s on %s in %s.", record.model, record.config.data, run.path)
                 start = Checkpoint.capture(training.variables)

@@ -1,74 +1,56 @@
 """Starts a model from the weights of a finished run, as far as they fit."""
 
 import logging
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import keras
 
 from tf_caps.errors import UsageError
 from tf_caps.training.run import CONFIG, Run
+from tf_caps.weights.names import Named, named_weights
 
 logger = logging.getLogger(__name__)
 
-#: The attribute names and list positions that lead from a model to one of its layers.
-Place = tuple[str, ...]
-
 
 def take_fitting_weights(model: keras.Model, run: str) -> None:
-    """Copies each layer that has the same place and shapes in `run`, and logs the others."""
+    """Copies each layer whose weights have the same names and shapes in `run`. Logs the others."""
     source = Run.open(run)
-    theirs = dict(_own_weights(source.load_model(), (), set()))
-    ours = dict(_own_weights(model, (), set()))
-    fitting = [place for place in ours if _shapes(ours[place]) == _shapes(theirs.get(place, []))]
+    ours, theirs = _by_layer(model), _by_layer(source.load_model())
+    fitting = [layer for layer in ours if _shapes(ours[layer]) == _shapes(theirs.get(layer, {}))]
     same_sizes = f"--model={source.record.model} --config={source.path / CONFIG}"
     if not fitting:
         raise UsageError(
             f"No weight of {run} fits this model. Drop --init, or take its sizes with {same_sizes}."
         )
-    for place in fitting:
-        for target, value in zip(ours[place], theirs[place], strict=True):
-            target.assign(value)
+    copied = {name: weight for layer in fitting for name, weight in theirs[layer].items()}
+    for name, weight in named_weights(model).items():
+        if name in copied:
+            weight.assign(copied[name])
 
-    left_out = [place for place in ours | theirs if place not in fitting]
+    every = (name for layers in (ours, theirs) for own in layers.values() for name in own)
+    left_out = dict.fromkeys(_widest(name, list(copied)) for name in every if name not in copied)
     if not left_out:
         logger.info("Starting from the weights of %s.", run)
         return
-    names = dict.fromkeys(_widest_name(place, fitting) for place in left_out)
     logger.warning(
         "Starting %d of %d layers from %s. Left out, for other shapes or no counterpart: %s.",
-        *(len(fitting), len(ours), run, ", ".join(names)),
+        *(len(fitting), len(ours), run, ", ".join(left_out)),
     )
 
 
-def _own_weights(
-    value: Any, place: Place, seen: set[int]
-) -> Iterator[tuple[Place, list[keras.Variable]]]:
-    """The weights under `value`, by the layer that made them.
-
-    Keras numbers layers by what the process built before, so their names cannot be matched.
-    """
-    if isinstance(value, list | tuple):
-        value = dict(enumerate(value))
-    if isinstance(value, Mapping):
-        for key, item in value.items():
-            yield from _own_weights(item, (*place, str(key).lstrip("_")), seen)
-    elif isinstance(value, keras.Layer) and id(value) not in seen:
-        seen.add(id(value))
-        # Keras lists every sublayer again in private attributes, which therefore go last.
-        attributes = sorted(vars(value).items(), key=lambda item: item[0].startswith("_"))
-        yield from _own_weights(dict(attributes), place, seen)
-        if own := [weight for weight in value.weights if id(weight) not in seen]:
-            seen.update(map(id, own))
-            # A layer's own weights get a place beside its sublayers, not above them.
-            yield (*place, "+".join(weight.name for weight in own)), own
+def _by_layer(model: keras.Model) -> dict[str, Named]:
+    layers: dict[str, Named] = {}
+    for name, weight in named_weights(model).items():
+        layers.setdefault(name.rpartition(".")[0], {})[name] = weight
+    return layers
 
 
-def _shapes(weights: Sequence[keras.Variable]) -> list[tuple[int, ...]]:
-    return [tuple(weight.shape) for weight in weights]
+def _shapes(weights: Named) -> dict[str, tuple[int, ...]]:
+    return {name: tuple(weight.shape) for name, weight in weights.items()}
 
 
-def _widest_name(place: Place, fitting: Sequence[Place]) -> str:
-    """Names the largest part of the model around `place` in which nothing fits."""
-    parts = (place[:depth] for depth in range(1, len(place) + 1))
-    return ".".join(next(p for p in parts if all(other[: len(p)] != p for other in fitting)))
+def _widest(name: str, copied: Sequence[str]) -> str:
+    """Names the largest part of the model around the weight `name` in which nothing was copied."""
+    steps = name.split(".")
+    parts = (".".join(steps[:depth]) for depth in range(1, len(steps) + 1))
+    return next(part for part in parts if not any(c.startswith(f"{part}.") for c in copied))

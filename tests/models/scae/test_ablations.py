@@ -11,7 +11,7 @@ CANVAS = tf.random.stateless_uniform((4, 24, 24, 1), (0, 0))
 
 
 def votes_of(model):
-    return model.object_layers[0].explain(*model.climb(model.part_encoder(CANVAS))[0])[0]
+    return model.objects.explain(model.levels(model.part_encoder(CANVAS))[0].objects).votes
 
 
 def test_a_term_of_weight_zero_leaves_the_loss(build):
@@ -34,7 +34,7 @@ def test_each_noise_can_be_switched_off_alone(build, quiet):
         model.part_encoder(CANVAS, training=True)["presence"], parts["presence"]
     )
     same_objects = np.array_equal(
-        *(model.climb(parts, flag)[0][1].presence for flag in (True, False))
+        *(model.levels(parts, flag)[0].objects.presence for flag in (True, False))
     )
     assert (same_parts, same_objects) == (quiet == "part_noise", quiet == "object_noise")
 
@@ -67,10 +67,8 @@ def test_mean_pooling_forgets_positions_and_dense_pooling_does_not(build):
 def test_an_mlp_replaces_the_set_transformer_and_sees_the_order_of_parts(build):
     for kind in ("set_transformer", "mlp"):
         model = build("paper", object_encoder=kind)
-        encoder, (parts, _) = (
-            model.object_layers[0].encoder,
-            *model.climb(model.part_encoder(CANVAS)),
-        )
+        encoder = model.objects.encoder
+        parts = model.levels(model.part_encoder(CANVAS))[0].objects.parts
         backwards = {name: value[:, ::-1] for name, value in parts.items()}
         unchanged = np.allclose(encoder(parts), encoder(backwards), atol=1e-5)
         assert unchanged == isinstance(encoder.network, SetTransformer) == (kind != "mlp")
@@ -90,7 +88,7 @@ def test_without_special_features_parts_have_no_colour(build):
     [
         ({"predicted_templates": True}, lambda model: model.part_decoder.offset_head),
         ({"learned_background": True}, lambda model: model.part_decoder.backdrop_color),
-        ({"object_layers": 2}, lambda model: model.object_layers[1].decoder.pose_head),
+        ({"object_layers": 2}, lambda model: model.objects.upper.decoder.pose_head),
     ],
     ids=["predicted_templates", "learned_background", "object_layers"],
 )

@@ -15,7 +15,7 @@ def test_every_object_term_matches_numpy(build, paper_forms):
     forms = {"normalize_votes": True, "dummy_vote": False, "posterior_mass": "unnormalized"}
     model = build("paper", **(forms if paper_forms else {}))
     parts = model.part_encoder(model.on_canvas(IMAGES))
-    votes, _ = model.object_layers[0].explain(*model.climb(parts)[0])
+    votes = model.objects.explain(model.levels(parts)[0].objects).votes
     poses, present = parts["poses"].numpy(), parts["presence"].numpy()
     weights = votes["vote_presence"].numpy().astype(float)
     density = stats.norm.pdf(poses[:, None], votes["votes"], votes["scales"][..., None]).prod(-1)
@@ -55,8 +55,8 @@ def test_object_terms_reach_the_part_encoder_through_special_features_only(build
     parts = model.part_encoder(model.on_canvas(IMAGES))
     with tf.GradientTape() as tape:
         tape.watch(parts)
-        terms = model.object_layers[0].terms(*model.climb(parts)[0], training=False)
-    gradients = tape.gradient(terms, parts)
+        account = model.objects.explain(model.levels(parts)[0].objects)
+    gradients = tape.gradient([account.explanation.score, account.prior, account.posterior], parts)
     assert [name for name, gradient in gradients.items() if gradient is not None] == ["features"]
 
 

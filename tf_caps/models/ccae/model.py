@@ -36,9 +36,11 @@ class ConstellationAutoencoder(ConfiguredModel[CcaeConfig]):
     def __init__(self, config: CcaeConfig, **kwargs: Any) -> None:
         super().__init__(config, **kwargs)
         if config.encoder == "agreement":
-            self.capsules = AgreementCapsules(config.num_capsules, config.num_votes)
+            self.capsules = AgreementCapsules(
+                config.num_capsules, config.num_votes, name="capsules"
+            )
         else:
-            self.capsules = TransformerCapsules(config)
+            self.capsules = TransformerCapsules(config, name="capsules")
         x, y, self.radius = config.frame or (0.0, 0.0, 1.0)
         self.center = (x, y)
 

@@ -29,6 +29,7 @@ class TransformerCapsules(keras.layers.Layer):
             output_width=config.code_width,
             num_blocks=config.num_blocks,
             num_heads=config.num_heads,
+            name="encoder",
         )
         self.decoder = ObjectDecoder(
             config.num_capsules,
@@ -38,12 +39,13 @@ class TransformerCapsules(keras.layers.Layer):
             noise=config.presence_noise,
             similarity=True,
             deformations=config.deformations and not is_baseline,
+            name="decoder",
         )
         for head in (self.decoder.pose_head, *self.decoder.deformation_heads):
             head.gain = config.pose_gain
         if is_baseline:
             self.point_head = CapsuleDense(
-                config.num_capsules, 2 * config.num_votes, gain=config.pose_gain
+                config.num_capsules, 2 * config.num_votes, gain=config.pose_gain, name="point_head"
             )
 
     def build(self, points_shape: tuple[int, ...]) -> None:

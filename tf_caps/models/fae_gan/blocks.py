@@ -16,14 +16,22 @@ class Block(keras.Layer):
     """A convolution, a normalisation and a leaky ReLU. A `stride` of -2 doubles the map."""
 
     def __init__(
-        self, channels: int, norm: Norm, leak: float = 0.0, kernel: int = 4, stride: int = 2
+        self,
+        channels: int,
+        norm: Norm,
+        leak: float = 0.0,
+        kernel: int = 4,
+        stride: int = 2,
+        name: str = "stage",
     ) -> None:
-        super().__init__()
+        super().__init__(name=name)
         if stride == -2:
-            self.convolve = Doubling(channels, use_bias=norm == "none")
+            self.convolve = Doubling(channels, use_bias=norm == "none", name="convolve")
         else:
-            self.convolve = Convolution(channels, kernel, stride, use_bias=norm == "none")
-        self.normalize = None if norm == "none" else normalization(norm)
+            self.convolve = Convolution(
+                channels, kernel, stride, use_bias=norm == "none", name="convolve"
+            )
+        self.normalize = None if norm == "none" else normalization(norm, name="normalize")
         self.leak = leak
         self.built = True
 
@@ -37,8 +45,10 @@ class Block(keras.Layer):
 class Pyramid(keras.Layer):
     """Halves maps of `side` once for each of `widths`, and returns the maps of every stage."""
 
-    def __init__(self, side: int, widths: Sequence[int], norm: Norm, leak: float = 0.2) -> None:
-        super().__init__()
+    def __init__(
+        self, side: int, widths: Sequence[int], norm: Norm, leak: float = 0.2, **kwargs: Any
+    ) -> None:
+        super().__init__(**kwargs)
         self.stages = []
         for width in widths:
             side //= 2
@@ -57,10 +67,10 @@ class Pyramid(keras.Layer):
 class Head(keras.Layer):
     """Maps [B,H,W,C] to [B,outputs], through a hidden layer unless `hidden` is 0."""
 
-    def __init__(self, hidden: int, outputs: int, leak: float = 0.2) -> None:
-        super().__init__()
-        self.hidden = keras.layers.Dense(hidden) if hidden else None
-        self.outputs = keras.layers.Dense(outputs)
+    def __init__(self, hidden: int, outputs: int, leak: float = 0.2, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.hidden = keras.layers.Dense(hidden, name="hidden") if hidden else None
+        self.outputs = keras.layers.Dense(outputs, name="outputs")
         self.leak = leak
         self.built = True
 

@@ -1,6 +1,6 @@
 """The networks that generators are trained against."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import keras
 import tensorflow as tf
@@ -20,19 +20,19 @@ class Verdict(NamedTuple):
 class Critic(keras.Layer):
     """One trunk under a Wasserstein critic and a classifier. StarGAN's scores patches."""
 
-    def __init__(self, config: EditorConfig) -> None:
-        super().__init__()
+    def __init__(self, config: EditorConfig, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
         size, count = config.image_size, len(config.label_names)
         if config.method == "stargan":
             widths = config.widths(config.critic_width, min(STAGES + 1, size.bit_length() - 2))
-            self.trunk = Pyramid(size, widths, "none", leak=0.01)
-            self.score = Convolution(1, 3, use_bias=False)
-            self.classify = Head(0, count)
+            self.trunk = Pyramid(size, widths, "none", leak=0.01, name="trunk")
+            self.score = Convolution(1, 3, use_bias=False, name="score")
+            self.classify = Head(0, count, name="classify")
         else:
             widths = config.widths(config.critic_width)
-            self.trunk = Pyramid(size, widths, config.critic_norm)
-            self.score = Head(widths[-1], 1)
-            self.classify = Head(widths[-1], count)
+            self.trunk = Pyramid(size, widths, config.critic_norm, name="trunk")
+            self.score = Head(widths[-1], 1, name="score")
+            self.classify = Head(widths[-1], count, name="classify")
         self.built = True
 
     def call(self, images: tf.Tensor) -> Verdict:
@@ -44,12 +44,12 @@ class Critic(keras.Layer):
 class ConditionalDiscriminator(keras.Layer):
     """IcGAN's: the logit [B,1] that images are real and have the attributes of a code [B,C]."""
 
-    def __init__(self, config: EditorConfig) -> None:
-        super().__init__()
+    def __init__(self, config: EditorConfig, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
         first, *others = config.widths(config.critic_width)
-        self.first = Block(first, "none", leak=0.2)
-        self.trunk = Pyramid(config.image_size // 2, others, "batch")
-        self.head = Head(0, 1)
+        self.first = Block(first, "none", leak=0.2, name="first")
+        self.trunk = Pyramid(config.image_size // 2, others, "batch", name="trunk")
+        self.head = Head(0, 1, name="head")
         self.built = True
 
     def call(self, images: tf.Tensor, code: tf.Tensor, training: bool = False) -> tf.Tensor:
@@ -60,10 +60,10 @@ class ConditionalDiscriminator(keras.Layer):
 class LatentClassifier(keras.Layer):
     """Fader Networks': the logits [B,C] of the attributes, from an encoder's last map."""
 
-    def __init__(self, config: EditorConfig) -> None:
-        super().__init__()
-        self.drop = keras.layers.Dropout(0.3)
-        self.head = Head(4 * config.widths(config.width)[-1], len(config.label_names))
+    def __init__(self, config: EditorConfig, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.drop = keras.layers.Dropout(0.3, name="drop")
+        self.head = Head(4 * config.widths(config.width)[-1], len(config.label_names), name="head")
         self.built = True
 
     def call(self, maps: tf.Tensor, training: bool = False) -> tf.Tensor:

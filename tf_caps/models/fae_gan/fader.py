@@ -21,8 +21,8 @@ class FaderGame(Game):
 
     def __init__(self, config: EditorConfig) -> None:
         super().__init__(config)
-        self.generator = Generator(config)
-        self.critic = LatentClassifier(config)
+        self.generator = Generator(config, name="generator")
+        self.critic = LatentClassifier(config, name="critic")
 
     def players(self) -> dict[str, list[keras.Layer]]:
         return {"generator": [self.generator], "critic": [self.critic]}

@@ -38,7 +38,7 @@ class Game(keras.Layer):
     generator: Any
 
     def __init__(self, config: EditorConfig) -> None:
-        super().__init__()
+        super().__init__(name="game")
         self.config = config
         self.seeds = keras.random.SeedGenerator()
         self.built = True

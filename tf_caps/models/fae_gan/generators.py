@@ -1,7 +1,7 @@
 """Generators. Each encodes images [B,S,S,3] in [-1, 1], then decodes them under a code [B,C]."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import keras
 import tensorflow as tf
@@ -21,13 +21,15 @@ class Decoded(NamedTuple):
 class Decoder(keras.Layer):
     """Five transposed convolutions from the last of an encoder's maps, with the method's skips."""
 
-    def __init__(self, config: EditorConfig) -> None:
-        super().__init__()
+    def __init__(self, config: EditorConfig, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
         is_fae_gan = config.method == "fae_gan"
         norm = config.decoder_norm if is_fae_gan else "batch"
         widths = config.widths(config.decoder_width, STAGES - 1)
         self.stages = [Block(width, norm, stride=-2) for width in reversed(widths)]
-        self.to_pixels = keras.layers.Conv2DTranspose(3, 4, 2, "same", activation="tanh")
+        self.to_pixels = keras.layers.Conv2DTranspose(
+            3, 4, 2, "same", activation="tanh", name="to_pixels"
+        )
         # How many stages are followed by a skip, and how many by the code.
         self.skips, self.coded = {
             "fae_gan": (0 if config.skips == "none" else 4, 4),
@@ -37,7 +39,7 @@ class Decoder(keras.Layer):
         }[config.method]
         settings = config.attention_width, config.attention_statistics, config.attention_gate
         attended = self.skips if is_fae_gan and config.skips == "attention" else 0
-        self.attend = [AttentionNormalization(*settings) for _ in range(attended)]
+        self.attend = [AttentionNormalization(*settings, name="attend") for _ in range(attended)]
         self.built = True
 
     def call(
@@ -61,10 +63,12 @@ class Decoder(keras.Layer):
 class Generator(keras.Layer):
     """The encoder and decoder of FAE-GAN, AttGAN and Fader Networks."""
 
-    def __init__(self, config: EditorConfig) -> None:
-        super().__init__()
-        self.encoder = Pyramid(config.image_size, config.widths(config.width), "batch")
-        self.decoder = Decoder(config)
+    def __init__(self, config: EditorConfig, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.encoder = Pyramid(
+            config.image_size, config.widths(config.width), "batch", name="encoder"
+        )
+        self.decoder = Decoder(config, name="decoder")
         self.built = True
 
     def encode(self, images: tf.Tensor, training: bool = False) -> list[tf.Tensor]:
@@ -77,17 +81,22 @@ class Generator(keras.Layer):
 class StarGenerator(keras.Layer):
     """StarGAN's generator. The code joins the pixels, so nothing can be encoded ahead of it."""
 
-    def __init__(self, config: EditorConfig) -> None:
-        super().__init__()
+    def __init__(self, config: EditorConfig, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
         first, second, third = config.widths(config.width, 3)
-        self.down = [Block(first, "instance", kernel=7, stride=1)]
-        self.down += [Block(width, "instance") for width in (second, third)]
+        self.down = [Block(first, "instance", kernel=7, stride=1, name="down")]
+        self.down += [Block(width, "instance", name="down") for width in (second, third)]
         self.residuals = [
-            [Block(third, "instance", leak, kernel=3, stride=1) for leak in (0, 1)]
+            [
+                Block(third, "instance", leak, kernel=3, stride=1, name="residual_block")
+                for leak in (0, 1)
+            ]
             for _ in range(config.residual_blocks)
         ]
-        self.up = [Block(width, "instance", stride=-2) for width in (second, first)]
-        self.to_pixels = keras.layers.Conv2D(3, 7, 1, "same", activation="tanh", use_bias=False)
+        self.up = [Block(width, "instance", stride=-2, name="up") for width in (second, first)]
+        self.to_pixels = keras.layers.Conv2D(
+            3, 7, 1, "same", activation="tanh", use_bias=False, name="to_pixels"
+        )
         self.built = True
 
     def encode(self, images: tf.Tensor, training: bool = False) -> list[tf.Tensor]:
@@ -107,13 +116,13 @@ class StarGenerator(keras.Layer):
 class NoiseGenerator(keras.Layer):
     """IcGAN's conditional DCGAN, and the encoder that finds the noise behind an image."""
 
-    def __init__(self, config: EditorConfig) -> None:
-        super().__init__()
-        self.encoder = Regressor(config, config.noise_size)
+    def __init__(self, config: EditorConfig, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.encoder = Regressor(config, config.noise_size, name="encoder")
         side, channels = config.image_size >> STAGES, config.widths(config.width)[-1]
         self.first_shape = (side, side, channels)
-        self.project = keras.layers.Dense(side * side * channels, "relu")
-        self.decoder = Decoder(config)
+        self.project = keras.layers.Dense(side * side * channels, "relu", name="project")
+        self.decoder = Decoder(config, name="decoder")
         self.built = True
 
     def encode(self, images: tf.Tensor, training: bool = False) -> list[tf.Tensor]:
@@ -127,11 +136,11 @@ class NoiseGenerator(keras.Layer):
 class Regressor(keras.Layer):
     """Images [B,S,S,3] to [B,outputs]."""
 
-    def __init__(self, config: EditorConfig, outputs: int) -> None:
-        super().__init__()
+    def __init__(self, config: EditorConfig, outputs: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
         widths = config.widths(config.width)
-        self.pyramid = Pyramid(config.image_size, widths, "batch")
-        self.head = Head(4 * widths[-1], outputs)
+        self.pyramid = Pyramid(config.image_size, widths, "batch", name="pyramid")
+        self.head = Head(4 * widths[-1], outputs, name="head")
         self.built = True
 
     def call(self, images: tf.Tensor, training: bool = False) -> tf.Tensor:

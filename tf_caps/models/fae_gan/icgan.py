@@ -19,9 +19,11 @@ class InvertibleGame(Game):
 
     def __init__(self, config: EditorConfig) -> None:
         super().__init__(config)
-        self.generator = NoiseGenerator(config)
-        self.critic = ConditionalDiscriminator(config)
-        self.attribute_encoder = Regressor(config, len(config.label_names))
+        self.generator = NoiseGenerator(config, name="generator")
+        self.critic = ConditionalDiscriminator(config, name="critic")
+        self.attribute_encoder = Regressor(
+            config, len(config.label_names), name="attribute_encoder"
+        )
 
     def players(self) -> dict[str, list[keras.Layer]]:
         return {

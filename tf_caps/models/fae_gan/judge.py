@@ -1,5 +1,7 @@
 """The classifier that scores edits. It learns from real faces alone, and no loss ever sees it."""
 
+from typing import Any
+
 import keras
 import tensorflow as tf
 from tqdm import tqdm
@@ -19,11 +21,11 @@ _SEED = 0  # not the run's, so that runs which differ in method or seed face the
 class Judge(keras.Layer):
     """Faces [B,S,S,3] in [0, 1] to the logits [B,C] of their attributes."""
 
-    def __init__(self, config: EditorConfig) -> None:
-        super().__init__()
+    def __init__(self, config: EditorConfig, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
         widths = [config.judge_width * 2**stage for stage in range(STAGES)]
         self.stages = [[Block(w, "batch", kernel=3, stride=1) for _ in range(2)] for w in widths]
-        self.head = Head(2 * widths[-1], len(config.label_names), leak=0)
+        self.head = Head(2 * widths[-1], len(config.label_names), leak=0, name="head")
         self.built = True
 
     def call(self, images: tf.Tensor, training: bool = False) -> tf.Tensor:

@@ -43,7 +43,7 @@ class FaceEditor(ConfiguredModel[EditorConfig]):
         self._term_names = tuple(name for terms in game.stakes().values() for name in terms)
         super().__init__(config, **kwargs)
         self.game = game
-        self.judge = Judge(config)
+        self.judge = Judge(config, name="judge")
         blank = tf.zeros((1, *config.shape))
         game.play(Round(blank, tf.zeros((1, len(config.label_names))), training=False))
         self.judge(blank)

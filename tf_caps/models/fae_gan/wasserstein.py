@@ -23,8 +23,12 @@ class WassersteinGame(Game):
     def __init__(self, config: EditorConfig) -> None:
         super().__init__(config)
         self.is_cyclic = config.method == "stargan"
-        self.generator = StarGenerator(config) if self.is_cyclic else Generator(config)
-        self.critic = Critic(config)
+        self.generator = (
+            StarGenerator(config, name="generator")
+            if self.is_cyclic
+            else Generator(config, name="generator")
+        )
+        self.critic = Critic(config, name="critic")
 
     def players(self) -> dict[str, list[keras.Layer]]:
         return {"generator": [self.generator], "critic": [self.critic]}

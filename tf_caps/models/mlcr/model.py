@@ -41,8 +41,10 @@ class FaceLabeller(ConfiguredModel[MlcrConfig]):
         super().__init__(config, **kwargs)
         config.require_labels()
         count = len(config.label_names)
-        self.prepare = Preparation(config)
-        self.views = [View(config) for _ in range(1 if config.method == "supervised" else 2)]
+        self.prepare = Preparation(config, name="prepare")
+        self.views = [
+            View(config, name="view") for _ in range(1 if config.method == "supervised" else 2)
+        ]
         self.has_teacher = config.method == "mean_teacher"
         if self.has_teacher:
             self.views[1].trainable = False
@@ -50,7 +52,9 @@ class FaceLabeller(ConfiguredModel[MlcrConfig]):
             (count, count), "identity", trainable=False, name="dependency"
         )
         shape = (2, *self.views[0].classifiers.shape)
-        self.refinement: Any = Refinement(config, shape) if config.gcn_steps else None
+        self.refinement: Any = (
+            Refinement(config, shape, name="refinement") if config.gcn_steps else None
+        )
         self.seeds = keras.random.SeedGenerator()
         self.built = True
 

@@ -1,5 +1,7 @@
 """From pixels to what a view is shown."""
 
+from typing import Any
+
 import keras
 import tensorflow as tf
 
@@ -16,13 +18,15 @@ _FACE_DEVIATION = (0.2832, 0.2578, 0.2548)
 class Preparation(keras.Layer):
     """Normalises and crops faces [B,S,S,3] in [0, 1], and in training augments them."""
 
-    def __init__(self, config: MlcrConfig) -> None:
-        super().__init__()
+    def __init__(self, config: MlcrConfig, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
         self.mean = IMAGENET_MEAN if config.pretrained else _FACE_MEAN
         self.deviation = IMAGENET_DEVIATION if config.pretrained else _FACE_DEVIATION
         self.strength = config.distortion
-        self.distort = RandomView(rotation=10, zoom=0.1, shear=0.05, shift=0.03, contrast=0.15)
-        self.crop = RandomCrop(config.crop_margin, config.flip, config.erase)
+        self.distort = RandomView(
+            rotation=10, zoom=0.1, shear=0.05, shift=0.03, contrast=0.15, name="distort"
+        )
+        self.crop = RandomCrop(config.crop_margin, config.flip, config.erase, name="crop")
         self.built = True
 
     def call(self, images: tf.Tensor, training: bool = False) -> tf.Tensor:

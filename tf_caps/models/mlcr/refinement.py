@@ -1,5 +1,7 @@
 """The second phase, in which a graph network rewrites both views' classifiers."""
 
+from typing import Any
+
 import keras
 import tensorflow as tf
 
@@ -13,9 +15,9 @@ class Refinement(keras.Layer):
     The phase is a weight. So it is saved with the model, and one trace serves both phases.
     """
 
-    def __init__(self, config: MlcrConfig, shape: tuple[int, ...]) -> None:
-        super().__init__()
-        self.graph = ClassifierGraph(config.normalize_dependency, config.gcn_residual)
+    def __init__(self, config: MlcrConfig, shape: tuple[int, ...], **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.graph = ClassifierGraph(config.normalize_dependency, config.gcn_residual, name="graph")
         self.graph.build(shape)
         self.stored = self.add_weight(shape, "zeros", trainable=False, name="stored")
         self.is_on = self.add_weight((), "zeros", trainable=False, name="is_on")

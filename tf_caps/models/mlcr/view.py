@@ -1,5 +1,7 @@
 """One view of a face: a ResNet, and a linear classifier for each label."""
 
+from typing import Any
+
 import keras
 import numpy as np
 import tensorflow as tf
@@ -15,10 +17,10 @@ class View(keras.Layer):
         classifiers: [C,D], with the biases in the last column.
     """
 
-    def __init__(self, config: MlcrConfig) -> None:
-        super().__init__()
+    def __init__(self, config: MlcrConfig, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
         frozen = config.frozen_stages if config.pretrained else 0
-        self.backbone = ResNet(config.depth, config.width, frozen)
+        self.backbone = ResNet(config.depth, config.width, frozen, name="backbone")
         self.backbone.build((None, None, None, 3))
         size = 8 * config.width
         self.classifiers = self.add_weight(

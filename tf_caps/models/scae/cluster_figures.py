@@ -8,7 +8,7 @@ from sklearn.manifold import TSNE
 from tf_caps.data import Split
 from tf_caps.evaluation.clustering import contingency, match_clusters
 from tf_caps.models.scae.part_figures import COLUMNS
-from tf_caps.report import Picture, drawing
+from tf_caps.report import Picture, drawing, framed
 
 _MOST_ROWS = 30
 _MAP_POINTS = 1000
@@ -25,12 +25,13 @@ def typical_images(images: Split, codes: np.ndarray, clusters: np.ndarray) -> Pi
         members = np.flatnonzero(clusters == cluster)
         if len(members):
             distances = np.linalg.norm(codes[members] - codes[members].mean(0), axis=1)
-            rows[f"cluster {cluster}"] = images.read(members[np.argsort(distances)[:COLUMNS]])
+            rows[f"cluster {cluster}"] = members[np.argsort(distances)[:COLUMNS]]
     caption = (
         "The held-out images nearest to the middle of each cluster. A row should show one kind "
         "of thing, and no two rows the same."
     )
-    return Picture("clusters", "Typical images of each cluster", caption, drawing.image_rows(rows))
+    figure = framed.chosen_rows(images, rows)
+    return Picture("clusters", "Typical images of each cluster", caption, figure)
 
 
 def presence_map(presence: np.ndarray, groups: np.ndarray, names: Sequence[str]) -> Picture:

@@ -1,5 +1,6 @@
 """The settings of SCAE and of its part stage. Defaults are the released MNIST recipe."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -7,15 +8,19 @@ from tf_caps.layers.encoders import encoder_factory
 from tf_caps.layers.part_encoder import Pooling
 from tf_caps.layers.set_transformer import Masking
 from tf_caps.layers.template_decoder import Mixing, Squashing
-from tf_caps.models.config import ImageConfig
+from tf_caps.models.config import Idle
+from tf_caps.models.figures import FigureConfig
 from tf_caps.models.optimizers import OptimizerConfig
 from tf_caps.ops.backend import Backend
 
 Reading = Literal["prior", "posterior"]
 
+# A fine group has this many times as many clusters as were asked for.
+_FINE = 3
+
 
 @dataclass(frozen=True, kw_only=True)
-class PcaeConfig(ImageConfig, OptimizerConfig):
+class PcaeConfig(FigureConfig, OptimizerConfig):
     """The part capsule autoencoder. docs/scae-config.md explains each key."""
 
     steps: int = 300_000
@@ -68,6 +73,11 @@ class PcaeConfig(ImageConfig, OptimizerConfig):
     def canvas_shape(self) -> tuple[int, int, int]:
         height, width, channels = self.shape
         return height + self.canvas_margin, width + self.canvas_margin, channels
+
+    def idle(self) -> Iterator[Idle]:
+        yield from super().idle()
+        if self.mixing == "temperature":
+            yield Idle(("alpha_bump",), "mixing=temperature")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -147,20 +157,33 @@ class ScaeConfig(PcaeConfig):
         return self.num_objects
 
     @property
-    def row_stride(self) -> int:
-        """Likelihoods use every so many rows of the views, in which pairs take two rows."""
-        return self.likelihood_stride * (2 if self.information_weight else 1)
+    def group_shape(self) -> tuple[int, int]:
+        return self.num_groups, self.num_clusters
 
     @property
-    def object_weights(self) -> dict[str, float]:
-        """The weight of each term of an object layer."""
-        return {
-            "parts": self.parts_weight,
-            "deformation": self.deformation_weight,
-            "prior_within": self.prior_within_weight,
-            "prior_between": self.prior_between_weight,
-            "posterior_within": self.posterior_within_weight,
-            "posterior_between": self.posterior_between_weight,
-            "information": self.information_weight,
-            "fine_information": self.information_weight if self.fine_groups else 0.0,
-        }
+    def fine_shape(self) -> tuple[int, int]:
+        return self.fine_groups, _FINE * self.num_clusters
+
+    def idle(self) -> Iterator[Idle]:
+        yield from super().idle()
+        unused = "num_objects" if self.presence == "softmax" else "num_groups"
+        yield Idle((unused,), f"presence={self.presence}")
+        if not self.information_weight:
+            pairing = ("light_view", "neighbors", "mine_by", "mine_at")
+            groups = ("balance", "fine_groups", "restart_at", "correct_at")
+            yield Idle((*pairing, *groups), "information_weight=0")
+        if not self.neighbors:
+            yield Idle(("mine_by", "mine_at"), "neighbors=0")
+        elif not self.mine_at:
+            yield Idle(("neighbors",), "mine_at=[]")
+        if 0 not in self.mine_at:
+            yield Idle(("mine_by",), "no 0 in mine_at")
+        if self.num_groups == 1:
+            yield Idle(("restart_at",), "num_groups=1")
+        if self.presence_source == "capsules":
+            yield Idle(("correct_at",), "presence_source=capsules")
+        if self.object_encoder == "mlp":
+            widths = ("token_width",) * (self.tokens == "template" and self.object_layers == 1)
+            yield Idle(("masking", "num_blocks", "num_heads", *widths), "object_encoder=mlp")
+        if not self.deformations:
+            yield Idle(("deformation_weight",), "deformations=false")

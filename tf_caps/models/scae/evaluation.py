@@ -16,6 +16,7 @@ from tf_caps.models.base import Tensors
 from tf_caps.models.family import Metrics
 from tf_caps.models.inference import Arrays, ImageFunction, collect, sample, thumbnails
 from tf_caps.models.scae.config import Reading
+from tf_caps.models.scae.familiarity import misfit
 from tf_caps.models.scae.model import StackedCapsuleAutoencoder
 from tf_caps.models.scae.pcae import PartAutoencoder
 
@@ -24,6 +25,7 @@ logger = logging.getLogger(__name__)
 # The most training images that k-means and the classifier are fitted on.
 _FIT_IMAGES = 20_000
 _BASELINE_IMAGES = 5_000
+_FAMILIAR_IMAGES = 6_000
 _SILHOUETTE_IMAGES = 2_000
 
 
@@ -42,7 +44,7 @@ def placed(model: PartAutoencoder[Any], function: ImageFunction) -> ImageFunctio
 
 
 def reconstruction_scores(model: PartAutoencoder[Any], train: Split, held_out: Split) -> Metrics:
-    """The likelihood and squared error of `held_out`, beside the error of the mean image."""
+    """The likelihood and squared errors of `held_out`, beside the error of the mean image."""
 
     def total(canvas: tf.Tensor) -> Tensors:
         return {"total": tf.reduce_sum(model.target(canvas), 0, keepdims=True)}
@@ -51,14 +53,17 @@ def reconstruction_scores(model: PartAutoencoder[Any], train: Split, held_out: S
     mean_image = collect(placed(model, total), train)["total"].sum(0) / np.float32(len(train))
 
     def scores(canvas: tf.Tensor) -> Tensors:
-        outputs, target = model(canvas), model.target(canvas)
-        return {
-            "reconstruction_mse": tf.reduce_mean(
-                (outputs["reconstruction"] - target) ** 2, [1, 2, 3]
-            ),
-            "mean_image_mse": tf.reduce_mean((mean_image - target) ** 2, [1, 2, 3]),
-            "log_likelihood": outputs["log_likelihood"],
+        mixture = model.part_decoder.distribution(model.part_encoder(canvas, training=False))
+        target = model.target(canvas)
+        drawings = {
+            "reconstruction_mse": mixture.reconstruction(),
+            "mixture_mean_mse": mixture.mean(),
+            "mean_image_mse": mean_image,
         }
+        errors = {
+            name: tf.reduce_mean((x - target) ** 2, [1, 2, 3]) for name, x in drawings.items()
+        }
+        return errors | {"log_likelihood": mixture.log_prob(target)}
 
     by_image = collect(placed(model, scores), held_out)
     return {name: float(values.mean()) for name, values in sorted(by_image.items(), reverse=True)}
@@ -68,6 +73,17 @@ def fit_clusters(model: StackedCapsuleAutoencoder, train: Split) -> None:
     """Stores in `model` the k-means centres of its presences on `train`."""
     presence = _describe(model, sample(train, _FIT_IMAGES))["presence"]
     model.cluster_centers.assign(clustering.kmeans_centers(presence, model.config.num_clusters))
+
+
+def fit_familiarity(model: StackedCapsuleAutoencoder, train: Split) -> None:
+    """Stores in `model` what it needs to tell images that are unlike `train`."""
+
+    def signs(canvas: tf.Tensor) -> Tensors:
+        parts = model.part_encoder(canvas, training=False)
+        drawing = model.reconstruct(parts, canvas)["reconstruction"]
+        return {"summary": parts["summary"], "misfit": misfit(drawing, model.target(canvas))}
+
+    model.familiar.fit(**collect(placed(model, signs), sample(train, _FAMILIAR_IMAGES)))
 
 
 def cluster_scores(model: StackedCapsuleAutoencoder, train: Split, held_out: Split) -> Metrics:

@@ -1,7 +1,8 @@
 """`--model=scae` and `--model=pcae`."""
 
+import logging
 from collections.abc import Iterator
-from typing import Any, ClassVar, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -9,24 +10,26 @@ import tensorflow as tf
 
 from tf_caps.data import ImageData
 from tf_caps.models.base import Tensors
-from tf_caps.models.family import Curriculum, ImageFamily, Metrics, PredictRequest, Serving
-from tf_caps.models.scae import evaluation
+from tf_caps.models.family import Curriculum, Metrics, PredictRequest, Serving
+from tf_caps.models.figures import FigureFamily
+from tf_caps.models.scae import evaluation, prediction
 from tf_caps.models.scae.curriculum import NeighborPairs, ShuffledImages
+from tf_caps.models.scae.doubts import Signs, are_blank, doubts
 from tf_caps.models.scae.model import StackedCapsuleAutoencoder
 from tf_caps.models.scae.pcae import PartAutoencoder, PcaeConfigT
 from tf_caps.models.scae.presets import PCAE_PRESETS, SCAE_PRESETS
 from tf_caps.models.scae.report import object_report, part_report
 from tf_caps.report import Report
 
+logger = logging.getLogger(__name__)
+
 ModelT = TypeVar("ModelT", bound=PartAutoencoder[Any])
 
 
-class _CapsuleFamily(ImageFamily[PcaeConfigT, ModelT]):
+class _CapsuleFamily(FigureFamily[PcaeConfigT, ModelT]):
     """What the two stages share."""
 
     model_type: type[ModelT]
-    #: The outputs that `predict` writes. One with a second axis becomes NAME_0, NAME_1, ...
-    columns: ClassVar[tuple[str, ...]]
 
     def build_model(self, config: PcaeConfigT) -> ModelT:
         model = self.model_type(config)
@@ -39,32 +42,28 @@ class _CapsuleFamily(ImageFamily[PcaeConfigT, ModelT]):
     def evaluate(self, model: ModelT, data: ImageData, split: str) -> Metrics:
         return evaluation.reconstruction_scores(model, data.train, data.split(split))
 
-    def predict(self, model: ModelT, request: PredictRequest) -> Iterator[pd.DataFrame]:
-        @tf.function(input_signature=[_image_spec(model)])
-        def infer(images: tf.Tensor) -> list[tf.Tensor]:
-            outputs = model(images)
-            return [outputs[name] for name in self.columns]
-
-        for names, images in request.image_batches(model.config.shape):
-            table: dict[str, Any] = {"file": names}
-            for name, values in zip(self.columns, map(np.asarray, infer(images)), strict=True):
-                if values.ndim == 1:
-                    table[name] = values
-                else:
-                    table |= {f"{name}_{number}": each for number, each in enumerate(values.T)}
-            yield pd.DataFrame(table)
-
     def serving(self, model: ModelT) -> Serving:
         def predict(images: tf.Tensor) -> Tensors:
             return model(images)
 
-        return Serving({"images": _image_spec(model)}, predict, model.encode, model.config.shape)
+        shape = model.config.shape
+        inputs = {"images": tf.TensorSpec((None, *shape), tf.float32, name="images")}
+        return Serving(inputs, predict, model.encode, shape, any_size=bool(model.config.framing))
 
 
 class PcaeFamily(_CapsuleFamily[Any, PartAutoencoder[Any]]):
     presets = PCAE_PRESETS
     model_type = PartAutoencoder
-    columns = ("log_likelihood", "part_presence")
+
+    def predict(
+        self, model: PartAutoencoder[Any], request: PredictRequest
+    ) -> Iterator[pd.DataFrame]:
+        columns, inputs = (
+            ("log_likelihood", "part_presence"),
+            prediction.read_inputs(model, request),
+        )
+        for files, outputs in prediction.answers(model, inputs, request.invert, columns):
+            yield prediction.table(files, outputs, columns)
 
     def report(
         self, model: PartAutoencoder[Any], data: ImageData, split: str, metrics: Metrics
@@ -75,7 +74,6 @@ class PcaeFamily(_CapsuleFamily[Any, PartAutoencoder[Any]]):
 class ScaeFamily(_CapsuleFamily[Any, StackedCapsuleAutoencoder]):
     presets = SCAE_PRESETS
     model_type = StackedCapsuleAutoencoder
-    columns = ("cluster", "log_likelihood", "presence")
 
     def curriculum(self, model: StackedCapsuleAutoencoder, data: ImageData) -> Curriculum:
         if model.config.information_weight:
@@ -84,6 +82,19 @@ class ScaeFamily(_CapsuleFamily[Any, StackedCapsuleAutoencoder]):
 
     def finish(self, model: StackedCapsuleAutoencoder, data: ImageData) -> None:
         evaluation.fit_clusters(model, data.train)
+        evaluation.fit_familiarity(model, data.train)
+
+    def predict(
+        self, model: StackedCapsuleAutoencoder, request: PredictRequest
+    ) -> Iterator[pd.DataFrame]:
+        columns = ("cluster", "log_likelihood", "presence", "confidence", "novelty")
+        inputs, signs = prediction.read_inputs(model, request), []
+        for files, outputs in prediction.answers(model, inputs, request.invert, columns):
+            signs.append((are_blank(outputs["image"]), outputs["novelty"], outputs["cluster"]))
+            yield prediction.table(files, outputs, columns)
+        found = Signs(*map(np.concatenate, zip(*signs, strict=True)))
+        for doubt in doubts(model, inputs, request.invert, found):
+            logger.warning("%s", doubt)
 
     def evaluate(self, model: StackedCapsuleAutoencoder, data: ImageData, split: str) -> Metrics:
         clusters = evaluation.cluster_scores(model, data.train, data.split(split))
@@ -93,7 +104,3 @@ class ScaeFamily(_CapsuleFamily[Any, StackedCapsuleAutoencoder]):
         self, model: StackedCapsuleAutoencoder, data: ImageData, split: str, metrics: Metrics
     ) -> Report:
         return object_report(model, data, split, metrics)
-
-
-def _image_spec(model: PartAutoencoder[Any]) -> tf.TensorSpec:
-    return tf.TensorSpec((None, *model.config.shape), tf.float32, name="images")

@@ -1,5 +1,6 @@
 """From the parts of an image to the codes that object capsules read."""
 
+import math
 from typing import Any
 
 import keras
@@ -22,9 +23,9 @@ class ObjectEncoder(keras.layers.Layer):
         self.config = config
         self.code_shape = (config.num_codes or config.num_capsules, config.code_width)
         if config.tokens == "embedding":
-            self.projection = CapsuleDense(config.num_parts, config.token_width)
+            self.projection = CapsuleDense(config.num_parts, config.token_width, name="projection")
         if config.object_encoder == "mlp":
-            self.network = mlp([config.code_width], self.code_shape[0] * config.code_width)
+            self.network = mlp([config.code_width], math.prod(self.code_shape), name="network")
         else:
             self.network = SetTransformer(
                 self.code_shape[0],
@@ -33,6 +34,7 @@ class ObjectEncoder(keras.layers.Layer):
                 num_blocks=config.num_blocks,
                 num_heads=config.num_heads,
                 masking=config.masking,
+                name="network",
             )
         self.built = True
 

@@ -9,7 +9,7 @@ import tensorflow as tf
 from tf_caps.data import Split
 from tf_caps.models.base import Tensors
 from tf_caps.models.scae.pcae import PartAutoencoder
-from tf_caps.report import Picture, drawing
+from tf_caps.report import Picture, drawing, framed
 
 #: Images in a row of a picture.
 COLUMNS = 12
@@ -60,10 +60,9 @@ def colored_parts(model: PartAutoencoder[Any], canvas: tf.Tensor, parts: Tensors
 
 def least_likely(images: Split, log_likelihood: np.ndarray) -> Picture:
     order = np.argsort(log_likelihood)
-    rows = {"least likely": images.read(order[:COLUMNS])}
-    rows["most likely"] = images.read(order[::-1][:COLUMNS])
+    rows = {"least likely": order[:COLUMNS], "most likely": order[::-1][:COLUMNS]}
     caption = (
         "The images with the lowest and the highest log-likelihood. Look among the lowest for "
         "damaged or unusual images; plain ones with little ink score highest."
     )
-    return Picture("least_likely", "Least likely images", caption, drawing.image_rows(rows))
+    return Picture("least_likely", "Least likely images", caption, framed.chosen_rows(images, rows))

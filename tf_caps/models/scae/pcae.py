@@ -6,6 +6,7 @@ import keras
 import tensorflow as tf
 
 from tf_caps.errors import UsageError
+from tf_caps.figure.frame import placed_in, widened
 from tf_caps.layers import PartEncoder, TemplateDecoder
 from tf_caps.layers.views import RandomView
 from tf_caps.models.base import ConfiguredModel, Tensors, Terms
@@ -20,8 +21,12 @@ PcaeConfigT = TypeVar("PcaeConfigT", bound=PcaeConfig)
 class PartAutoencoder(ConfiguredModel[PcaeConfigT]):
     """Explains images [B,H,W,C] in [0, 1] as M posed templates.
 
-    Calling it returns "part_poses" [B,M,2,3], "part_presence" [B,M], "reconstruction" (the size
-    of the canvas) and "log_likelihood" [B]. An image smaller than the canvas is centred on it.
+    It draws on a canvas. With a plain ground, images may have any size, and the canvas shows the
+    figure that is cut from each. Otherwise it shows the image, centred if there is a margin.
+
+    Calling it returns "part_poses" [B,M,2,3], from each template to the canvas; "frame" [B,2,3],
+    from the canvas to the image; their product "image_poses" [B,M,2,3]; "part_presence" [B,M];
+    "reconstruction" (the size of the canvas) and "log_likelihood" [B].
     """
 
     config_type: ClassVar[type[Any]] = PcaeConfig
@@ -39,6 +44,7 @@ class PartAutoencoder(ConfiguredModel[PcaeConfigT]):
             flip=config.flip,
             contrast=config.contrast,
             backend=config.backend,
+            name="random_view",
         )
         self.part_encoder = PartEncoder(
             config.num_parts,
@@ -48,6 +54,7 @@ class PartAutoencoder(ConfiguredModel[PcaeConfigT]):
             noise=config.part_noise,
             similarity=config.similarity,
             spread=config.spread_parts,
+            name="part_encoder",
         )
         self.part_decoder = TemplateDecoder(
             config.num_parts,
@@ -61,6 +68,7 @@ class PartAutoencoder(ConfiguredModel[PcaeConfigT]):
             predicted=config.predicted_templates,
             backdrop=config.learned_background,
             backend=config.backend,
+            name="part_decoder",
         )
 
     def build(self, input_shape: Any = None) -> None:
@@ -73,22 +81,44 @@ class PartAutoencoder(ConfiguredModel[PcaeConfigT]):
         self.part_decoder(parts)
 
     def call(self, images: tf.Tensor) -> Tensors:
+        canvas, frame = self.see(images)
+        return _located(self.interpret(canvas), frame)
+
+    def encode(self, images: tf.Tensor) -> Tensors:
+        """What `call` returns, less the outputs that need the templates drawn."""
+        canvas, frame = self.see(images)
+        return _located(self.describe(self.part_encoder(canvas, training=False)), frame)
+
+    def see(self, images: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """The canvas that the model is shown for `images`, and its frame [B,2,3] in them."""
+        if framing := self.config.framing:
+            images, frame, _ = framing.isolate(images)
+        else:
+            images = tf.convert_to_tensor(images)
+            frame = tf.tile(tf.eye(2, 3)[None], [tf.shape(images)[0], 1, 1])
         canvas = self.on_canvas(images)
+        return canvas, widened(frame, images.shape[1:3], canvas.shape[1] - images.shape[1])
+
+    def interpret(self, canvas: tf.Tensor) -> Tensors:
+        """The outputs that do not depend on where `canvas` came from."""
         parts = self.part_encoder(canvas, training=False)
+        return self.describe(parts) | self.reconstruct(parts, canvas)
+
+    def describe(self, parts: Tensors) -> Tensors:
+        """The outputs that need nothing drawn, from those of the part encoder."""
+        poses = tf.reshape(parts["poses"], [-1, self.config.num_parts, 2, 3])
+        return {"part_poses": poses, "part_presence": parts["presence"]}
+
+    def reconstruct(self, parts: Tensors, canvas: tf.Tensor) -> Tensors:
         drawing = self.part_decoder.distribution(parts)
-        return self.describe(parts) | {
+        return {
             "reconstruction": drawing.reconstruction(),
             "log_likelihood": drawing.log_prob(self.target(canvas)),
         }
 
-    def encode(self, images: tf.Tensor) -> Tensors:
-        """What `call` returns, less the two outputs that need the templates drawn."""
-        return self.describe(self.part_encoder(self.on_canvas(images), training=False))
-
-    def describe(self, parts: Tensors) -> Tensors:
-        """The outputs of `encode`, from those of the part encoder."""
-        poses = tf.reshape(parts["poses"], [-1, self.config.num_parts, 2, 3])
-        return {"part_poses": poses, "part_presence": parts["presence"]}
+    def prepared(self, batch: Any) -> Any:
+        framing = self.config.framing
+        return tf.nest.map_structure(framing.view, batch) if framing else batch
 
     def on_canvas(self, images: tf.Tensor) -> tf.Tensor:
         """Centres images on the canvas, unless they are its size already."""
@@ -133,3 +163,7 @@ class PartAutoencoder(ConfiguredModel[PcaeConfigT]):
 
     def image_term(self, parts: Tensors, canvas: tf.Tensor) -> tf.Tensor:
         return -tf.reduce_mean(self.part_decoder.distribution(parts).log_prob(self.target(canvas)))
+
+
+def _located(outputs: Tensors, frame: tf.Tensor) -> Tensors:
+    return outputs | {"frame": frame, "image_poses": placed_in(frame, outputs["part_poses"])}

@@ -6,6 +6,7 @@ from tf_caps.models.scae.config import PcaeConfig, ScaeConfig
 
 # Networks and initial weights that bear a high learning rate.
 _SMALL = ScaeConfig(
+    ground="auto",
     optimizer="adam",
     schedule="cosine",
     canvas_margin=0,
@@ -76,6 +77,7 @@ _PAPER_OBJECTIVE = replace(
 
 _PHOTOGRAPHS = replace(
     _QUICK,
+    ground="scene",
     steps=1200,
     target="sobel",
     rotation=10.0,

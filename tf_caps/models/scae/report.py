@@ -12,7 +12,7 @@ from tf_caps.models.scae import cluster_figures, part_figures
 from tf_caps.models.scae.evaluation import placed, warnings_about
 from tf_caps.models.scae.model import StackedCapsuleAutoencoder
 from tf_caps.models.scae.pcae import PartAutoencoder
-from tf_caps.report import Picture, Report
+from tf_caps.report import Picture, Report, framed
 from tf_caps.report.content import score_rows, split_in_words
 
 _MOST_IMAGES = 10_000
@@ -24,7 +24,8 @@ _MEANINGS = {
     "nmi": "Normalised mutual information of clusters and classes; 1 is perfect.",
     "effective_clusters": "How many clusters are in real use.",
     "silhouette": "How far apart the clusters lie, up to 1. It needs no labels.",
-    "reconstruction_mse": "Squared error of a reconstructed pixel.",
+    "reconstruction_mse": "Squared error of a pixel that is drawn by its likeliest part.",
+    "mixture_mean_mse": "The same for the mean of all parts, to compare with other models.",
     "mean_image_mse": "The same error if every answer is the mean training image.",
     "log_likelihood": "Mean log-density of an image under its parts.",
 }
@@ -42,7 +43,7 @@ def part_report(
     warnings = []
     if not scores["reconstruction_mse"] < scores["mean_image_mse"]:
         warnings.append("The parts draw no better than the mean image. Train for more steps.")
-    pictures = _part_pictures(model, images, found)
+    pictures = _seen(model, images) + _part_pictures(model, images, found)
     rows = score_rows(_MEANINGS, scores, ".4g")
     return Report("Part capsule autoencoder", summary, rows, pictures, warnings)
 
@@ -55,7 +56,7 @@ def object_report(
     found = _outputs(model, images, "log_likelihood", "presence", "cluster", "summary")
     presence, clusters = found["presence"], found["cluster"]
     pictures = [cluster_figures.typical_images(images, found["summary"], clusters)]
-    pictures += _part_pictures(model, images, found)
+    pictures += _seen(model, images) + _part_pictures(model, images, found)
     if images.labels is None or data.class_names is None:
         names = [f"cluster {number}" for number in range(config.num_clusters)]
         pictures.append(cluster_figures.presence_map(presence, clusters, names))
@@ -83,10 +84,14 @@ def object_report(
 
 def _outputs(model: PartAutoencoder[Any], images: Split, *names: str) -> Arrays:
     def chosen(canvas: tf.Tensor) -> Tensors:
-        outputs = model.part_encoder(canvas, training=False) | model(canvas)
+        outputs = model.part_encoder(canvas, training=False) | model.interpret(canvas)
         return {name: outputs[name] for name in names}
 
     return collect(placed(model, chosen), images)
+
+
+def _seen(model: PartAutoencoder[Any], images: Split) -> list[Picture]:
+    return [framed.what_was_seen(images, model.config.framing)] if images.is_framed else []
 
 
 def _part_pictures(model: PartAutoencoder[Any], images: Split, found: Arrays) -> list[Picture]:

@@ -15,6 +15,7 @@ from tf_caps.evaluation.clustering import kmeans_centers
 from tf_caps.models.base import Tensors
 from tf_caps.models.scae.model import StackedCapsuleAutoencoder
 from tf_caps.models.scae.object_layer import ObjectLayer
+from tf_caps.models.scae.objectives.information import between_views
 
 # How far, in nats, a group may lag behind the best.
 _TOLERANCE = 0.02
@@ -26,14 +27,14 @@ def restart_weak_groups(
     model: StackedCapsuleAutoencoder, pairs: tf.data.Dataset, seed: Sequence[int]
 ) -> None:
     """Draws new presence weights for the groups that do worse on `pairs` than the best one."""
-    size, random = model.config.num_clusters, np.random.default_rng(seed)
+    config, random = model.config, np.random.default_rng(seed)
     for layer, presence, _ in _trial(model, pairs):
-        information = layer.group_information(presence, size).numpy()
-        weak = np.repeat(information < information.max() - _TOLERANCE, size)
-        kernel, bias = (weight.numpy() for weight in layer.presence_weights())
+        information = between_views(presence.reshape(-1, *config.group_shape), config).numpy()
+        weak = np.repeat(information < information.max() - _TOLERANCE, config.num_clusters)
+        kernel, bias = (weight.numpy() for weight in layer.presence.last_weights(layer.decoder))
         kernel[weak] = random.normal(0, kernel.shape[1] ** -0.5, kernel[weak].shape)
         bias[weak] = 0
-        layer.set_presence_weights(kernel, bias)
+        layer.presence.set_last_weights(layer.decoder, kernel, bias)
 
 
 def correct_weak_groups(model: StackedCapsuleAutoencoder, pairs: tf.data.Dataset) -> None:
@@ -43,7 +44,7 @@ def correct_weak_groups(model: StackedCapsuleAutoencoder, pairs: tf.data.Dataset
     """
     size = model.config.num_clusters
     layer, presence, embedding = next(_trial(model, pairs))
-    kernel, bias = layer.presence_weights()
+    kernel, bias = layer.presence.last_weights(layer.decoder)
     heads = np.c_[kernel, bias].reshape(model.config.num_groups, size, -1)
     inputs = np.c_[embedding, np.ones(len(embedding), "float32")]
     agreed = np.eye(size)[pairwise_distances_argmin(presence, kmeans_centers(presence, size))]
@@ -52,10 +53,10 @@ def correct_weak_groups(model: StackedCapsuleAutoencoder, pairs: tf.data.Dataset
 
     # Hard choices, so that a group is not preferred for being surer of itself.
     choices = np.eye(size, dtype="float32")[np.einsum("nf,gcf->ngc", inputs, candidates).argmax(-1)]
-    information = layer.group_information(choices.reshape(len(inputs), -1), size).numpy()
+    information = between_views(choices, model.config).numpy()
     heads[information[:-1] < information.max() - _TOLERANCE] = candidates[information.argmax()]
     weights = heads.reshape(len(kernel), -1)
-    layer.set_presence_weights(weights[:, :-1], weights[:, -1])
+    layer.presence.set_last_weights(layer.decoder, weights[:, :-1], weights[:, -1])
 
 
 def _trial(
@@ -67,10 +68,10 @@ def _trial(
     def infer(batch: Tensors) -> list[tuple[tf.Tensor, tf.Tensor]]:
         views = tf.stack([batch["image"], batch["partner"]], 1)
         canvas = model.on_canvas(tf.reshape(views, [-1, *model.config.shape]))
-        levels = model.climb(model.part_encoder(canvas, training=False))
+        levels = model.levels(model.part_encoder(canvas, training=False))
         return [(objects.presence, objects.embedding) for _, objects in levels]
 
     by_layer = zip(*map(infer, pairs), strict=True)
-    for layer, pieces in zip(model.object_layers, by_layer, strict=True):
+    for layer, pieces in zip(model.objects.stack(), by_layer, strict=True):
         presence, embedding = map(np.concatenate, zip(*pieces, strict=True))
         yield layer, presence, embedding

@@ -16,16 +16,18 @@ _BATCH = 64
 _LEARNING_RATE = 4e-3
 
 
-def build_classifier(config: TransformingConfig) -> keras.Sequential:
+def build_classifier(config: TransformingConfig, name: str | None = None) -> keras.Sequential:
     """Four convolutional layers, pooled after each pair, then two dense ones that give logits."""
     config.require(len(config.cnn_classes) > 1, "cnn_classes", "the names of two or more classes")
     layers = [keras.Input(config.shape)]
     for width in (config.cnn_width, 2 * config.cnn_width):
         for _ in range(2):
-            layers.append(keras.layers.Conv2D(width, 3, padding="same", activation="relu"))
+            own = f"conv_{len(layers)}"
+            layers.append(keras.layers.Conv2D(width, 3, 1, "same", activation="relu", name=own))
         layers.append(keras.layers.MaxPooling2D(padding="same"))
-    layers += [keras.layers.Flatten(), keras.layers.Dense(128, "relu")]
-    return keras.Sequential([*layers, keras.layers.Dense(len(config.cnn_classes))])
+    layers += [keras.layers.Flatten(), keras.layers.Dense(128, "relu", name="dense")]
+    layers.append(keras.layers.Dense(len(config.cnn_classes), name="dense_1"))
+    return keras.Sequential(layers, name=name)
 
 
 def turned_at_random(images: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:

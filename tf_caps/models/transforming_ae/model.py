@@ -36,10 +36,11 @@ class TransformingAutoencoder(ConfiguredModel[TransformingConfig]):
     def __init__(self, config: TransformingConfig, **kwargs: Any) -> None:
         super().__init__(config, **kwargs)
         self.variant = variant_of(config)
-        self.capsules = Capsules(self.variant)
+        self.capsules = Capsules(self.variant, name="capsules")
         self.seeds = keras.random.SeedGenerator()
         if config.compare_cnn:
-            self.rotated_cnn, self.upright_cnn = build_classifier(config), build_classifier(config)
+            self.rotated_cnn = build_classifier(config, "rotated_cnn")
+            self.upright_cnn = build_classifier(config, "upright_cnn")
             # They are trained apart, and kept here so that they are saved with the run.
             self.rotated_cnn.trainable = self.upright_cnn.trainable = False
         self.built = True

@@ -1,0 +1,94 @@
+"""The smooth ground behind a figure.
+
+A ground changes slowly and a figure has edges. So the ground is fitted to the pixels that no edges
+enclose, which serves thin ink and filled shapes alike, and then to all that agree with that fit.
+Nothing asks which of the two is darker.
+"""
+
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from tf_caps.figure.sampling import filtered, gaussian
+
+# The ground is held in this many cells a side, and fitted at these blurs, as shares of the side.
+_CELLS = 24
+_BLURS = (0.5, 0.25, 0.25, 0.12, 0.12, 0.06, 0.04)
+# Differences of less than two grey levels are rounding.
+_FAINTEST = 2 / 255
+
+
+class Ground(NamedTuple):
+    """`colors` [B,C,n,n], and the mean distance of its own pixels from them, `noise` [B,1,1,1]."""
+
+    colors: tf.Tensor
+    noise: tf.Tensor
+
+
+def fit_ground(maps: tf.Tensor, known: tf.Tensor) -> Ground:
+    """The ground of square `maps` [B,C,n,n], of which only the points `known` [B,1,n,n] count."""
+    size = maps.shape[-1]
+    blur = gaussian(size, size, 1.5 / size)
+    edges = known * distance(maps, filtered(maps * known, blur) / (filtered(known, blur) + 1e-6))
+    edges = filtered(edges, gaussian(size, size, 0.7 / size))
+    strongest = tf.reduce_max(edges, [2, 3], keepdims=True)
+    free = known * (1 - _enclosed(_widened(_above(edges, 0.35 * strongest))))
+    # A figure may leave no pixel free, and then any will do.
+    ground = _fit(maps, free + 1e-4 * known)
+
+    away = known * distance(maps, ground.colors)
+    differs = _above(away, noise_floor(ground.noise, contrast(away), 0.2))
+    return _fit(maps, known * (1.0001 - _widened(differs)))
+
+
+def distance(maps: tf.Tensor, colors: tf.Tensor) -> tf.Tensor:
+    """[B,1,h,w], on the scale of one channel."""
+    return tf.sqrt(tf.reduce_mean(tf.square(maps - colors), 1, keepdims=True) + 1e-12)
+
+
+def contrast(away: tf.Tensor) -> tf.Tensor:
+    """[B,1,1,1]: how far from the ground the figure's full ink is, given every pixel's distance."""
+    weights = tf.square(tf.square(away))
+    return _total(weights * away) / (_total(weights) + 1e-20)
+
+
+def noise_floor(noise: tf.Tensor, full: tf.Tensor, share: float) -> tf.Tensor:
+    """The distance that is still ground: that of its `noise`, or a `share` of the `full` ink's."""
+    return tf.maximum(tf.maximum(4 * noise, share * full), _FAINTEST)
+
+
+def _fit(maps: tf.Tensor, weights: tf.Tensor) -> Ground:
+    """Each blur fits what the wider ones left, and fades out where no pixel has weight."""
+    size = maps.shape[-1]
+    pool = gaussian(_CELLS, size, 0.4 / _CELLS)
+    sums, mass = filtered(weights * maps, pool), filtered(weights, pool)
+    fitted = _total(sums) / (_total(mass) + 1e-12)
+    doubt = 0.05 * tf.reduce_max(mass, [2, 3], keepdims=True) + 1e-12
+    for deviation in _BLURS:
+        blur = gaussian(_CELLS, _CELLS, deviation)
+        fitted += filtered(sums - mass * fitted, blur) / (filtered(mass, blur) + doubt)
+    colors = filtered(fitted, gaussian(size, _CELLS, 0.5 / _CELLS))
+    return Ground(colors, _total(weights * distance(maps, colors)) / (_total(weights) + 1e-12))
+
+
+def _enclosed(edges: tf.Tensor) -> tf.Tensor:
+    """The points with an edge on three of their four sides: a figure may touch the border."""
+    before_and_after = []
+    for axis in (2, 3):
+        passed = tf.cumsum(edges, axis)
+        before_and_after += [passed, tf.reduce_sum(edges, axis, keepdims=True) - passed + edges]
+    return tf.clip_by_value(sum(tf.minimum(side, 1.0) for side in before_and_after) - 2, 0.0, 1.0)
+
+
+def _above(values: tf.Tensor, limit: tf.Tensor) -> tf.Tensor:
+    # A ramp, so that rounding cannot flip a pixel and move the answer.
+    return tf.clip_by_value(2 * values / (limit + 1e-12) - 1.5, 0.0, 1.0)
+
+
+def _widened(mask: tf.Tensor) -> tf.Tensor:
+    size = mask.shape[-1]
+    return tf.minimum(4 * filtered(mask, gaussian(size, size, 1 / size)), 1.0)
+
+
+def _total(maps: tf.Tensor) -> tf.Tensor:
+    return tf.reduce_sum(maps, [2, 3], keepdims=True)

@@ -1,0 +1,48 @@
+"""What the families share that can look at one figure on a plain ground."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import ClassVar, TypeVar
+
+from tf_caps.data import ImageData
+from tf_caps.data.figures import Ground, load_figures
+from tf_caps.figure import Framing
+from tf_caps.models.config import Idle, ImageConfig
+from tf_caps.models.family import ImageFamily, ModelT
+
+
+@dataclass(frozen=True, kw_only=True)
+class FigureConfig(ImageConfig):
+    """docs/pictures.md explains both keys. A model whose `ground` is still `auto` sees scenes."""
+
+    from_data: ClassVar[tuple[str, ...]] = ("image_shape", "ground")
+
+    ground: Ground = "scene"
+    deslant: bool = False
+
+    def idle(self) -> Iterator[Idle]:
+        yield from super().idle()
+        if self.ground == "scene":
+            yield Idle(("deslant",), "ground=scene")
+
+    @property
+    def framing(self) -> Framing | None:
+        """How a figure is cut from its picture, unless pictures are left alone."""
+        return Framing(self.shape, self.deslant) if self.ground == "plain" else None
+
+
+FigureConfigT = TypeVar("FigureConfigT", bound=FigureConfig)
+
+
+class FigureFamily(ImageFamily[FigureConfigT, ModelT]):
+    """Its splits hold what the model sees: the isolated figures, if the ground is plain."""
+
+    def load_data(self, config: FigureConfigT, skip_unreadable: bool = False) -> ImageData:
+        return load_figures(
+            *(config.data, config.ground, config.deslant),
+            *(config.image_shape, config.max_side, skip_unreadable),
+        )
+
+    def resolve(self, config: FigureConfigT, data: ImageData) -> FigureConfigT:
+        ground: Ground = "plain" if data.train.is_framed else "scene"
+        return replace(super().resolve(config, data), ground=ground)

@@ -1,0 +1,90 @@
+"""Says when the clusters that `predict` writes are guesses, and why."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from tf_caps.data import Split
+from tf_caps.data.figures import Cut, has_plain_ground
+from tf_caps.data.pictures import from_array
+from tf_caps.figure import Framing
+from tf_caps.models.inference import collect, sample
+from tf_caps.models.scae.model import StackedCapsuleAutoencoder
+
+# One training image in a hundred is novel.
+_MANY_NOVEL = 0.2
+_CROWDED, _ENOUGH_TO_CROWD = 0.9, 20
+# The inputs that are examined for a cause.
+_EXAMINED = 25
+_FLAT = 2.5 / 255
+
+
+class Signs(NamedTuple):
+    """What was found of n inputs, [n] each."""
+
+    blank: np.ndarray
+    novelty: np.ndarray
+    cluster: np.ndarray
+
+
+def are_blank(images: np.ndarray) -> np.ndarray:
+    """[n] for `images` [n,H,W,C], as the model sees them."""
+    return np.ptp(images, axis=(1, 2)).max(-1) < _FLAT
+
+
+def doubts(
+    model: StackedCapsuleAutoencoder, inputs: Split, inverted: bool, found: Signs
+) -> Iterator[str]:
+    """Warnings about `inputs`, which the model saw as negatives if they were `inverted`."""
+    blank, total = found.blank, len(inputs)
+    if blank.any():
+        yield (
+            f"{_some(inputs, blank)} blank: nothing stands out from the ground, so the cluster "
+            "means nothing. Look for an empty page, faint ink or a wrong exposure."
+        )
+    novel = (found.novelty > 1) & ~blank
+    sizes = np.bincount(found.cluster[~blank], minlength=1)
+    is_strange = novel.sum() >= _MANY_NOVEL * max(sizes.sum(), 1)
+    if is_strange:
+        yield (
+            f"{_some(inputs, novel)} unlike the training images (novelty above 1), so the cluster "
+            f"is a guess. {_likely_cause(model, inputs.subset(np.flatnonzero(novel)), inverted)}"
+        )
+    if sizes.sum() >= _ENOUGH_TO_CROWD and sizes.max() >= _CROWDED * sizes.sum():
+        cause = "They may all be of one kind, or differ in ways that the model never learned."
+        if is_strange:
+            cause = "That is likely where the model puts what it does not know."
+        yield f"{sizes.max():,} of {total:,} inputs fall in one cluster, {sizes.argmax()}. {cause}"
+
+
+def _some(inputs: Split, chosen: np.ndarray) -> str:
+    name = inputs.names[int(chosen.argmax())]
+    if chosen.sum() == 1:
+        return f"{name} is"
+    return f"{chosen.sum():,} of {len(inputs):,} inputs, such as {name}, are"
+
+
+def _likely_cause(model: StackedCapsuleAutoencoder, novel: Split, inverted: bool) -> str:
+    novel = sample(novel, _EXAMINED)
+    other_kind = "They may show another kind of thing; if so, train on pictures like these."
+    if novel.is_framed:
+        if np.mean([has_plain_ground(novel.original(i)) for i in range(len(novel))]) < 0.5:
+            return "The ground is not plain. Crop each picture to one figure on bare paper."
+        return f"A picture may hold several figures, ruled lines or a turned figure. {other_kind}"
+
+    def would_help(images: np.ndarray) -> bool:
+        novelty = collect(lambda x: {"novelty": model(x)["novelty"]}, Split.from_arrays(images))
+        return bool(np.median(novelty["novelty"]) <= 1)
+
+    images = novel.read(np.arange(len(novel)))
+    if would_help(images if inverted else 1 - images):
+        return f"Dark and light seem to be swapped. {'Drop' if inverted else 'Add'} --invert."
+    pixels = np.rint(255 * images).astype("uint8")
+    is_plain = np.mean([has_plain_ground(from_array(image)) for image in pixels]) >= 0.75
+    if is_plain and would_help(Cut(Framing(model.config.shape)).batch(pixels)):
+        return (
+            "The paper, or the figure's place or size, differs from the training's. A model that "
+            "is trained with ground=plain ignores those."
+        )
+    return other_kind

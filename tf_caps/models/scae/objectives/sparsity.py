@@ -1,0 +1,58 @@
+"""The paper's objective: two likelihoods, and terms that make few capsules answer for an image.
+
+loss = - log p(image | parts) - log p(poses of the parts | votes) + deformation
+       + prior_within + prior_between + posterior_within + posterior_between
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import tensorflow as tf
+
+from tf_caps.layers import capsule_losses
+from tf_caps.models.base import Tensors, Terms
+from tf_caps.models.scae.config import ScaeConfig
+from tf_caps.models.scae.object_layer import Account, ObjectLayer, Objects, every
+
+if TYPE_CHECKING:
+    from tf_caps.models.scae.model import StackedCapsuleAutoencoder
+
+
+def weights(config: ScaeConfig) -> dict[str, float]:
+    """Of the terms of an object layer."""
+    return {
+        "parts": config.parts_weight,
+        "deformation": config.deformation_weight,
+        "prior_within": config.prior_within_weight,
+        "prior_between": config.prior_between_weight,
+        "posterior_within": config.posterior_within_weight,
+        "posterior_between": config.posterior_between_weight,
+    }
+
+
+def terms(model: StackedCapsuleAutoencoder, batch: Tensors, training: bool) -> Terms:
+    stride = model.config.likelihood_stride
+    canvas = model.view(batch["image"], training)
+    parts = model.part_encoder(canvas, training=training)
+
+    def object_terms(layer: ObjectLayer, objects: Objects) -> Terms:
+        account = layer.explain(layer.thin(objects, stride), training)
+        return {
+            "parts": -tf.reduce_mean(account.explanation.score),
+            "deformation": tf.reduce_mean(account.votes["deformation"]),
+            **penalties(account, model.config.num_clusters),
+        }
+
+    image = model.image_term(every(stride, parts), canvas[::stride])
+    return {"image": image} | model.object_terms(parts, object_terms, training)
+
+
+def penalties(account: Account, num_clusters: int) -> Terms:
+    """Few capsules are on within an image, and all take turns between images."""
+    return {
+        "prior_within": capsule_losses.prior_within(account.prior, num_clusters),
+        "prior_between": capsule_losses.prior_between(account.prior, num_clusters),
+        "posterior_within": capsule_losses.posterior_within(account.posterior),
+        "posterior_between": capsule_losses.posterior_between(account.posterior),
+    }

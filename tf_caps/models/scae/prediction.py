@@ -1,0 +1,54 @@
+"""The table that `predict` writes."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import tensorflow as tf
+
+from tf_caps.data import Split
+from tf_caps.data.figures import Cut
+from tf_caps.data.loading import converted_inputs
+from tf_caps.data.pictures import Stretch
+from tf_caps.models.base import Tensors
+from tf_caps.models.family import PredictRequest
+from tf_caps.models.inference import Arrays, in_batches
+from tf_caps.models.scae.pcae import PartAutoencoder
+
+
+def read_inputs(model: PartAutoencoder[Any], request: PredictRequest) -> Split:
+    framing = model.config.framing
+    conversion = Cut(framing) if framing else Stretch(model.config.shape)
+    return converted_inputs(request.inputs, conversion, request.skip_unreadable)
+
+
+def answers(
+    model: PartAutoencoder[Any], inputs: Split, invert: bool, names: Sequence[str]
+) -> Iterator[tuple[Sequence[str], Arrays]]:
+    """For each batch, its files and the outputs of these `names`, with the "image" as seen."""
+
+    def infer(images: tf.Tensor) -> Tensors:
+        # A figure is cut the same from a picture and from its negative.
+        images = 1 - images if invert and not inputs.is_framed else images
+        outputs = model.interpret(model.on_canvas(images))
+        return {"image": images} | {name: outputs[name] for name in names}
+
+    start = 0
+    for outputs in in_batches(infer, inputs):
+        count = len(outputs["image"])
+        yield inputs.names[start : start + count], outputs
+        start += count
+
+
+def table(
+    files: Sequence[str], outputs: Mapping[str, np.ndarray], names: Sequence[str]
+) -> pd.DataFrame:
+    """An output with a second axis becomes the columns NAME_0, NAME_1, ..."""
+    columns: dict[str, Any] = {"file": files}
+    for name in names:
+        if outputs[name].ndim == 1:
+            columns[name] = outputs[name]
+        else:
+            columns |= {f"{name}_{number}": each for number, each in enumerate(outputs[name].T)}
+    return pd.DataFrame(columns)

@@ -1,0 +1,73 @@
+"""Where the object capsules' presences are read from."""
+
+from typing import Any, NamedTuple
+
+import keras
+import tensorflow as tf
+
+from tf_caps.layers import ObjectDecoder
+from tf_caps.layers.dense import batch_norm, dense
+from tf_caps.models.scae.config import ScaeConfig
+
+
+class Readout(NamedTuple):
+    states: tf.Tensor  # [K,B,hidden]
+    logits: tf.Tensor  # [B,K]
+    embedding: tf.Tensor  # [B,F], what all the logits depend on
+
+
+class CapsulePresence(keras.layers.Layer):
+    """As in the paper, each capsule says whether it is there."""
+
+    def read(
+        self, decoder: ObjectDecoder, codes: tf.Tensor, summary: tf.Tensor | None, training: bool
+    ) -> Readout:
+        """From the object encoder's `codes` [B,Q,D] or the part encoder's `summary` [B,F]."""
+        states = decoder.states(codes)
+        return Readout(states, decoder.presence_logits(states), tf.reduce_mean(codes, 1))
+
+    def last_weights(self, decoder: ObjectDecoder) -> tuple[tf.Tensor, tf.Tensor]:
+        """The kernel [K,F] and bias [K] that give the logits."""
+        return decoder.presence_head.kernel[..., 0], decoder.presence_head.bias[:, 0, 0]
+
+    def set_last_weights(self, decoder: ObjectDecoder, kernel: tf.Tensor, bias: tf.Tensor) -> None:
+        decoder.presence_head.set_weights([kernel[..., None], bias[:, None, None]])
+
+
+class SpreadPresence(CapsulePresence):
+    """Codes start almost equal, and so would presences, where information has no gradient."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.code_norm, self.logit_norm = batch_norm("code_norm"), batch_norm("logit_norm")
+
+    def read(
+        self, decoder: ObjectDecoder, codes: tf.Tensor, summary: tf.Tensor | None, training: bool
+    ) -> Readout:
+        plain = super().read(decoder, self.code_norm(codes, training=training), summary, training)
+        return plain._replace(logits=self.logit_norm(plain.logits, training=training))
+
+
+class EncoderPresence(CapsulePresence):
+    """The image encoder says which capsules are there, and they only vote."""
+
+    def __init__(self, num_capsules: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.logits = dense(num_capsules, name="logits")
+
+    def read(
+        self, decoder: ObjectDecoder, codes: tf.Tensor, summary: tf.Tensor | None, training: bool
+    ) -> Readout:
+        return Readout(decoder.states(codes), self.logits(summary), summary)
+
+    def last_weights(self, decoder: ObjectDecoder) -> tuple[tf.Tensor, tf.Tensor]:
+        return tf.transpose(self.logits.kernel), self.logits.bias.value
+
+    def set_last_weights(self, decoder: ObjectDecoder, kernel: tf.Tensor, bias: tf.Tensor) -> None:
+        self.logits.set_weights([tf.transpose(kernel), bias])
+
+
+def presence_for(config: ScaeConfig) -> CapsulePresence:
+    if config.presence_source == "encoder":
+        return EncoderPresence(config.num_capsules, name="presence")
+    return (SpreadPresence if config.information_weight else CapsulePresence)(name="presence")

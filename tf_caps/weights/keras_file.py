@@ -1,0 +1,59 @@
+"""Writes and reads a model's variables by name, in the store that Keras hands to the model."""
+
+import posixpath
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+import numpy as np
+
+from tf_caps.weights import format_1
+from tf_caps.weights.names import Named, named_optimizers, named_weights, sublayers
+
+
+def save(model: keras.Model, optimizers: Sequence[keras.Optimizer], store: Any) -> None:
+    for name, variable in (named_weights(model) | named_optimizers(model, optimizers)).items():
+        store[name] = variable.numpy()
+
+
+def load(model: keras.Model, optimizers: Sequence[keras.Optimizer], store: Any) -> None:
+    """As in Keras, weights that do not fit are an error, and an optimiser's state a warning."""
+    weights, state = named_weights(model), named_optimizers(model, optimizers)
+    if all(map(str.isdecimal, store.keys())):
+        values = _read_format_1(model, weights, state, store)
+    else:
+        values = {name: store[name] for name in weights | state if name in store}
+
+    if _misfits(state, values):
+        warnings.warn("The file holds no state for this optimiser.", stacklevel=1)
+    else:
+        _assign(state, values)
+    misfits = _misfits(weights, values)
+    _assign({name: weights[name] for name in weights if name not in misfits}, values)
+    for layer in sublayers(model, recursive=True):
+        if isinstance(layer, keras.layers.Normalization):
+            layer.finalize_state()  # it computes with copies of its weights
+    if misfits:
+        raise ValueError(f"The file lacks these weights, in this shape: {', '.join(misfits)}.")
+
+
+def _read_format_1(
+    model: keras.Model, weights: Named, state: Named, store: Any
+) -> dict[str, np.ndarray]:
+    places, root = format_1.keras_places(model, weights, state), store._h5_entry_path
+    values = {name: weight.numpy() for name, weight in weights.items() if name not in places}
+    for name, (group, key) in places.items():
+        if key in store.get(posixpath.join(root, group).rstrip("/")):
+            values[name] = store[key]
+    return values
+
+
+def _misfits(variables: Named, values: dict[str, np.ndarray]) -> list[str]:
+    shapes = {name: value.shape for name, value in values.items()}
+    return [name for name, each in variables.items() if shapes.get(name) != tuple(each.shape)]
+
+
+def _assign(variables: Named, values: dict[str, np.ndarray]) -> None:
+    for name, variable in variables.items():
+        variable.assign(values[name])
