@@ -1,9 +1,21 @@
-"""Copies a finished run into tf_caps/pretrained, where every command finds it by name."""
+"""Copies a finished run into tf_caps/pretrained, where every command finds it by name.
+
+If it replaces an SCAE, each cluster takes the number of the old one that held most of its images.
+"""
 
 import argparse
+import json
 from dataclasses import replace
 
+import numpy as np
+
+from tf_caps.data import Split, load_images
+from tf_caps.evaluation.clustering import contingency, match_clusters
+from tf_caps.models.inference import collect, sample
+from tf_caps.models.scae import StackedCapsuleAutoencoder
 from tf_caps.training.run import CONFIG, METRICS, MODEL, PRETRAINED, Run
+
+_COMPARED_ON = 2000
 
 
 def main() -> None:
@@ -13,15 +25,27 @@ def main() -> None:
     parser.add_argument("--data", required=True, help="a public name to store for the run's data")
     options = parser.parse_args()
 
-    run = Run.open(options.run)
+    run, folder = Run.open(options.run), PRETRAINED / options.name
     record = replace(run.record, config=replace(run.record.config, data=options.data))
-    model = record.family.build_model(record.config)
+    model, metrics = record.family.build_model(record.config), dict(run.metrics)
     model.set_weights(run.load_model().get_weights())
-    folder = PRETRAINED / options.name
-    folder.mkdir(parents=True)
+    if folder.exists() and isinstance(model, StackedCapsuleAutoencoder):
+        images = sample(load_images(run.record.config.data).train, _COMPARED_ON)
+        order = cluster_order(Run.open(folder).load_model(), model, images)
+        model.cluster_centers.assign(model.cluster_centers.numpy()[order])
+        metrics["cluster_sizes"] = np.take(metrics["cluster_sizes"], order).tolist()
+    folder.mkdir(parents=True, exist_ok=True)
     model.save(folder / MODEL)
     (folder / CONFIG).write_text(record.to_json())
-    (folder / METRICS).write_bytes((run.path / METRICS).read_bytes())
+    (folder / METRICS).write_text(json.dumps(metrics, indent=2) + "\n")
+
+
+def cluster_order(
+    old: StackedCapsuleAutoencoder, new: StackedCapsuleAutoencoder, images: Split
+) -> np.ndarray:
+    """For each cluster of `old`, its counterpart in `new`. No label is read."""
+    before, after = (collect(model.encode, images)["cluster"] for model in (old, new))
+    return match_clusters(contingency(before, after, (new.config.num_clusters,) * 2))
 
 
 if __name__ == "__main__":

@@ -8,6 +8,8 @@ from scipy.ndimage import affine_transform
 from tf_caps.data import ImageData, Split
 from tf_caps.models.scae.config import ScaeConfig
 
+_MARGIN = 12
+
 
 def imbalanced(data: ImageData, ratio: float) -> ImageData:
     """Thins the classes geometrically: all of the first is kept, and 1 / `ratio` of the last."""
@@ -23,7 +25,8 @@ def imbalanced(data: ImageData, ratio: float) -> ImageData:
 
 
 def unseen_views(images: Split, config: ScaeConfig) -> Split:
-    """`images` on the canvas, with rotation, zoom and shear all 1 to 1.5 times training's limit."""
+    """`images` with a margin, and rotation, zoom and shear all 1 to 1.5 times training's limit."""
+    config = replace(config, canvas_margin=config.canvas_margin or _MARGIN)
     random = np.random.default_rng(0)
     limits = np.array([np.radians(config.rotation), config.zoom, config.zoom, config.shear])
     middle, canvas_middle = (

@@ -32,17 +32,27 @@ def distorted(digit: np.ndarray, random: np.random.Generator) -> Image.Image:
 
 
 def photographed(digit: np.ndarray, random: np.random.Generator) -> Image.Image:
+    return Image.open(io.BytesIO(photograph(digit, random)))
+
+
+def photograph(digit: np.ndarray, random: np.random.Generator) -> bytes:
     """In pencil, ink or chalk, off centre on unevenly lit paper, as a JPEG of 48 to 400 pixels."""
     height, width = (48 * 6.4 ** random.random() * random.uniform(1, 1.3, 2)).astype(int)
     side = max(round(min(height, width) * random.uniform(0.3, 1)), 24)
-    ink = np.asarray(_picture(digit).resize((side, side), Image.Resampling.BICUBIC)) / 255
+    ink = resized(digit, side)
     if side > 80 and random.random() < 0.4:  # a fine point
         depth = ndimage.distance_transform_edt(ink > 0.3)
-        ink = np.clip(depth - ndimage.maximum_filter(depth, side // 12) + side / 50, 0, 1) * (
-            depth > 0
-        )
-    ink = _anywhere(_tight(ink), (height, width), random)
+        ridge = depth - ndimage.maximum_filter(depth, side // 12) + side / 50
+        ink = np.clip(ridge, 0, 1) * (depth > 0)
+    return on_paper(_anywhere(_tight(ink), (height, width), random), side, random)
 
+
+def resized(digit: np.ndarray, side: int) -> np.ndarray:
+    return np.asarray(_picture(digit).resize((side, side), Image.Resampling.BICUBIC)) / 255
+
+
+def on_paper(ink: np.ndarray, side: int, random: np.random.Generator) -> bytes:
+    """A JPEG of `ink` [h,w], which holds a digit that was resized to `side`."""
     paper = random.uniform(0.7, 0.98) * random.uniform(0.82, 1, 3)
     medium = random.choice(["pencil", "ink", "chalk"])
     if medium == "pencil":
@@ -57,7 +67,7 @@ def photographed(digit: np.ndarray, random: np.random.Generator) -> Image.Image:
     scene = ndimage.gaussian_filter(scene, (blur := random.uniform(0, 0.9), blur, 0))
     scene += random.normal(0, random.uniform(0.003, 0.025), scene.shape)
     _picture(scene).save(file := io.BytesIO(), "JPEG", quality=int(random.integers(50, 95)))
-    return Image.open(file)
+    return file.getvalue()
 
 
 MAKERS: dict[str, Maker] = {

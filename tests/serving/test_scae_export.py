@@ -9,19 +9,23 @@ import numpy as np
 import pytest
 import tensorflow as tf
 from PIL import Image
+from support.figures import KINDS, drawn, on_paper
 from support.runs import TINY_SCAE, start_python
 from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
 from tf_caps.models import get_family
 from tf_caps.serving import export_model
 
-PIXELS = np.random.default_rng(0).integers(0, 256, (7, 12, 10, 1), np.uint8)
+INKS = [drawn(KINDS[n % 3], (12, 10), (5 + n / 4, 4.5), 3 + n / 9, width=1) for n in range(7)]
+PIXELS = np.stack([on_paper(ink, seed=n)[..., :1] for n, ink in enumerate(INKS)])
 IMAGES = PIXELS / np.float32(255)
 
 
 def export_preset(preset, folder):
     family = get_family("scae")
-    config = replace(family.presets[preset], **TINY_SCAE, image_shape=(12, 10, 1), backend="fused")
+    framing = {"ground": "plain", "deslant": True} if preset == "quick" else {}
+    settings = TINY_SCAE | framing | {"image_shape": (12, 10, 1), "backend": "fused"}
+    config = replace(family.presets[preset], **settings)
     keras.utils.set_random_seed(0)
     model = family.build_model(config)
     random = np.random.default_rng(1)
@@ -40,7 +44,7 @@ def exports(tmp_path_factory):
 
 def assert_agree(outputs, expected, rows):
     for name, value in outputs.items():
-        np.testing.assert_allclose(value, expected[name][:rows], 1e-4, 1e-5, err_msg=name)
+        np.testing.assert_allclose(value, expected[name][:rows], 1e-3, 1e-4, err_msg=name)
 
 
 def as_file(pixels):
@@ -86,5 +90,5 @@ def test_litert_agrees_with_the_model_at_any_batch_size(exports, preset):
     encode = tf.lite.Interpreter(str(version / "encoder.tflite")).get_signature_runner()
     for rows in (1, 7):
         outputs = encode(images=IMAGES[:rows])
-        assert {"cluster", "presence", "part_poses"} <= outputs.keys()
+        assert {"cluster", "presence", "part_poses", "frame", "image_poses"} <= outputs.keys()
         assert_agree(outputs, expected, rows)

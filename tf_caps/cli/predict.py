@@ -12,7 +12,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--invert",
         action="store_true",
-        help="swap dark and light, as for ink on paper given to a model of MNIST",
+        help="swap dark and light; a model that cuts figures from a plain ground needs none",
     )
     options.add_set(parser, "settings of the model's own for predicting, if it has any")
     options.add_skip_unreadable(parser)

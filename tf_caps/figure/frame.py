@@ -29,7 +29,8 @@ class Moments(NamedTuple):
 
     def upright_framing(self, size: tuple[int, int]) -> Grid:
         """The same, leaning as the ink does. A flat figure, such as a dash, hardly leans."""
-        down, across = tf.split(tf.square(self.deviation), 2, 1)
+        # With `tf.split`, oneDNN's rewriter takes the maximum below for a leaky ReLU of one half.
+        down, across = tf.square(self.deviation[:, :1]), tf.square(self.deviation[:, 1:])
         slant = tf.clip_by_value(self.covariance / tf.maximum(down, across / 2), -1.0, 1.0)
         across += slant * (slant * down - 2 * self.covariance)
         upright = self._replace(deviation=tf.sqrt(tf.concat([down, tf.abs(across)], 1)))

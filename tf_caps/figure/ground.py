@@ -7,6 +7,7 @@ Nothing asks which of the two is darker.
 
 from typing import NamedTuple
 
+import numpy as np
 import tensorflow as tf
 
 from tf_caps.figure.sampling import filtered, gaussian
@@ -16,10 +17,12 @@ _CELLS = 24
 _BLURS = (0.5, 0.25, 0.25, 0.12, 0.12, 0.06, 0.04)
 # Differences of less than two grey levels are rounding.
 _FAINTEST = 2 / 255
+# The share of a ground's departure from a plane that the fit may miss, as at the rim of a shadow.
+_MISSED = 0.1
 
 
 class Ground(NamedTuple):
-    """`colors` [B,C,n,n], and the mean distance of its own pixels from them, `noise` [B,1,1,1]."""
+    """`colors` [B,C,n,n], and how far its own pixels are apt to lie from them, `noise` [B,1,1,1]."""
 
     colors: tf.Tensor
     noise: tf.Tensor
@@ -27,12 +30,7 @@ class Ground(NamedTuple):
 
 def fit_ground(maps: tf.Tensor, known: tf.Tensor) -> Ground:
     """The ground of square `maps` [B,C,n,n], of which only the points `known` [B,1,n,n] count."""
-    size = maps.shape[-1]
-    blur = gaussian(size, size, 1.5 / size)
-    edges = known * distance(maps, filtered(maps * known, blur) / (filtered(known, blur) + 1e-6))
-    edges = filtered(edges, gaussian(size, size, 0.7 / size))
-    strongest = tf.reduce_max(edges, [2, 3], keepdims=True)
-    free = known * (1 - _enclosed(_widened(_above(edges, 0.35 * strongest))))
+    free = known * (1 - _enclosed(_widened(_edges(maps, known))))
     # A figure may leave no pixel free, and then any will do.
     ground = _fit(maps, free + 1e-4 * known)
 
@@ -58,17 +56,44 @@ def noise_floor(noise: tf.Tensor, full: tf.Tensor, share: float) -> tf.Tensor:
 
 
 def _fit(maps: tf.Tensor, weights: tf.Tensor) -> Ground:
-    """Each blur fits what the wider ones left, and fades out where no pixel has weight."""
-    size = maps.shape[-1]
+    """A plane, then blurs. Each fits what is left, and fades out where no pixel has weight."""
+    size, plane = maps.shape[-1], _plane(maps, weights)
     pool = gaussian(_CELLS, size, 0.4 / _CELLS)
-    sums, mass = filtered(weights * maps, pool), filtered(weights, pool)
-    fitted = _total(sums) / (_total(mass) + 1e-12)
+    sums, mass = filtered(weights * (maps - plane), pool), filtered(weights, pool)
+    fitted = tf.zeros_like(sums)
     doubt = 0.05 * tf.reduce_max(mass, [2, 3], keepdims=True) + 1e-12
     for deviation in _BLURS:
         blur = gaussian(_CELLS, _CELLS, deviation)
         fitted += filtered(sums - mass * fitted, blur) / (filtered(mass, blur) + doubt)
-    colors = filtered(fitted, gaussian(size, _CELLS, 0.5 / _CELLS))
-    return Ground(colors, _total(weights * distance(maps, colors)) / (_total(weights) + 1e-12))
+    colors = plane + filtered(fitted, gaussian(size, _CELLS, 0.5 / _CELLS))
+    noise = _total(weights * distance(maps, colors)) / (_total(weights) + 1e-12)
+    bent = tf.sqrt(tf.reduce_mean(tf.square(fitted), [1, 2, 3], keepdims=True) + 1e-12)
+    return Ground(colors, noise + _MISSED * bent)
+
+
+def _plane(maps: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
+    """The mean of `maps` under `weights`, plus their slope along each axis."""
+    shares = weights / (_total(weights) + 1e-12)
+    weighted, places = shares * maps, np.linspace(-1, 1, maps.shape[-1], dtype="float32")
+    plane = _total(weighted)
+    for axis, along in ((3, places[:, None]), (2, places)):
+        share, sums = (tf.reduce_sum(each, axis, keepdims=True) for each in (shares, weighted))
+        offsets = along - _total(share * along)
+        plane += offsets * _total(sums * offsets) / (_total(share * offsets * offsets) + 0.01)
+    return plane
+
+
+def _edges(maps: tf.Tensor, known: tf.Tensor) -> tf.Tensor:
+    """[B,1,n,n] in [0, 1]: the strongest changes, if they stand out from the ground's grain."""
+    size = maps.shape[-1]
+    blur = gaussian(size, size, 1.5 / size)
+    level = maps - _plane(maps, known)  # a slope would look like an edge where it ends
+    change = distance(level, filtered(level * known, blur) / (filtered(known, blur) + 1e-6))
+    grain = _total(known) / (_total(known / (change + _FAINTEST / 8)) + 1e-12)
+    change = filtered(known * change, gaussian(size, size, 0.7 / size))
+    return _above(
+        change, tf.maximum(0.35 * tf.reduce_max(change, [2, 3], keepdims=True), 4 * grain)
+    )
 
 
 def _enclosed(edges: tf.Tensor) -> tf.Tensor:

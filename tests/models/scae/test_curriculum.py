@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import tensorflow as tf
+from sklearn.linear_model import LinearRegression
 from sklearn.metrics import adjusted_rand_score
 
 from tf_caps.data import Split
@@ -55,28 +56,48 @@ def test_edges_pair_images_by_their_stripes_whichever_side_is_dark(build, mine_b
     assert np.all(KINDS[pairs.neighbors.numpy()] == KINDS[:, None])
 
 
-def with_groups(build, *groups):
+def with_groups(build, *groups, source="encoder"):
     """A model whose groups give `three_kinds` these clusters, and pairs of one kind."""
-    model, images = build("quick", num_groups=len(groups)), three_kinds()
-    summary = np.c_[model.part_encoder(images)["summary"], np.ones(60)]
-    wanted = 30 * np.hstack([np.eye(3)[clusters] for clusters in groups])
-    fitted = np.float32(np.linalg.lstsq(summary, wanted)[0].T)
-    model.object_layers[0].set_presence_weights(fitted[:, :-1], fitted[:, -1])
+    sizes = {"num_groups": len(groups), "capsule_layers": (32,), "capsule_hidden": 32}
+    model, images = build("quick", presence_source=source, **sizes), three_kinds()
+    layer, parts = model.objects, model.part_encoder(images)
+    codes = layer.encoder(parts)
+    layer.presence.calibrate(layer.decoder, codes)
+    read = layer.presence.read(layer.decoder, codes, parts["summary"], training=False)
+    wanted = 30 * np.hstack([np.eye(3)[clusters] for clusters in groups]).T
+    inputs = layer.presence.last_inputs(read).numpy()
+    inputs = np.broadcast_to(inputs, (60, len(wanted), inputs.shape[2])).transpose(1, 0, 2)
+    fits = [LinearRegression().fit(*pair) for pair in zip(inputs, wanted, strict=True)]
+    kernel, bias = np.float32([f.coef_ for f in fits]), np.float32([f.intercept_ for f in fits])
+    layer.presence.set_last_weights(layer.decoder, kernel, bias)
     pairs = tf.data.Dataset.from_tensors({"image": images, "partner": np.roll(images, 3, 0)})
     return model, pairs
 
 
+def test_groups_are_judged_by_what_they_answer_in_training(build):
+    model = build("quick")
+    layer, codes = model.objects, model.objects.encoder(model.part_encoder(three_kinds()))
+    layer.presence.calibrate(layer.decoder, codes)
+    outside, within = (
+        layer.presence.read(layer.decoder, codes, None, training).logits
+        for training in (False, True)
+    )
+    np.testing.assert_allclose(outside, within, atol=1e-3)
+
+
 def test_only_the_weak_group_is_restarted(build):
     model, pairs = with_groups(build, KINDS, KINDS % 2)
-    before = model.object_layers[0].presence_weights()[0].numpy()
+    layer = model.objects
+    before = layer.presence.last_weights(layer.decoder)[0].numpy()
     restart_weak_groups(model, pairs, (0, 0))
-    kept = np.all(model.object_layers[0].presence_weights()[0] == before, axis=1)
+    kept = np.all(layer.presence.last_weights(layer.decoder)[0] == before, axis=1)
     assert kept.tolist() == [True] * 3 + [False] * 3
 
 
 @pytest.mark.parametrize("first", [KINDS, KINDS // 2], ids=["one is right", "both are wrong"])
-def test_groups_that_merge_kinds_are_corrected(build, first):
-    model, pairs = with_groups(build, first, KINDS % 2)
+@pytest.mark.parametrize("source", ["encoder", "capsules"])
+def test_groups_that_merge_kinds_are_corrected(build, first, source):
+    model, pairs = with_groups(build, first, KINDS % 2, source=source)
     correct_weak_groups(model, pairs)
     groups = model.encode(three_kinds())["prior"].numpy().reshape(60, 2, 3).argmax(-1).T
     assert [adjusted_rand_score(KINDS, clusters) for clusters in groups] == [1, 1]

@@ -47,7 +47,7 @@ def run(data):
         "correct_at": (0.4,),
         "likelihood_stride": 1,
     }
-    settings = SMALL | curriculum | {"data": str(data), "steps": 400}
+    settings = SMALL | curriculum | {"data": str(data), "steps": 400, "ground": "scene"}
     return train("scae", settings, run_dir=data.parent / "run")
 
 
@@ -64,10 +64,42 @@ def test_predict_gives_the_scored_clusters_and_a_low_likelihood_to_noise(run, tm
     predict(run.path, [tmp_path / "in.npz"], tmp_path / "out.csv")
     table = pd.read_csv(tmp_path / "out.csv")
     presences = [f"presence_{capsule}" for capsule in range(6)]
-    assert list(table) == ["file", "cluster", "log_likelihood", *presences]
+    assert list(table) == ["file", "cluster", "log_likelihood", *presences, "confidence", "novelty"]
     right = pd.crosstab(table.cluster[:60], labels).max(axis=1).sum()
     assert right / 60 == run.metrics["lin_match"]
-    assert table.log_likelihood.idxmin() == 60
+    assert table.log_likelihood.idxmin() == table.novelty.idxmax() == 60
+    assert table.novelty[60] > 1 > table.novelty.quantile(0.9)
+
+
+@pytest.mark.parametrize(
+    ("change", "invert", "cause"),
+    [
+        (lambda images: 1 - images, False, "Add --invert"),
+        (lambda images: images, True, "Drop --invert"),
+    ],
+)
+def test_predict_names_the_cause_of_a_guess(run, tmp_path, caplog, change, invert, cause):
+    np.savez(tmp_path / "in.npz", x=change(shapes(12)[0]))
+    predict(run.path, [tmp_path / "in.npz"], tmp_path / "out.csv", invert=invert)
+    assert "12 of 12 inputs, such as" in caplog.text
+    assert cause in caplog.text
+
+
+def test_confidence_falls_from_the_centre_of_a_cluster_to_its_border(build):
+    model, image = build("quick"), shapes(1)[0][..., None]
+    presence, step = model(image)["presence"], np.eye(6)[0]
+    for own, other, expected in ((0, 1, 1), (-1, 3, 0.5), (-1, 1, 0)):
+        model.cluster_centers.assign(presence + np.outer([own, other, 50], step))
+        assert float(model(image)["confidence"][0]) == pytest.approx(expected, abs=1e-4)
+
+
+def test_the_error_of_the_mixtures_mean_is_that_of_many_samples(build):
+    model, images = build("quick"), shapes(2)[0][..., None]
+    mixture = model.part_decoder.distribution(model.part_encoder(images))
+    mean = mixture.sample(3000, seed=(0, 0)).numpy().mean(0)
+    split = Split.from_arrays(images)
+    scores = evaluation.reconstruction_scores(model, split, split)
+    assert scores["mixture_mean_mse"] == pytest.approx(np.mean((mean - images) ** 2), rel=0.01)
 
 
 def test_an_image_gets_one_answer_alone_in_a_batch_and_after_reloading(run):

@@ -117,6 +117,7 @@ class ScaeConfig(PcaeConfig):
     information_weight: float = 0.0
     balance: float = 1.3
     fine_groups: int = 0
+    fine_source: Literal["codes", "encoder"] = "codes"
     light_view: float = 0.3
     likelihood_stride: int = 1
     neighbors: int = 0
@@ -170,8 +171,12 @@ class ScaeConfig(PcaeConfig):
         yield Idle((unused,), f"presence={self.presence}")
         if not self.information_weight:
             pairing = ("light_view", "neighbors", "mine_by", "mine_at")
-            groups = ("balance", "fine_groups", "restart_at", "correct_at")
+            groups = ("balance", "fine_groups", "fine_source", "restart_at", "correct_at")
             yield Idle((*pairing, *groups), "information_weight=0")
+        if not self.fine_groups:
+            yield Idle(("fine_source",), "fine_groups=0")
+        if self.presence_source == "encoder":
+            yield Idle(("fine_source",), "presence_source=encoder")
         if not self.neighbors:
             yield Idle(("mine_by", "mine_at"), "neighbors=0")
         elif not self.mine_at:
@@ -180,8 +185,6 @@ class ScaeConfig(PcaeConfig):
             yield Idle(("mine_by",), "no 0 in mine_at")
         if self.num_groups == 1:
             yield Idle(("restart_at",), "num_groups=1")
-        if self.presence_source == "capsules":
-            yield Idle(("correct_at",), "presence_source=capsules")
         if self.object_encoder == "mlp":
             widths = ("token_width",) * (self.tokens == "template" and self.object_layers == 1)
             yield Idle(("masking", "num_blocks", "num_heads", *widths), "object_encoder=mlp")

@@ -39,8 +39,7 @@ class NeighborPairs(Curriculum):
         config = self.config = model.config
         self.mine_at = self._steps(config.mine_at if config.neighbors else ())
         self.restart_at = self._steps(config.restart_at)
-        correctable = config.presence_source == "encoder"
-        self.correct_at = self._steps(config.correct_at if correctable else ())
+        self.correct_at = self._steps(config.correct_at)
         self.milestones = sorted(self.mine_at | self.restart_at | self.correct_at)
         itself = np.arange(len(images))[:, None].repeat(max(config.neighbors, 1), 1)
         self.neighbors = tf.Variable(itself, trainable=False)

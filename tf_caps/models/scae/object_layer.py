@@ -66,9 +66,9 @@ class ObjectLayer(keras.layers.Layer):
 
     def build_from(self, parts: Tensors) -> None:
         self.decoder(self.encoder(parts))
-        embedding = self.infer(parts, training=False).embedding
+        objects = self.infer(parts, training=False)
         if self.config.fine_groups:
-            self.fine_head(embedding)
+            self.fine_choices(objects)
         self.presence.built = self.built = True
 
     def infer(self, parts: Tensors, training: bool) -> Objects:
@@ -99,6 +99,12 @@ class ObjectLayer(keras.layers.Layer):
         prior = objects.presence if grouped else tf.reduce_max(votes["vote_presence"], -1)
         shares = explanation.responsibilities if normalized else tf.exp(explanation.log_joint)
         return Account(votes, explanation, prior, tf.reduce_sum(shares, -1))
+
+    def fine_choices(self, objects: Objects) -> tf.Tensor:
+        """[B,G,C]: the groups that only training uses."""
+        from_encoder = self.config.fine_source == "encoder"
+        logits = self.fine_head(objects.parts["summary"] if from_encoder else objects.embedding)
+        return tf.nn.softmax(tf.reshape(logits, [-1, *self.config.fine_shape]))
 
     def thin(self, objects: Objects, stride: int) -> Objects:
         """Every so many rows of `objects`."""

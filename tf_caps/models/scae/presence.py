@@ -26,6 +26,13 @@ class CapsulePresence(keras.layers.Layer):
         states = decoder.states(codes)
         return Readout(states, decoder.presence_logits(states), tf.reduce_mean(codes, 1))
 
+    def calibrate(self, decoder: ObjectDecoder, codes: tf.Tensor) -> None:
+        """Makes `read` answer for such `codes` outside training as it does within."""
+
+    def last_inputs(self, read: Readout) -> tf.Tensor:
+        """[B,K,F], what each logit is linear in, or [B,1,F] if that is the same for all."""
+        return tf.transpose(read.states, [1, 0, 2])
+
     def last_weights(self, decoder: ObjectDecoder) -> tuple[tf.Tensor, tf.Tensor]:
         """The kernel [K,F] and bias [K] that give the logits."""
         return decoder.presence_head.kernel[..., 0], decoder.presence_head.bias[:, 0, 0]
@@ -47,6 +54,12 @@ class SpreadPresence(CapsulePresence):
         plain = super().read(decoder, self.code_norm(codes, training=training), summary, training)
         return plain._replace(logits=self.logit_norm(plain.logits, training=training))
 
+    def calibrate(self, decoder: ObjectDecoder, codes: tf.Tensor) -> None:
+        # At a high learning rate, codes drift by more than their spread, and moving averages lag.
+        _take_statistics(self.code_norm, codes)
+        states = decoder.states(self.code_norm(codes, training=False))
+        _take_statistics(self.logit_norm, decoder.presence_logits(states))
+
 
 class EncoderPresence(CapsulePresence):
     """The image encoder says which capsules are there, and they only vote."""
@@ -60,6 +73,9 @@ class EncoderPresence(CapsulePresence):
     ) -> Readout:
         return Readout(decoder.states(codes), self.logits(summary), summary)
 
+    def last_inputs(self, read: Readout) -> tf.Tensor:
+        return read.embedding[:, None]
+
     def last_weights(self, decoder: ObjectDecoder) -> tuple[tf.Tensor, tf.Tensor]:
         return tf.transpose(self.logits.kernel), self.logits.bias.value
 
@@ -71,3 +87,9 @@ def presence_for(config: ScaeConfig) -> CapsulePresence:
     if config.presence_source == "encoder":
         return EncoderPresence(config.num_capsules, name="presence")
     return (SpreadPresence if config.information_weight else CapsulePresence)(name="presence")
+
+
+def _take_statistics(norm: keras.layers.BatchNormalization, inputs: tf.Tensor) -> None:
+    mean, variance = tf.nn.moments(tf.reshape(inputs, [-1, inputs.shape[-1]]), 0)
+    norm.moving_mean.assign(mean)
+    norm.moving_variance.assign(variance)

@@ -5,13 +5,14 @@ information is lower than that of a group that is right.
 """
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 import tensorflow as tf
 from sklearn.linear_model import Ridge
 from sklearn.metrics import pairwise_distances_argmin
 
-from tf_caps.evaluation.clustering import kmeans_centers
+from tf_caps.evaluation.clustering import contingency, kmeans_centers, match_clusters
 from tf_caps.models.base import Tensors
 from tf_caps.models.scae.model import StackedCapsuleAutoencoder
 from tf_caps.models.scae.object_layer import ObjectLayer
@@ -38,40 +39,45 @@ def restart_weak_groups(
 
 
 def correct_weak_groups(model: StackedCapsuleAutoencoder, pairs: tf.data.Dataset) -> None:
-    """Gives weak groups the clusters of the best group, or of all together if those are better.
-
-    Groups can share weights only if they read one embedding, so this needs encoder presences.
-    """
-    size = model.config.num_clusters
-    layer, presence, embedding = next(_trial(model, pairs))
-    kernel, bias = layer.presence.last_weights(layer.decoder)
-    heads = np.c_[kernel, bias].reshape(model.config.num_groups, size, -1)
-    inputs = np.c_[embedding, np.ones(len(embedding), "float32")]
-    agreed = np.eye(size)[pairwise_distances_argmin(presence, kmeans_centers(presence, size))]
-    consensus = Ridge(fit_intercept=False).fit(inputs, _SHARPNESS * agreed).coef_
-    candidates = np.array([*heads, consensus], "float32")
-
+    """Teaches weak groups the best group's clusters, or those of all together if better."""
+    config, size = model.config, model.config.num_clusters
+    layer, presence, inputs = next(_trial(model, pairs))
+    agreed = pairwise_distances_argmin(presence, kmeans_centers(presence, size))
     # Hard choices, so that a group is not preferred for being surer of itself.
-    choices = np.eye(size, dtype="float32")[np.einsum("nf,gcf->ngc", inputs, candidates).argmax(-1)]
-    information = between_views(choices, model.config).numpy()
-    heads[information[:-1] < information.max() - _TOLERANCE] = candidates[information.argmax()]
-    weights = heads.reshape(len(kernel), -1)
-    layer.presence.set_last_weights(layer.decoder, weights[:, :-1], weights[:, -1])
+    clusters = np.c_[presence.reshape(-1, *config.group_shape).argmax(-1), agreed]
+    choices = np.eye(size, dtype="float32")[clusters]
+    information = between_views(choices, config).numpy()
+
+    best = information.argmax()
+    kernel, bias = (weight.numpy() for weight in layer.presence.last_weights(layer.decoder))
+    for group in np.flatnonzero(information[:-1] < information[best] - _TOLERANCE):
+        # Each capsule keeps the cluster that it knows best.
+        shared = contingency(clusters[:, group], clusters[:, best], (size, size))
+        for capsule, cluster in enumerate(match_clusters(shared), group * size):
+            own = inputs[:, capsule % inputs.shape[1]]
+            fit = Ridge().fit(own, _SHARPNESS * choices[:, best, cluster])
+            kernel[capsule], bias[capsule] = fit.coef_, fit.intercept_
+    layer.presence.set_last_weights(layer.decoder, kernel, bias)
 
 
 def _trial(
     model: StackedCapsuleAutoencoder, pairs: tf.data.Dataset
 ) -> Iterator[tuple[ObjectLayer, np.ndarray, np.ndarray]]:
-    """Each object layer, with its presences [2n,K] and embeddings [2n,F] for n `pairs`."""
+    """Each object layer, with its presences [2n,K] for n `pairs` and their `last_inputs`."""
+    for depth, layer in enumerate(model.objects.stack()):
+        encode = tf.function(partial(_codes_and_summary, model, depth), autograph=False)
+        codes, summary = (tf.concat(each, 0) for each in zip(*map(encode, pairs), strict=True))
+        layer.presence.calibrate(layer.decoder, codes)
+        read = layer.presence.read(layer.decoder, codes, summary, training=False)
+        presence = layer.decoder.presence(read.logits)
+        yield layer, presence.numpy(), layer.presence.last_inputs(read).numpy()
 
-    @tf.function(autograph=False)
-    def infer(batch: Tensors) -> list[tuple[tf.Tensor, tf.Tensor]]:
-        views = tf.stack([batch["image"], batch["partner"]], 1)
-        canvas = model.on_canvas(tf.reshape(views, [-1, *model.config.shape]))
-        levels = model.levels(model.part_encoder(canvas, training=False))
-        return [(objects.presence, objects.embedding) for _, objects in levels]
 
-    by_layer = zip(*map(infer, pairs), strict=True)
-    for layer, pieces in zip(model.objects.stack(), by_layer, strict=True):
-        presence, embedding = map(np.concatenate, zip(*pieces, strict=True))
-        yield layer, presence, embedding
+def _codes_and_summary(
+    model: StackedCapsuleAutoencoder, depth: int, batch: Tensors
+) -> tuple[tf.Tensor, tf.Tensor]:
+    views = tf.stack([batch["image"], batch["partner"]], 1)
+    canvas = model.on_canvas(tf.reshape(views, [-1, *model.config.shape]))
+    parts = model.part_encoder(canvas, training=False)
+    layer, objects = model.levels(parts)[depth]
+    return layer.encoder(objects.parts), parts["summary"]

@@ -16,7 +16,11 @@ class TwoObjectLayers(ObjectLayer):
     def __init__(self, config: ScaeConfig, **kwargs: Any) -> None:
         super().__init__(config, **kwargs)
         above = replace(
-            config, num_parts=config.num_capsules, tokens="embedding", presence_source="capsules"
+            config,
+            num_parts=config.num_capsules,
+            tokens="embedding",
+            presence_source="capsules",
+            fine_source="codes",
         )
         self.upper = ObjectLayer(above, name="upper")
 

@@ -43,8 +43,7 @@ def terms(model: StackedCapsuleAutoencoder, batch: Tensors, training: bool) -> T
         account = layer.explain(layer.thin(held, stride), training)
         groups = {"information": tf.reshape(objects.presence, [-1, *config.group_shape])}
         if config.fine_groups:
-            logits = layer.fine_head(objects.embedding)
-            groups["fine_information"] = tf.nn.softmax(tf.reshape(logits, [-1, *config.fine_shape]))
+            groups["fine_information"] = layer.fine_choices(objects)
         return {
             "parts": -tf.reduce_mean(account.explanation.score),
             "deformation": tf.reduce_mean(account.votes["deformation"]),
