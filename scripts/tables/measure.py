@@ -52,7 +52,7 @@ def measure_table(
     for row in table.rows:
         config = replace(get_family("scae").presets[row.preset], **row.settings)
         config = replace(config, data=sources.get(row.data, row.data), steps=steps or config.steps)
-        request = config, float(row.imbalance), "lin_match_unseen_views" in table.columns
+        request = config, float(row.imbalance)
         digest = hashlib.sha256(repr(request).encode()).hexdigest()
         path = folder / f"{digest[:16]}.json"
         if not path.exists():
@@ -62,7 +62,7 @@ def measure_table(
     return markdown(["run", *table.columns], lines)
 
 
-def _train_and_score(config: Any, imbalance: float, unseen: bool) -> Scores:
+def _train_and_score(config: Any, imbalance: float) -> Scores:
     """What train.py does with the same config, less the checkpoints and the report."""
     family = get_family("scae")
     data = _data(*(getattr(config, key) for key in _DATA_KEYS))
@@ -76,7 +76,7 @@ def _train_and_score(config: Any, imbalance: float, unseen: bool) -> Scores:
     family.finish(model, data)
     scores |= family.evaluate(model, data, "test")
     scores["error_ratio"] = scores["reconstruction_mse"] / scores["mean_image_mse"]
-    if unseen:
+    if config.rotation and (config.framing or config.canvas_margin):
         scores["lin_match_unseen_views"] = _unseen_view_score(model, data)
     return scores
 

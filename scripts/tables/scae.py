@@ -9,8 +9,15 @@ _COST = ("steps", "cpu_seconds")
 _SCORES = (*_COST, "lin_match", "lin_pred", "error_ratio")
 
 _NO_CAPSULES = {"image_weight": 0.0, "parts_weight": 0.0, "deformation_weight": 0.0}
-_WIDE = {"canvas_margin": 12}
+_FROM_ENCODER = {"presence_source": "encoder"}
+_WIDE = {"ground": "scene", "deslant": False, "canvas_margin": 12}
 _DISTORTED = {"rotation": 20.0, "zoom": 0.2, "shear": 0.25, "shift": 0.07}
+# What the ablations start from: nearer to the paper than `paper-objective` is, and quicker.
+_BARE = {
+    **{"ground": "scene", "deslant": False, "encoder": "small", "part_noise": 2.0, "steps": 1500},
+    **dict.fromkeys(_DISTORTED, 0.0),
+    "posterior_within_weight": 30.0,
+}
 
 _NO_POSTERIOR = {"posterior_within_weight": 0.0, "posterior_between_weight": 0.0}
 _NO_PRIOR = {"prior_within_weight": 0.0, "prior_between_weight": 0.0}
@@ -53,17 +60,25 @@ def _seeds(preset: str, data: str, count: int) -> list[Row]:
     return [Row(f"seed {seed}", preset, data, {"seed": seed}) for seed in range(count)]
 
 
+def _compared(*kinds: tuple[str, str, Mapping[str, Any]]) -> Table:
+    rows = [
+        Row(f"{name}, seed {seed}", preset, "mnist", {**settings, "seed": seed})
+        for name, preset, settings in kinds
+        for seed in range(3)
+    ]
+    return Table((*_COST, "lin_match", "lin_match_unseen_views"), rows)
+
+
 def _variants(variants: Mapping[str, Mapping[str, Any]]) -> list[Row]:
     return [
-        Row(name, "paper-objective", "mnist", {"steps": 1500, **settings})
+        Row(name, "paper-objective", "mnist", {**_BARE, **settings})
         for name, settings in variants.items()
     ]
 
 
 TABLES = {
     "quick": Table(_SCORES, _seeds("quick", "mnist-5k", 5)),
-    # Seed 0 is the shipped model.
-    "cpu": Table(_SCORES, _seeds("cpu", "mnist", 3)[1:]),
+    "cpu": Table(_SCORES, _seeds("cpu", "mnist", 3)),
     "paper-objective": Table(_SCORES, _seeds("paper-objective", "mnist", 3)),
     "paper": Table(
         (
@@ -76,31 +91,20 @@ TABLES = {
         ),
         [Row("paper", "paper", "mnist", {"steps": steps}) for steps in (1, 2000, 10_000)],
     ),
-    "capsules": Table(
-        (*_COST, "lin_match", "lin_pred"),
-        [
-            Row("paper's objective", "paper-objective", "mnist", {"steps": 6000}),
-            Row("information, capsules", "quick", "mnist", {"steps": 1900}),
-            Row(
-                "information, presences from capsules",
-                "quick",
-                "mnist",
-                {"presence_source": "capsules", "steps": 1500},
-            ),
-            Row("information, no capsules", "quick", "mnist", _NO_CAPSULES | {"steps": 2100}),
-        ],
+    "capsules": _compared(
+        ("paper's objective", "paper-objective", {}),
+        ("information, capsules", "quick", {}),
+        ("information, presences from the encoder", "quick", _FROM_ENCODER),
+        ("information, no capsules", "quick", _FROM_ENCODER | _NO_CAPSULES),
     ),
-    "viewpoints": Table(
-        (*_COST, "lin_match", "lin_match_unseen_views"),
-        [
-            Row(name, preset, "mnist", _WIDE | settings | {"steps": steps * times})
-            for times in (1, 2)
-            for name, preset, settings, steps in (
-                ("paper's objective", "paper-objective", _DISTORTED, 4000),
-                ("information, capsules", "quick", {}, 850),
-                ("information, no capsules", "quick", _NO_CAPSULES, 950),
-            )
-        ],
+    "viewpoints": _compared(
+        ("paper's objective", "paper-objective", _WIDE | _DISTORTED | {"steps": 2500}),
+        ("information, capsules", "quick", _WIDE | {"steps": 850}),
+        (
+            "information, no capsules",
+            "quick",
+            _WIDE | _FROM_ENCODER | _NO_CAPSULES | {"steps": 850},
+        ),
     ),
     "colour": Table(
         (*_SCORES, "pixel_lin_match"),
@@ -133,7 +137,12 @@ TABLES = {
         [
             *_variants(_PROPOSALS),
             *(
-                Row(f"SVHN, {name}", "paper-objective", "svhn", {"steps": 800, **_PROPOSALS[name]})
+                Row(
+                    f"SVHN, {name}",
+                    "paper-objective",
+                    "svhn",
+                    {**_BARE, "steps": 800, **_PROPOSALS[name]},
+                )
                 for name in ("none", "learned background")
             ),
         ],

@@ -8,7 +8,10 @@ import numpy as np
 import pytest
 from support.runs import TINY_SCAE, write_images
 
-from tf_caps.data import ImageData, Split
+import tf_caps
+from tf_caps.data import ImageData, Split, load_images
+from tf_caps.data.figures import as_batch
+from tf_caps.figure import Framing
 from tf_caps.models import get_family
 from tf_caps.training import train
 
@@ -64,3 +67,32 @@ def test_unseen_views_turn_further_than_training_does():
         y, x = np.indices((33, 33)).reshape(2, -1)
         (xx, xy), (_, yy) = np.cov(x, y, aweights=view.ravel())
         assert 19 < abs(np.degrees(np.arctan2(2 * xy, xx - yy) / 2)) < 31
+
+
+def test_made_pictures_hold_the_digit_and_a_frame_that_ignores_them_fails():
+    from measure_pictures import frame_errors
+    from tables.photographs import MAKERS
+
+    digits = load_images("mnist-5k").validation.subset([0, 100, 200, 300])
+    model, random = tf_caps.load("scae-mnist"), np.random.default_rng(0)
+    for digit in digits.read([0, 1]):
+        pictures = [as_batch(make(digit[..., 0], random)) for make in MAKERS.values()]
+        assert {int(model(each / 255)["cluster"][0]) for each in pictures} == {
+            int(model(digit[None])["cluster"][0])
+        }
+
+    class Fixed(Framing):
+        def isolate(self, pictures):
+            return super().isolate(np.zeros_like(pictures))
+
+    for framing, share in ((Framing, "1.000"), (Fixed, "0.000")):
+        assert [row[2] for row in frame_errors(framing((28, 28, 1)), digits)] == [share] * 2
+
+
+def test_a_new_shipped_model_takes_the_numbers_of_the_old():
+    from package_run import cluster_order
+
+    old, new = tf_caps.load("scae-mnist"), tf_caps.load("scae-mnist")
+    new.cluster_centers.assign(np.roll(old.cluster_centers, 3, 0))
+    order = cluster_order(old, new, load_images("mnist-5k").validation)
+    np.testing.assert_array_equal(new.cluster_centers.numpy()[order], old.cluster_centers)

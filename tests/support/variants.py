@@ -41,7 +41,10 @@ VARIANTS = {
         | {"optimizer": "rmsprop", "schedule": "constant", "pixel_scale": None, "num_codes": None}
         | {"capsule_layers": (8, 8), "predicted_templates": True, "learned_background": True},
     ),
-    "scae-two-layers": (_SCAE, {"object_layers": 2, "encoder": "edges", "pooling": "mean"}),
+    "scae-two-layers": (
+        _SCAE,
+        {"object_layers": 2, "encoder": "edges", "pooling": "mean", "presence_source": "encoder"},
+    ),
     "scae-capsules": (
         _SCAE,
         {"presence_source": "capsules", "object_encoder": "mlp", "mixing": "temperature"}

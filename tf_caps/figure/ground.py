@@ -22,7 +22,7 @@ _MISSED = 0.1
 
 
 class Ground(NamedTuple):
-    """`colors` [B,C,n,n], and how far its own pixels are apt to lie from them, `noise` [B,1,1,1]."""
+    """`colors` [B,C,n,n], and how far its own pixels tend to lie from them, `noise` [B,1,1,1]."""
 
     colors: tf.Tensor
     noise: tf.Tensor

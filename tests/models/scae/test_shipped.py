@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
+from scipy import ndimage
+from support.figures import MEDIA, drawn, on_paper
 from support.runs import start_python
 
 from tf_caps.data import load_images
@@ -19,15 +21,46 @@ def documented_digits():
     return np.array(re.findall(r"\d", row), int)
 
 
-def test_it_reads_large_dark_digits_on_light_paper(tmp_path):
-    digits = load_images("mnist-5k").test
-    digits = digits.subset(np.arange(0, len(digits), 10))
+@pytest.fixture(scope="module")
+def digits():
+    return load_images("mnist-5k").test.subset(np.arange(0, 1000, 10))
+
+
+def share_right(folder, digits, **options):
+    predict("scae-mnist", [folder], folder / "out.csv", **options)
+    return np.mean(documented_digits()[pd.read_csv(folder / "out.csv").cluster] == digits.labels)
+
+
+def test_its_clusters_keep_their_released_digits():
+    assert documented_digits().tolist() == [5, 1, 6, 2, 3, 9, 7, 0, 8, 4]
+
+
+def test_it_reads_large_dark_digits_on_light_paper_with_invert(digits, tmp_path):
     for number, image in enumerate(digits.read(np.arange(len(digits)))):
         scan = Image.fromarray(np.uint8(255 * (1 - image[..., 0]))).resize((90, 90))
         scan.convert("RGB").save(tmp_path / f"{number:03}.jpg")
-    predict("scae-mnist", [tmp_path], tmp_path / "out.csv", invert=True)
-    found = documented_digits()[pd.read_csv(tmp_path / "out.csv").cluster]
-    assert np.mean(found == digits.labels) >= 0.97
+    assert share_right(tmp_path, digits, invert=True) >= 0.97
+
+
+def test_it_reads_photographs_with_no_flag_and_no_warning(digits, tmp_path, caplog):
+    random = np.random.default_rng(0)
+    for number, image in enumerate(digits.read(np.arange(len(digits)))):
+        ink = ndimage.zoom(image[..., 0], random.uniform(1, 4), order=1)
+        ink = np.pad(ink, random.integers(0, 80, (2, 2)))
+        picture = on_paper(ink, random.choice(list(MEDIA)), number)
+        Image.fromarray(picture).save(tmp_path / f"{number:03}.jpg")
+    assert share_right(tmp_path, digits) >= 0.97
+    assert "WARNING" not in caplog.text
+
+
+def test_it_warns_of_shapes_that_are_no_digits(tmp_path, caplog):
+    for number in range(5):
+        Image.fromarray(on_paper(drawn("block", radius=10 + number))).save(
+            tmp_path / f"{number}.png"
+        )
+    predict("scae-mnist", [tmp_path], tmp_path / "out.csv")
+    assert "5 of 5 inputs, such as" in caplog.text
+    assert "another kind of thing" in caplog.text
 
 
 def test_it_is_under_five_megabytes():
