@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+from importlib import import_module
+from pkgutil import iter_modules
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -10,8 +12,6 @@ if TYPE_CHECKING:
 
 __all__ = ["load"]
 __version__ = "0.1.0"
-
-_SUBPACKAGES = ("data", "distributions", "errors", "layers", "models", "ops", "serving", "training")
 
 
 def load(run: str | os.PathLike[str]) -> keras.Model:
@@ -26,8 +26,6 @@ def load(run: str | os.PathLike[str]) -> keras.Model:
 
 def __getattr__(name: str) -> object:
     # Lets `tf_caps.ops` work after `import tf_caps`, which must not import TensorFlow.
-    if name in _SUBPACKAGES:
-        from importlib import import_module
-
+    if name in (module.name for module in iter_modules(__path__)):
         return import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

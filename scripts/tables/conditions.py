@@ -6,9 +6,7 @@ import numpy as np
 from scipy.ndimage import affine_transform
 
 from tf_caps.data import ImageData, Split
-from tf_caps.models.scae.config import ScaeConfig
-
-_MARGIN = 12
+from tf_caps.models.scae.presets import SCAE_PRESETS
 
 
 def imbalanced(data: ImageData, ratio: float) -> ImageData:
@@ -24,10 +22,10 @@ def imbalanced(data: ImageData, ratio: float) -> ImageData:
     return replace(data, name=name, train=train, validation=validation, test=test)
 
 
-def unseen_views(images: Split, config: ScaeConfig) -> Split:
-    """`images` with a margin, and rotation, zoom and shear all 1 to 1.5 times training's limit."""
-    config = replace(config, canvas_margin=config.canvas_margin or _MARGIN)
-    random = np.random.default_rng(0)
+def unseen_views(images: Split, margin: int = 12) -> Split:
+    """`images` with a margin, and rotation, zoom and shear all 1 to 1.5 times `quick`'s limit."""
+    quick, random = SCAE_PRESETS["quick"], np.random.default_rng(0)
+    config = replace(quick, image_shape=images.image_shape, canvas_margin=margin)
     limits = np.array([np.radians(config.rotation), config.zoom, config.zoom, config.shear])
     middle, canvas_middle = (
         (np.array(shape[:2]) - 1) / 2 for shape in (config.shape, config.canvas_shape)

@@ -76,7 +76,7 @@ def _train_and_score(config: Any, imbalance: float) -> Scores:
     family.finish(model, data)
     scores |= family.evaluate(model, data, "test")
     scores["error_ratio"] = scores["reconstruction_mse"] / scores["mean_image_mse"]
-    if config.rotation and (config.framing or config.canvas_margin):
+    if config.information_weight and (config.framing or config.canvas_margin):
         scores["lin_match_unseen_views"] = _unseen_view_score(model, data)
     return scores
 
@@ -91,7 +91,8 @@ def _unseen_view_score(model: StackedCapsuleAutoencoder, data: ImageData) -> flo
     def presence(canvas: tf.Tensor) -> Tensors:
         return {"presence": model.describe(model.part_encoder(canvas))["presence"]}
 
-    train, views = sample(data.train, 5000), unseen_views(data.test, model.config)
+    train = sample(data.train, 5000)
+    views = unseen_views(data.test, model.config.canvas_margin or 12)
     known, found = (
         Labelled(collect(encode, images)["presence"], np.asarray(images.labels))
         for encode, images in ((placed(model, presence), train), (model.encode, views))

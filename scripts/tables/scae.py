@@ -11,11 +11,10 @@ _SCORES = (*_COST, "lin_match", "lin_pred", "error_ratio")
 _NO_CAPSULES = {"image_weight": 0.0, "parts_weight": 0.0, "deformation_weight": 0.0}
 _FROM_ENCODER = {"presence_source": "encoder"}
 _WIDE = {"ground": "scene", "deslant": False, "canvas_margin": 12}
-_DISTORTED = {"rotation": 20.0, "zoom": 0.2, "shear": 0.25, "shift": 0.07}
 # What the ablations start from: nearer to the paper than `paper-objective` is, and quicker.
 _BARE = {
     **{"ground": "scene", "deslant": False, "encoder": "small", "part_noise": 2.0, "steps": 1500},
-    **dict.fromkeys(_DISTORTED, 0.0),
+    **dict.fromkeys(("rotation", "zoom", "shear", "shift"), 0.0),
     "posterior_within_weight": 30.0,
 }
 
@@ -60,9 +59,9 @@ def _seeds(preset: str, data: str, count: int) -> list[Row]:
     return [Row(f"seed {seed}", preset, data, {"seed": seed}) for seed in range(count)]
 
 
-def _compared(*kinds: tuple[str, str, Mapping[str, Any]]) -> Table:
+def _compared(data: str, *kinds: tuple[str, str, Mapping[str, Any]]) -> Table:
     rows = [
-        Row(f"{name}, seed {seed}", preset, "mnist", {**settings, "seed": seed})
+        Row(f"{name}, seed {seed}", preset, data, {**settings, "seed": seed})
         for name, preset, settings in kinds
         for seed in range(3)
     ]
@@ -92,13 +91,13 @@ TABLES = {
         [Row("paper", "paper", "mnist", {"steps": steps}) for steps in (1, 2000, 10_000)],
     ),
     "capsules": _compared(
-        ("paper's objective", "paper-objective", {}),
+        "mnist-5k",
         ("information, capsules", "quick", {}),
         ("information, presences from the encoder", "quick", _FROM_ENCODER),
         ("information, no capsules", "quick", _FROM_ENCODER | _NO_CAPSULES),
     ),
     "viewpoints": _compared(
-        ("paper's objective", "paper-objective", _WIDE | _DISTORTED | {"steps": 2500}),
+        "mnist-5k",
         ("information, capsules", "quick", _WIDE | {"steps": 850}),
         (
             "information, no capsules",

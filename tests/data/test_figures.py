@@ -1,5 +1,7 @@
 """A data set's ground is decided once, and its splits hold what the model will see."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -37,7 +39,7 @@ def test_figures_on_paper_are_cut_from_the_files_and_one_line_says_so(photograph
     assert data.test.names == load_images(photographs).test.names
     for index, name in enumerate(data.test.names):
         picture = np.asarray(Image.open(name))
-        np.testing.assert_array_equal(data.test.original(index), picture)
+        np.testing.assert_array_equal(*data.test.originals([index]), picture)
         np.testing.assert_array_equal(
             data.test.read([index]), Framing((32, 32, 1)).view(picture[None])
         )
@@ -51,8 +53,22 @@ def test_scenes_are_left_alone_and_one_line_says_so(textures, caplog):
     np.testing.assert_array_equal(pixels(data), pixels(load_images(textures)))
 
 
-def test_the_setting_overrides_either_way(photographs, textures):
+def test_a_picture_that_has_gone_is_shown_blank_and_the_others_in_order(tmp_path, caplog):
+    train = load_figures(str(write_photographs(tmp_path, 9)), "plain").train
+    Path(train.names[1]).unlink()
+    last, gone, first = train.originals([3, 1, 0])
+    assert (last.size, first.size) == tuple(Image.open(train.names[i]).size for i in (3, 0))
+    assert np.ptp(gone) == 0 and f"Cannot read {train.names[1]} again" in caplog.text
+
+
+def test_deslant_is_said_to_be_idle_once_scenes_are_found(textures, caplog):
+    load_figures(textures, "auto", deslant=True)
+    assert "deslant has no effect" in caplog.text
+
+
+def test_the_setting_overrides_either_way(photographs, textures, caplog):
     assert load_figures(textures, "plain").train.is_framed
+    assert "Only 0 of 20 sampled pictures have a plain ground" in caplog.text
     whole = load_figures(photographs, "scene")
     np.testing.assert_array_equal(pixels(whole), pixels(load_images(photographs)))
 

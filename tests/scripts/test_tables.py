@@ -59,11 +59,9 @@ def test_imbalance_has_the_ratio_asked_for():
 def test_unseen_views_turn_further_than_training_does():
     from tables.conditions import unseen_views
 
-    settings = {"image_shape": (21, 21, 1), "canvas_margin": 12, "zoom": 0.0, "shear": 0.0}
-    config = replace(get_family("scae").presets["quick"], rotation=20.0, **settings)
     bars = np.zeros((20, 21, 21))
     bars[:, 10, 2:19] = 1
-    for view in unseen_views(Split.from_arrays(bars), config).read(np.arange(20)):
+    for view in unseen_views(Split.from_arrays(bars)).read(np.arange(20)):
         y, x = np.indices((33, 33)).reshape(2, -1)
         (xx, xy), (_, yy) = np.cov(x, y, aweights=view.ravel())
         assert 19 < abs(np.degrees(np.arctan2(2 * xy, xx - yy) / 2)) < 31

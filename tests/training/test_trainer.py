@@ -69,7 +69,7 @@ def test_one_step_leaves_a_complete_run_in_the_next_free_folder(images, tmp_path
     }
     stored = json.loads((first.path / "config.json").read_text())
     assert stored["data"] == str(tmp_path / "digits.npz")
-    assert (stored["format_version"], stored["seed"], stored["image_shape"]) == (1, 0, [6, 5, 1])
+    assert (stored["format_version"], stored["seed"], stored["image_shape"]) == (2, 0, [6, 5, 1])
     assert stored["versions"]["keras"] == keras.__version__
     assert second.metrics["split"] == "validation"
     assert "scored on the validation split" in (second.path / "report.html").read_text()
@@ -157,7 +157,7 @@ def test_loading_ignores_the_code_that_an_archive_names(toy_run, tmp_path):
         ("model.keras", None, "did not finish.*--resume"),
         ("config.json", None, "not a run: it has no config.json"),
         ("config.json", '{"name": "of another tool"}', "not written by tf_caps"),
-        ("config.json", '{"format_version": 2, "model": "toy"}', "format 2.*Upgrade"),
+        ("config.json", '{"format_version": 99, "model": "toy"}', "format 99.*Upgrade"),
     ],
 )
 def test_a_broken_run_is_explained(toy_run, tmp_path, name, content, cause):

@@ -66,3 +66,11 @@ def test_a_trained_part_stage_starts_the_whole_model(tmp_path, caplog):
     assert all(are_equal(model.part_encoder, source.part_encoder))
     assert all(are_equal(model.part_decoder, source.part_decoder))
     assert "no counterpart: centers, objects, familiar." in caplog.text
+
+
+def test_settings_that_change_what_the_weights_mean_are_named(tmp_path, caplog):
+    save_with_random_weights("scae", tmp_path)
+    take_fitting_weights(build("scae"), str(tmp_path))
+    assert "--set" not in caplog.text
+    take_fitting_weights(build("scae", num_heads=2, deslant=True), str(tmp_path))
+    assert "add --set deslant=False num_heads=4." in caplog.text

@@ -62,28 +62,27 @@ def load_figures(
     `auto` decides from a sample of the training pictures, and says what it found.
     """
     parts = loading.read_parts(source, max_side)
-    needs_look = ground == "auto" or (ground == "plain" and image_shape is None)
-    glances = _glances(parts["train"]) if needs_look else []
+    glances = [] if ground == "scene" else _glances(parts["train"])
     plain = sum(glance.is_plain for glance in glances)
-    is_plain = (
-        plain >= _PLAIN_SHARE * max(len(glances), 1) if ground == "auto" else ground == "plain"
-    )
-    if not is_plain:
-        if ground == "auto":
-            logger.info(
-                "%d of %d sampled pictures have a plain ground, so all are used whole, as scenes. "
-                "The setting ground=plain overrides this.",
-                *(plain, len(glances)),
-            )
+    found = f"{plain} of {len(glances)} sampled pictures have a plain ground"
+    if ground == "auto" and plain < _PLAIN_SHARE * max(len(glances), 1):
+        logger.info(
+            "%s, so all are used whole, as scenes. The setting ground=plain overrides this.", found
+        )
+        if deslant:
+            logger.warning("The setting deslant has no effect with ground=scene.")
+        ground = "scene"
+    if ground == "scene":
         return loading.stretched(source, parts, image_shape, max_side, skip_unreadable)
 
     shape = image_shape or (*_view_size(parts["train"], max_side), _view_channels(glances))
-    if ground == "auto":
-        loses_colour = shape[2] == 1 and not all(glance.is_grey for glance in glances)
+    loses_colour = shape[2] == 1 and not all(glance.is_grey for glance in glances)
+    if plain < len(glances) / 2:
+        logger.warning("Only %s, yet ground is plain. Scenes need a run with ground=scene.", found)
+    elif ground == "auto" or image_shape is None:
         logger.info(
-            "%d of %d sampled pictures have a plain ground, so each figure is cut out and "
-            "centred%s. The setting ground=scene overrides this.",
-            *(plain, len(glances), ", without its colour" * loses_colour),
+            "%s, so each figure is cut out and centred%s. The setting ground=scene overrides this.",
+            *(found, ", without its colour" * loses_colour),
         )
     cut = Cut(Framing(shape, deslant))
     return loading.divided(source, parts, lambda each: loading.store(each, cut, skip_unreadable))

@@ -2,14 +2,15 @@
 
 import itertools
 import logging
-from collections.abc import Callable, Collection, Mapping, Sequence, Sized
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence, Sized
+from functools import partial
 
 import numpy as np
 from PIL import Image
 from tqdm import tqdm
 
 from tf_caps.data import holdout, pictures, sources
-from tf_caps.data.parts import Part
+from tf_caps.data.parts import Part, decode_all
 from tf_caps.data.pictures import Conversion, Stretch
 from tf_caps.data.pixel_file import PixelFile
 from tf_caps.data.split import SPLIT_NAMES, ImageData, Split
@@ -164,14 +165,28 @@ def _decode(
         for images in colour.chunks():
             pixels.append(pictures.with_channels(images, 1))
 
-    def original(row: int) -> Image.Image:
-        starts = np.cumsum([0, *map(len, kept)])
-        part = int(np.searchsorted(starts, row, "right")) - 1
-        return next(itertools.islice(parts[part].openers(), kept[part][row - starts[part]], None))()
-
     names = [part.names[i] for part, rows in zip(parts, kept, strict=True) for i in rows.tolist()]
-    originals = None if isinstance(conversion, Stretch) else original
+    originals = None if isinstance(conversion, Stretch) else partial(_read_again, parts, kept)
     return Split(pixels, np.arange(len(names)), names, None, originals), kept
+
+
+def _read_again(
+    parts: Sequence[Part], kept: Sequence[np.ndarray], rows: np.ndarray
+) -> Iterator[Image.Image]:
+    """The pictures at `rows` among those `kept`. One that can no longer be read is blank."""
+    openers, start = {}, 0
+    for part, positions in zip(parts, kept, strict=True):
+        wanted = {positions[row - start]: row for row in rows if 0 <= row - start < len(positions)}
+        # One pass, since a part may only be readable in order.
+        in_order = enumerate(itertools.islice(part.openers(), max(wanted, default=-1) + 1))
+        openers |= {wanted[i]: (part.names[i], opener) for i, opener in in_order if i in wanted}
+        start += len(positions)
+    for name, opener in map(openers.__getitem__, rows):
+        (picture,) = decode_all([opener], lambda picture: picture)
+        if isinstance(picture, str):
+            logger.warning("Cannot read %s again (%s), so it is shown blank.", name, picture)
+            picture = Image.new("L", (2, 2), "grey")
+        yield picture
 
 
 def check_counts(source: str, splits: Mapping[str, Sized]) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,7 +32,7 @@ class Split:
         rows: np.ndarray,
         names: Sequence[str],
         labels: np.ndarray | None,
-        originals: Callable[[int], Image.Image] | None = None,
+        originals: Callable[[np.ndarray], Iterator[Image.Image]] | None = None,
     ) -> None:
         _, height, width, channels = pixels.shape
         self.image_shape: tuple[int, int, int] = (height, width, channels)
@@ -78,10 +78,10 @@ class Split:
         """Whether the images are figures that were cut from pictures."""
         return self._originals is not None
 
-    def original(self, index: int) -> Image.Image:
-        """The picture that a framed image was cut from, which is read again."""
+    def originals(self, indices: ArrayLike) -> Iterator[Image.Image]:
+        """The pictures that the framed images at `indices` [n] were cut from, read again."""
         assert self._originals is not None
-        return self._originals(self._rows[index])
+        return self._originals(self._rows[np.asarray(indices, np.int64)])
 
     def gather(self, indices: tf.Tensor) -> tf.Tensor:
         """`read` as a TensorFlow op, for use inside `Dataset.map`."""

@@ -15,7 +15,8 @@ from tf_caps.models.family import ImageFamily, ModelT
 class FigureConfig(ImageConfig):
     """docs/pictures.md explains both keys. A model whose `ground` is still `auto` sees scenes."""
 
-    from_data: ClassVar[tuple[str, ...]] = ("image_shape", "ground")
+    left_to_data: ClassVar[tuple[tuple[str, str], ...]] = (("ground", "auto"),)
+    reinterpreting: ClassVar[tuple[str, ...]] = ("ground", "deslant")
 
     ground: Ground = "scene"
     deslant: bool = False

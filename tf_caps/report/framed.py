@@ -39,8 +39,8 @@ def what_was_seen(images: Split, framing: Framing) -> Picture:
 def _pairs(images: Split, rows: np.ndarray, framing: Framing | None = None) -> np.ndarray:
     """[2n,side,side,3]: a picture, with its frame if `framing` is given, then its figure."""
     tiles = []
-    for row, view in zip(rows, (255 * images.read(rows)).astype("uint8"), strict=True):
-        picture = images.original(row)
+    views = (255 * images.read(rows)).astype("uint8")
+    for picture, view in zip(images.originals(rows), views, strict=True):
         small = ImageOps.contain(picture, (_SIDE, _SIDE)).convert("RGB")
         if framing:
             corners = framing.isolate(as_batch(picture)).frame[0].numpy() @ _CORNERS

@@ -64,7 +64,7 @@ def _signatures(serving: Serving) -> dict[str, Signature]:
 
     def from_files(image_bytes: tf.Tensor, **inputs: tf.Tensor) -> dict[str, tf.Tensor]:
         if serving.any_size:
-            return _file_by_file(serving.predict, image_bytes)
+            return _file_by_file(serving.predict, {name: image_bytes} | inputs)
         return serving.predict(**inputs | {name: images.decode(image_bytes, shape, crop)})
 
     pixels, files = tf.TensorSpec([None] * 4, tf.float32), tf.TensorSpec([None], tf.string)
@@ -74,14 +74,17 @@ def _signatures(serving: Serving) -> dict[str, Signature]:
     }
 
 
-def _file_by_file(predict: Any, files: tf.Tensor) -> dict[str, tf.Tensor]:
-    """Pictures of different sizes cannot share a batch."""
+def _file_by_file(predict: Any, inputs: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
+    """Pictures of different sizes cannot share a batch. The first input holds their files."""
+    first, *_ = inputs
+    one_row = {name: tf.TensorSpec(each.shape[1:], each.dtype) for name, each in inputs.items()}
 
-    @tf.function(input_signature=[tf.TensorSpec([], tf.string)], autograph=False)
-    def answer(content: tf.Tensor) -> dict[str, tf.Tensor]:
-        outputs = predict(images.on_white(images.picture(content)))
+    @tf.function(input_signature=[one_row], autograph=False)
+    def answer(row: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
+        batch = {name: value[None] for name, value in row.items()}
+        outputs = predict(**batch | {first: images.on_white(images.picture(row[first]))})
         return {name: value[0] for name, value in outputs.items()}
 
     outputs = answer.get_concrete_function().structured_outputs
     specs = {name: tf.TensorSpec(value.shape, value.dtype) for name, value in outputs.items()}
-    return tf.map_fn(answer, files, fn_output_signature=specs)
+    return tf.map_fn(answer, inputs, fn_output_signature=specs)

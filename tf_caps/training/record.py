@@ -84,13 +84,9 @@ class Record:
                 f"reads formats 1 to {FORMAT_VERSION}. Upgrade tf_caps."
             )
         config_type = type(get_family(model).presets["quick"])
-        config = config_type(**typed_settings(config_type, settings_of(table)))
+        settings = {key: value for key, value in table.items() if key not in RESERVED_KEYS}
+        config = config_type(**typed_settings(config_type, settings))
         return cls(model, config, Options(**typed_settings(Options, options)))
-
-
-def settings_of(table: Mapping[str, Any]) -> dict[str, Any]:
-    """The model's settings among the keys of a config.json."""
-    return {key: value for key, value in table.items() if key not in RESERVED_KEYS}
 
 
 def absolute_if_path(name_or_path: str) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 from tf_caps.errors import UsageError
 from tf_caps.models import MODEL_NAMES, get_family
 from tf_caps.models.config import Config
-from tf_caps.training.record import Options, Record, absolute_if_path, settings_of
+from tf_caps.training.record import Options, Record, absolute_if_path
 from tf_caps.training.run import CHECKPOINTS, CONFIG, MODEL, Run, latest_default_folder
 from tf_caps.training.settings import read_settings, typed_settings
 
@@ -64,7 +64,8 @@ class Request:
 
         _refuse_changes(path, {"model": self.model or record.model}, {"model": record.model})
         _refuse_changes(path, options, asdict(record.options))
-        _refuse_changes(path, settings, asdict(record.config))
+        chosen = dict(item for item in settings.items() if item not in record.config.left_to_data)
+        _refuse_changes(path, chosen, asdict(record.config))
         return Run(path, record)
 
     def _required_model(self) -> str:
@@ -84,7 +85,8 @@ class Request:
     def _typed_settings(self, like: Config) -> dict[str, Any]:
         table = read_settings(self.config_file) if self.config_file else {}
         if "format_version" in table:  # the config.json of another run
-            table = settings_of(table)
+            # Keys that its release lacked must not come from today's presets.
+            table = asdict(Record.from_table(table).config)
             if "data" in self.settings:
                 table = {key: table[key] for key in table if key not in like.from_data}
         settings = typed_settings(type(like), table) | typed_settings(type(like), self.settings)

@@ -2,17 +2,19 @@
 
 import logging
 from collections.abc import Sequence
+from typing import Any
 
 import keras
 
 from tf_caps.errors import UsageError
+from tf_caps.models.base import ConfiguredModel
 from tf_caps.training.run import CONFIG, Run
 from tf_caps.weights.names import Named, named_weights
 
 logger = logging.getLogger(__name__)
 
 
-def take_fitting_weights(model: keras.Model, run: str) -> None:
+def take_fitting_weights(model: ConfiguredModel[Any], run: str) -> None:
     """Copies each layer whose weights have the same names and shapes in `run`. Logs the others."""
     source = Run.open(run)
     ours, theirs = _by_layer(model), _by_layer(source.load_model())
@@ -26,6 +28,15 @@ def take_fitting_weights(model: keras.Model, run: str) -> None:
     for name, weight in named_weights(model).items():
         if name in copied:
             weight.assign(copied[name])
+
+    before = vars(source.record.config)
+    keys = [key for key in model.config.reinterpreting if key in before]
+    if changed := [f"{k}={before[k]}" for k in keys if before[k] != getattr(model.config, k)]:
+        logger.warning(
+            "The weights of %s were trained with other settings, so they start worse than they "
+            "could. To match them, add --set %s.",
+            *(run, " ".join(changed)),
+        )
 
     every = (name for layers in (ours, theirs) for own in layers.values() for name in own)
     left_out = dict.fromkeys(_widest(name, list(copied)) for name in every if name not in copied)

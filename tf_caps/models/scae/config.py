@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import ClassVar, Literal
 
 from tf_caps.layers.encoders import encoder_factory
 from tf_caps.layers.part_encoder import Pooling
@@ -83,6 +83,11 @@ class PcaeConfig(FigureConfig, OptimizerConfig):
 @dataclass(frozen=True, kw_only=True)
 class ScaeConfig(PcaeConfig):
     """Both stages. docs/scae-config.md explains each key."""
+
+    reinterpreting: ClassVar[tuple[str, ...]] = (
+        *PcaeConfig.reinterpreting,
+        *("num_heads", "presence_source"),
+    )
 
     object_encoder: Literal["set_transformer", "mlp"] = "set_transformer"
     tokens: Literal["template", "embedding"] = "template"

@@ -12,8 +12,8 @@ from tf_caps.figure import Framing
 from tf_caps.models.inference import collect, sample
 from tf_caps.models.scae.model import StackedCapsuleAutoencoder
 
-# One training image in a hundred is novel.
-_MANY_NOVEL = 0.2
+# One training image in a hundred is novel. In a model that stored none, half of them may be.
+_MANY_NOVEL, _MANY_IF_UNFITTED = 0.2, 0.8
 _CROWDED, _ENOUGH_TO_CROWD = 0.9, 20
 # The inputs that are examined for a cause.
 _EXAMINED = 25
@@ -45,7 +45,8 @@ def doubts(
         )
     novel = (found.novelty > 1) & ~blank
     sizes = np.bincount(found.cluster[~blank], minlength=1)
-    is_strange = novel.sum() >= _MANY_NOVEL * max(sizes.sum(), 1)
+    many = _MANY_NOVEL if model.familiar.is_fitted else _MANY_IF_UNFITTED
+    is_strange = novel.sum() >= many * max(sizes.sum(), 1)
     if is_strange:
         yield (
             f"{_some(inputs, novel)} unlike the training images (novelty above 1), so the cluster "
@@ -69,7 +70,7 @@ def _likely_cause(model: StackedCapsuleAutoencoder, novel: Split, inverted: bool
     novel = sample(novel, _EXAMINED)
     other_kind = "They may show another kind of thing; if so, train on pictures like these."
     if novel.is_framed:
-        if np.mean([has_plain_ground(novel.original(i)) for i in range(len(novel))]) < 0.5:
+        if np.mean(list(map(has_plain_ground, novel.originals(range(len(novel)))))) < 0.5:
             return "The ground is not plain. Crop each picture to one figure on bare paper."
         return f"A picture may hold several figures, ruled lines or a turned figure. {other_kind}"
 

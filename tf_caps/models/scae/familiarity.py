@@ -29,6 +29,10 @@ class Familiarity(keras.layers.Layer):
         """From the part encoder's `summary` [B,F] and the `misfit` [B] of the drawing."""
         return tf.reduce_sum(self._signs(summary, misfit) * self.scales, 1)
 
+    @property
+    def is_fitted(self) -> bool:
+        return bool(self.prototypes.numpy().any())
+
     def fit(self, summary: np.ndarray, misfit: np.ndarray) -> None:
         """Half of the images give the prototypes, and the rest show how far off a new one lies."""
         centres = kmeans_centers(normalize(summary[::2]), _PROTOTYPES, restarts=1)
