@@ -76,7 +76,7 @@ def _train_and_score(config: Any, imbalance: float) -> Scores:
     family.finish(model, data)
     scores |= family.evaluate(model, data, "test")
     scores["error_ratio"] = scores["reconstruction_mse"] / scores["mean_image_mse"]
-    if config.information_weight and (config.framing or config.canvas_margin):
+    if config.information_weight and (model.config.framing or config.canvas_margin):
         scores["lin_match_unseen_views"] = _unseen_view_score(model, data)
     return scores
 

@@ -63,7 +63,7 @@ def _compared(data: str, *kinds: tuple[str, str, Mapping[str, Any]]) -> Table:
     rows = [
         Row(f"{name}, seed {seed}", preset, data, {**settings, "seed": seed})
         for name, preset, settings in kinds
-        for seed in range(3)
+        for seed in (2, 3, 4)
     ]
     return Table((*_COST, "lin_match", "lin_match_unseen_views"), rows)
 

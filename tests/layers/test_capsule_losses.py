@@ -42,3 +42,12 @@ def test_gradients_are_finite_where_a_capsule_is_unused():
         total = losses.posterior_within(PRESENCE) + losses.posterior_between(PRESENCE)
         total += losses.group_information(PRESENCE[:, None], PRESENCE[:, None])
     assert np.isfinite(tape.gradient(total, PRESENCE)).all()
+
+
+def test_by_view_a_class_earns_nothing_by_taking_a_cluster_for_each_view():
+    light, strong = tf.one_hot([[0], [1]], 3), tf.one_hot([[0], [2]], 3)
+    honest = losses.group_information(light, light, 1.3)
+    assert losses.group_information(light, strong, 1.3) > honest
+    np.testing.assert_allclose(losses.group_information(light, light, 1.3, True), honest, 1e-6)
+    split = losses.group_information(light, strong, 1.3, by_view=True)
+    np.testing.assert_allclose(split, honest - np.log(2) / 2, 1e-6)

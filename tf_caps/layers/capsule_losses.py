@@ -27,14 +27,22 @@ def posterior_between(mass: tf.Tensor) -> tf.Tensor:
     return -_entropy(global_sum(tf.reduce_sum(mass, 0)))
 
 
-def group_information(first: tf.Tensor, second: tf.Tensor, balance: float = 1.0) -> tf.Tensor:
+def group_information(
+    first: tf.Tensor, second: tf.Tensor, balance: float = 1.0, by_view: bool = False
+) -> tf.Tensor:
     """The mutual information [G] between two views' assignments, each [B,G,C].
 
     This is the objective of Invariant Information Clustering (Ji et al., 2019). A `balance`
     above 1 weights the marginal entropies more, which pushes clusters towards equal sizes.
+
+    Views that can be told apart earn information by sending one class to two clusters, one for
+    each view. Taking the marginals `by_view` makes that a loss.
     """
     pairs = global_sum(tf.einsum("bgi,bgj->gij", first, second)) / global_batch_size(first)
     joint = (pairs + tf.linalg.matrix_transpose(pairs)) / 2
+    if by_view:
+        marginals = _nats(tf.reduce_sum(pairs, -1)) + _nats(tf.reduce_sum(pairs, -2))
+        return balance * marginals - tf.reduce_sum(_nats(joint), -1)
     marginal = tf.reduce_sum(joint, -1)
     return 2 * balance * _nats(marginal) - tf.reduce_sum(_nats(joint), -1)
 

@@ -121,6 +121,7 @@ class ScaeConfig(PcaeConfig):
 
     information_weight: float = 0.0
     balance: float = 1.3
+    balance_by_view: bool = False
     fine_groups: int = 0
     fine_source: Literal["codes", "encoder"] = "codes"
     light_view: float = 0.3
@@ -177,7 +178,7 @@ class ScaeConfig(PcaeConfig):
         if not self.information_weight:
             pairing = ("light_view", "neighbors", "mine_by", "mine_at")
             groups = ("balance", "fine_groups", "fine_source", "restart_at", "correct_at")
-            yield Idle((*pairing, *groups), "information_weight=0")
+            yield Idle((*pairing, *groups, "balance_by_view"), "information_weight=0")
         if not self.fine_groups:
             yield Idle(("fine_source",), "fine_groups=0")
         if self.presence_source == "encoder":

@@ -101,7 +101,10 @@ _PHOTOGRAPHS = replace(
     correct_at=(),
 )
 
-_COMMON = {"quick": _QUICK, "cpu": replace(_QUICK, steps=7000, deslant=True), "paper": ScaeConfig()}
+# Upright figures are so alike that the model can tell a light view from a strong one.
+_CPU = replace(_QUICK, steps=7000, deslant=True, balance_by_view=True)
+
+_COMMON = {"quick": _QUICK, "cpu": _CPU, "paper": ScaeConfig()}
 
 SCAE_PRESETS = _COMMON | {
     "paper-objective": _PAPER_OBJECTIVE,

@@ -58,4 +58,4 @@ def terms(model: StackedCapsuleAutoencoder, batch: Tensors, training: bool) -> T
 def between_views(choices: tf.Tensor, config: ScaeConfig) -> tf.Tensor:
     """The information [G] of `choices` [2B,G,C], whose consecutive rows are one pair's views."""
     first, second = tf.unstack(tf.reshape(choices, [-1, 2, *choices.shape[1:]]), axis=1)
-    return group_information(first, second, config.balance)
+    return group_information(first, second, config.balance, config.balance_by_view)
