@@ -9,8 +9,7 @@ _COST = ("steps", "cpu_seconds")
 _SCORES = (*_COST, "lin_match", "lin_pred", "error_ratio")
 
 _NO_CAPSULES = {"image_weight": 0.0, "parts_weight": 0.0, "deformation_weight": 0.0}
-_FROM_ENCODER = {"presence_source": "encoder"}
-_WIDE = {"ground": "scene", "deslant": False, "canvas_margin": 12}
+_WIDE = {"ground": "scene", "canvas_margin": 12, "steps": 850}
 # What the ablations start from: nearer to the paper than `paper-objective` is, and quicker.
 _BARE = {
     **{"ground": "scene", "deslant": False, "encoder": "small", "part_noise": 2.0, "steps": 1500},
@@ -59,11 +58,11 @@ def _seeds(preset: str, data: str, count: int) -> list[Row]:
     return [Row(f"seed {seed}", preset, data, {"seed": seed}) for seed in range(count)]
 
 
-def _compared(data: str, *kinds: tuple[str, str, Mapping[str, Any]]) -> Table:
+def _compared(variants: Mapping[str, Mapping[str, Any]]) -> Table:
     rows = [
-        Row(f"{name}, seed {seed}", preset, data, {**settings, "seed": seed})
-        for name, preset, settings in kinds
-        for seed in (2, 3, 4)
+        Row(f"{name}, seed {seed}", "quick", "mnist-5k", {**settings, "seed": seed})
+        for name, settings in variants.items()
+        for seed in range(3)
     ]
     return Table((*_COST, "lin_match", "lin_match_unseen_views"), rows)
 
@@ -91,20 +90,13 @@ TABLES = {
         [Row("paper", "paper", "mnist", {"steps": steps}) for steps in (1, 2000, 10_000)],
     ),
     "capsules": _compared(
-        "mnist-5k",
-        ("information, capsules", "quick", {}),
-        ("information, presences from the encoder", "quick", _FROM_ENCODER),
-        ("information, no capsules", "quick", _FROM_ENCODER | _NO_CAPSULES),
+        {
+            "presences from the capsules": {"presence_source": "capsules"},
+            "presences from the encoder": {},
+            "no capsules": _NO_CAPSULES,
+        }
     ),
-    "viewpoints": _compared(
-        "mnist-5k",
-        ("information, capsules", "quick", _WIDE | {"steps": 850}),
-        (
-            "information, no capsules",
-            "quick",
-            _WIDE | _FROM_ENCODER | _NO_CAPSULES | {"steps": 850},
-        ),
-    ),
+    "viewpoints": _compared({"capsules": _WIDE, "no capsules": _WIDE | _NO_CAPSULES}),
     "colour": Table(
         (*_SCORES, "pixel_lin_match"),
         [Row("SVHN", "svhn", "svhn"), Row("CIFAR-10", "cifar10", "cifar")],

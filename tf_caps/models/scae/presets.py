@@ -43,6 +43,7 @@ _QUICK = replace(
     code_width=64,
     capsule_hidden=24,
     presence="softmax",
+    presence_source="encoder",
     object_noise=0.0,
     parts_weight=0.2,
     deformation_weight=1.0,
@@ -51,6 +52,7 @@ _QUICK = replace(
     posterior_within_weight=0.0,
     posterior_between_weight=0.0,
     information_weight=100.0,
+    balance_by_view=True,
     fine_groups=4,
     fine_source="encoder",
     likelihood_stride=4,
@@ -92,7 +94,7 @@ _PHOTOGRAPHS = replace(
     part_noise=2.0,
     template_size=14,
     num_heads=1,
-    presence_source="encoder",
+    balance_by_view=False,
     fine_groups=2,
     likelihood_stride=8,
     neighbors=10,
@@ -101,8 +103,8 @@ _PHOTOGRAPHS = replace(
     correct_at=(),
 )
 
-# Upright figures are so alike that the model can tell a light view from a strong one.
-_CPU = replace(_QUICK, steps=7000, deslant=True, balance_by_view=True)
+# The capsules need a longer run to sort as reliably as the encoder.
+_CPU = replace(_QUICK, steps=7000, deslant=True, presence_source="capsules")
 
 _COMMON = {"quick": _QUICK, "cpu": _CPU, "paper": ScaeConfig()}
 
