@@ -98,7 +98,7 @@ def cut_short(content):
 
 
 def with_a_number_changed(content):
-    number = np.load(io.BytesIO(content))["model.0"].tobytes()
+    number = np.load(io.BytesIO(content))["model.dense.kernel"].tobytes()
     return content.replace(number, bytes([number[0] ^ 1]) + number[1:], 1)
 
 

@@ -25,7 +25,8 @@ def built(settings):
     "changes",
     [
         {"method": "attgan", "conditioning": "target", "warm_up_share": 0},
-        {"method": "stargan", "conditioning": "target", "warm_up_share": 0},
+        # After 300 steps its edits still swing, and then rounding decides the outcome.
+        {"method": "stargan", "conditioning": "target", "warm_up_share": 0, "steps": 500},
         # Any narrower or faster, its GAN now and then collapses and ignores some attributes.
         {"method": "icgan", "steps": 800, "batch_size": 16, "learning_rate": 1e-3}
         | {"decoder_width": 8, "critic_width": 8, "max_width": 32},

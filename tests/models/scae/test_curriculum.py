@@ -75,7 +75,7 @@ def with_groups(build, *groups, source="encoder"):
 
 
 def test_groups_are_judged_by_what_they_answer_in_training(build):
-    model = build("quick")
+    model = build("quick", presence_source="capsules")
     layer, codes = model.objects, model.objects.encoder(model.part_encoder(three_kinds()))
     layer.presence.calibrate(layer.decoder, codes)
     outside, within = (

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from PIL import Image
 from scipy import ndimage
-from support.figures import MEDIA, drawn, on_paper
+from support.figures import MEDIA, on_paper
 from support.runs import start_python
 
 from tf_caps.data import load_images
@@ -53,14 +53,13 @@ def test_it_reads_photographs_with_no_flag_and_no_warning(digits, tmp_path, capl
     assert "WARNING" not in caplog.text
 
 
-def test_it_warns_of_shapes_that_are_no_digits(tmp_path, caplog):
+def test_it_warns_of_pictures_that_hold_two_digits(digits, tmp_path, caplog):
     for number in range(5):
-        Image.fromarray(on_paper(drawn("block", radius=10 + number))).save(
-            tmp_path / f"{number}.png"
-        )
+        pair = np.hstack(digits.read([10 * number, 10 * number + 50])[..., 0])
+        Image.fromarray(on_paper(np.pad(pair, 10))).save(tmp_path / f"{number}.png")
     predict("scae-mnist", [tmp_path], tmp_path / "out.csv")
     assert "5 of 5 inputs, such as" in caplog.text
-    assert "another kind of thing" in caplog.text
+    assert "may hold several figures" in caplog.text
 
 
 def test_it_is_under_five_megabytes():

@@ -103,10 +103,8 @@ _PHOTOGRAPHS = replace(
     correct_at=(),
 )
 
-# The capsules need a longer run to sort as reliably as the encoder.
-_CPU = replace(_QUICK, steps=7000, deslant=True, presence_source="capsules")
 
-_COMMON = {"quick": _QUICK, "cpu": _CPU, "paper": ScaeConfig()}
+_COMMON = {"quick": _QUICK, "cpu": replace(_QUICK, steps=7000), "paper": ScaeConfig()}
 
 SCAE_PRESETS = _COMMON | {
     "paper-objective": _PAPER_OBJECTIVE,
