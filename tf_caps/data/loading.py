@@ -10,7 +10,7 @@ from PIL import Image
 from tqdm import tqdm
 
 from tf_caps.data import holdout, pictures, sources
-from tf_caps.data.parts import Part, decode_all
+from tf_caps.data.parts import Opener, Part, decode_all
 from tf_caps.data.pictures import Conversion, Stretch
 from tf_caps.data.pixel_file import PixelFile
 from tf_caps.data.split import SPLIT_NAMES, ImageData, Split
@@ -174,7 +174,8 @@ def _read_again(
     parts: Sequence[Part], kept: Sequence[np.ndarray], rows: np.ndarray
 ) -> Iterator[Image.Image]:
     """The pictures at `rows` among those `kept`. One that can no longer be read is blank."""
-    openers, start = {}, 0
+    openers: dict[int, tuple[str, Opener]] = {}
+    start = 0
     for part, positions in zip(parts, kept, strict=True):
         wanted = {positions[row - start]: row for row in rows if 0 <= row - start < len(positions)}
         # One pass, since a part may only be readable in order.

@@ -69,7 +69,7 @@ def correct_weak_groups(model: StackedCapsuleAutoencoder, pairs: tf.data.Dataset
     for group in np.flatnonzero(information[:-1] < information[best] - _TOLERANCE):
         # Each capsule keeps the cluster that it knows best.
         shared = contingency(clusters[:, group], clusters[:, best], (size, size))
-        for capsule, cluster in enumerate(match_clusters(shared), group * size):
+        for capsule, cluster in enumerate(match_clusters(shared), int(group) * size):
             inputs = trial.inputs[:, capsule % trial.inputs.shape[1]]
             fit = Ridge().fit(inputs, _SHARPNESS * choices[:, best, cluster])
             kernel[capsule], bias[capsule] = fit.coef_, fit.intercept_
