@@ -17,7 +17,7 @@ logger = logging.getLogger(__name__)
 Ground = Literal["auto", "plain", "scene"]
 
 # A data set has a plain ground if this share of its pictures has.
-_PLAIN_SHARE = 0.75
+PLAIN_SHARE = 0.75
 _BLACK = 12  # grey levels
 _PIXELS_AT_ONCE = 50_000
 
@@ -65,7 +65,7 @@ def load_figures(
     glances = [] if ground == "scene" else _glances(parts["train"])
     plain = sum(glance.is_plain for glance in glances)
     found = f"{plain} of {len(glances)} sampled pictures have a plain ground"
-    if ground == "auto" and plain < _PLAIN_SHARE * max(len(glances), 1):
+    if ground == "auto" and plain < PLAIN_SHARE * max(len(glances), 1):
         logger.info(
             "%s, so all are used whole, as scenes. The setting ground=plain overrides this.", found
         )

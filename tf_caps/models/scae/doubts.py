@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tf_caps.data import Split
-from tf_caps.data.figures import Cut, has_plain_ground
+from tf_caps.data.figures import PLAIN_SHARE, Cut, has_plain_ground
 from tf_caps.data.pictures import from_array
 from tf_caps.figure import Framing
 from tf_caps.models.inference import collect, sample
@@ -82,7 +82,7 @@ def _likely_cause(model: StackedCapsuleAutoencoder, novel: Split, inverted: bool
     if would_help(images if inverted else 1 - images):
         return f"Dark and light seem to be swapped. {'Drop' if inverted else 'Add'} --invert."
     pixels = np.rint(255 * images).astype("uint8")
-    is_plain = np.mean([has_plain_ground(from_array(image)) for image in pixels]) >= 0.75
+    is_plain = np.mean([has_plain_ground(from_array(image)) for image in pixels]) >= PLAIN_SHARE
     if is_plain and would_help(Cut(Framing(model.config.shape)).batch(pixels)):
         return (
             "The paper, or the figure's place or size, differs from the training's. A model that "
