@@ -1,3 +1,4 @@
+import logging
 import os
 from pathlib import Path
 
@@ -15,3 +16,11 @@ def real_data():
     if not folder or not Path(folder).is_dir():
         pytest.skip("set TF_CAPS_REAL_DATA to a folder of real data sets")
     return Path(folder)
+
+
+@pytest.fixture
+def caplog(caplog):
+    """Holds our log alone: what TensorFlow logs depends on the tests that ran before."""
+    caplog.handler.addFilter(ours := logging.Filter("tf_caps"))
+    yield caplog
+    caplog.handler.removeFilter(ours)

@@ -25,7 +25,9 @@ IMAGES, LABELS = arrays(NEW)
 def run(tiny, tmp_path_factory):
     folder = tmp_path_factory.mktemp("fae_gan")
     settings = tiny | {"data": write_faces(folder / "faces", banded(150)), "label_names": ()}
-    return training.train("fae_gan", settings | {"warm_up_share": 0}, run_dir=folder / "run")
+    # Shorter and faster, its edits still swing at the end, and rounding decides the outcome.
+    settings |= {"warm_up_share": 0, "steps": 500, "learning_rate": 2e-3}
+    return training.train("fae_gan", settings, run_dir=folder / "run")
 
 
 @pytest.fixture
