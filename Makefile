@@ -10,7 +10,7 @@ test: .venv/dev/installed
 	.venv/dev/bin/ruff format --check .
 	.venv/dev/bin/mypy
 	.venv/dev/bin/lint-imports
-	.venv/dev/bin/pytest --numprocesses=2 --dist=loadfile
+	.venv/dev/bin/pytest --numprocesses=2 --dist=loadfile --no-loadscope-reorder
 
 benchmark: .venv/benchmark/installed
 	.venv/benchmark/bin/python scripts/benchmark.py

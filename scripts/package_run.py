@@ -13,7 +13,7 @@ from tf_caps.data import Split, load_images
 from tf_caps.evaluation.clustering import contingency, match_clusters
 from tf_caps.models.inference import collect, sample
 from tf_caps.models.scae import StackedCapsuleAutoencoder
-from tf_caps.training.run import CONFIG, METRICS, MODEL, PRETRAINED, Run
+from tf_caps.runs.run import CONFIG, METRICS, MODEL, PRETRAINED, Run
 
 _COMPARED_ON = 2000
 

@@ -24,3 +24,9 @@ def caplog(caplog):
     caplog.handler.addFilter(ours := logging.Filter("tf_caps"))
     yield caplog
     caplog.handler.removeFilter(ours)
+
+
+def pytest_collection_modifyitems(items):
+    """Files that train or start processes go first, so that no worker is left alone with one."""
+    slow = ("test_workers", "test_learning", "test_photographs", "test_commands", "test_model")
+    items.sort(key=lambda item: item.path.stem not in slow)

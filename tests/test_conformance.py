@@ -1,15 +1,14 @@
 """Every public layer and model behaves as Keras's own do: eager, traced, in `fit` and reloaded."""
 
-import pkgutil
 from importlib import import_module
+from pkgutil import resolve_name
 
 import keras
 import numpy as np
 import pytest
 import tensorflow as tf
 from support.public import BATCH, LAYERS, MODELS, LayerCase
-
-import tf_caps
+from support.surface import module_names
 
 
 @keras.saving.register_keras_serializable("tests")
@@ -43,21 +42,23 @@ def assert_close(actual, expected):
 
 @pytest.fixture(scope="module", params=[*LAYERS, *MODELS])
 def fitted(request):
-    """A model after two steps of `fit`, its inputs, and its outputs before and after."""
+    """A model after two steps of `fit`, its inputs, and its outputs after each."""
     case = (LAYERS | MODELS)[request.param]
     keras.utils.set_random_seed(0)
-    model = built = case.make()
-    assert type(built).__name__ == request.param
+    made = case.make()
+    assert type(made).__name__ == request.param
     if isinstance(case, LayerCase):
-        model, inputs, labels = UsersModel(built), case.arguments, None
+        model, inputs, labels = UsersModel(made), case.arguments, None
         model.compile("adam")
     else:
-        inputs, labels = case.inputs, case.labels
+        # As a user makes it: nothing has built or called it before `compile` and `fit`.
+        model, inputs, labels = type(made)(made.config), case.inputs, case.labels
         model.compile()
-    inputs = tf.nest.map_structure(tf.constant, inputs)
-    before = model(inputs)
-    model.fit(inputs, labels, batch_size=BATCH, epochs=2, shuffle=False, verbose=0)
-    return model, inputs, before, model(inputs)
+    inputs, outputs = tf.nest.map_structure(tf.constant, inputs), []
+    for _ in range(2):
+        model.fit(inputs, labels, batch_size=BATCH, shuffle=False, verbose=0)
+        outputs.append(model(inputs))
+    return model, inputs, *outputs
 
 
 def test_fit_changes_the_outputs_and_keeps_them_finite(fitted):
@@ -90,13 +91,9 @@ def test_it_reloads_with_its_answers_and_its_optimiser(fitted, tmp_path):
 
 
 def test_every_package_lists_its_public_names_and_the_table_has_each_layer_and_model():
-    found = pkgutil.walk_packages(tf_caps.__path__, "tf_caps.")
-    needs_torch = "tf_caps.benchmark.torch_renderer"
-    modules = [(import_module(each.name), each.ispkg) for each in found if each.name != needs_torch]
-    assert [
-        m.__name__ for m, is_package in modules if is_package and "__all__" not in vars(m)
-    ] == []
-    public = [getattr(m, name) for m, _ in modules for name in vars(m).get("__all__", ())]
+    modules = [vars(import_module(name)) for name in module_names()]
+    assert [m["__name__"] for m in modules if "__path__" in m and "__all__" not in m] == []
+    public = [resolve_name(f"{m['__name__']}:{n}") for m in modules for n in m.get("__all__", ())]
     classes = (each for each in public if isinstance(each, type))
     assert {each.__name__ for each in classes if issubclass(each, keras.Layer)} == {
         *LAYERS,

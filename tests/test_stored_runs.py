@@ -9,10 +9,10 @@ from support.public import MODELS, write_data
 from support.store_runs import STORED
 
 from tf_caps.models import MODEL_NAMES
-from tf_caps.training import Run
+from tf_caps.runs import Run
+from tf_caps.runs.record import FORMAT_VERSION
 from tf_caps.training.checkpoints import Checkpoints, training_variables
 from tf_caps.training.history import read_history
-from tf_caps.training.record import FORMAT_VERSION
 
 INPUTS = {case.name: case.inputs for case in MODELS.values()}
 

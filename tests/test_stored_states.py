@@ -12,11 +12,11 @@ from support.variants import VARIANTS
 
 from tf_caps.models import MODEL_NAMES
 from tf_caps.models.family import Curriculum
+from tf_caps.runs.record import FORMAT_VERSION
+from tf_caps.runs.settings import read_settings
 from tf_caps.training import train, trainer
 from tf_caps.training.checkpoints import Checkpoint, training_variables
 from tf_caps.training.history import read_history
-from tf_caps.training.record import FORMAT_VERSION
-from tf_caps.training.settings import read_settings
 
 INPUTS = {case.name: case.inputs for case in MODELS.values()}
 

@@ -7,11 +7,15 @@ from importlib import import_module
 from pkgutil import iter_modules
 from typing import TYPE_CHECKING
 
+from tf_caps.released import keep_old_paths
+
 if TYPE_CHECKING:
     import keras
 
 __all__ = ["load"]
 __version__ = "0.1.0"
+
+keep_old_paths()
 
 
 def load(run: str | os.PathLike[str]) -> keras.Model:
@@ -19,7 +23,7 @@ def load(run: str | os.PathLike[str]) -> keras.Model:
 
     The model is not compiled. Only settings and numbers are read from the run, never code.
     """
-    from tf_caps.training import Run
+    from tf_caps.runs import Run
 
     return Run.open(run).load_model()
 

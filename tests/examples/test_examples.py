@@ -61,7 +61,7 @@ def test_sonnet_loop(example):
 def test_sonnet_encoder(example, tmp_path, monkeypatch):
     # Scores and figures take longer than this training, and do not depend on the encoder.
     monkeypatch.setattr(ScaeFamily, "evaluate", lambda *_: {})
-    monkeypatch.setattr(results, "_write_report", lambda *_: None)
+    monkeypatch.setattr(results, "write_report", lambda *_: None)
     settings = TINY_SCAE | {"steps": 60, "batch_size": 32, "learning_rate": 3e-3}
     del settings["encoder"]
     digits = load_images("mnist-5k").train

@@ -11,7 +11,7 @@ from support.runs import TINY_PAIRED_SCAE, write_images
 
 from tf_caps import layers
 from tf_caps.data.constellations import draw_scenes
-from tf_caps.layers.label_graph import ClassifierGraph
+from tf_caps.layers.labels.label_graph import ClassifierGraph
 from tf_caps.layers.sonnet import SonnetLayer, register_module
 from tf_caps.models import get_family
 

@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 
 from tf_caps import models
-from tf_caps.training import Run, results, run, train
+from tf_caps.runs import Run, run
+from tf_caps.training import results, train
 
 TESTS = Path(__file__).parent.parent
 

@@ -13,8 +13,8 @@ import numpy as np
 from support.public import MODELS, write_data
 from support.runs import TESTS
 
+from tf_caps.runs.record import FORMAT_VERSION
 from tf_caps.training import train
-from tf_caps.training.record import FORMAT_VERSION
 
 STORED = TESTS / "stored_runs"
 

@@ -23,9 +23,9 @@ from support.runs import TESTS
 from support.variants import VARIANTS
 
 from tf_caps.models.family import Curriculum
+from tf_caps.runs.record import FORMAT_VERSION
 from tf_caps.training import train
 from tf_caps.training.checkpoints import Checkpoint, training_variables
-from tf_caps.training.record import FORMAT_VERSION
 
 STATES = TESTS / "stored_states"
 STEPS, KILLED_AT = 4, 2

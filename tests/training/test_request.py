@@ -6,7 +6,7 @@ import pytest
 from support.store_runs import STORED
 
 from tf_caps.errors import UsageError
-from tf_caps.training import Run
+from tf_caps.runs import Run
 from tf_caps.training.request import Request
 
 RELEASED = STORED / "format-1/scae"

@@ -13,7 +13,9 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import tf_caps
 from tf_caps.errors import TrainingError, UsageError
-from tf_caps.training import Run, evaluate, predict, train, visualize
+from tf_caps.runs import Run
+from tf_caps.tasks import evaluate, predict, visualize
+from tf_caps.training import train
 
 pytestmark = pytest.mark.usefixtures("images", "no_curves")
 

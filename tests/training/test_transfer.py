@@ -7,8 +7,8 @@ from support.runs import TINY_SCAE
 
 from tf_caps.errors import UsageError
 from tf_caps.models import get_family
+from tf_caps.runs.record import Options, Record
 from tf_caps.training import train
-from tf_caps.training.record import Options, Record
 from tf_caps.training.transfer import take_fitting_weights
 
 pytestmark = pytest.mark.usefixtures("images", "no_curves")

@@ -3,7 +3,6 @@
 from dataclasses import replace
 from functools import partial
 
-import keras
 import tensorflow as tf
 
 from tf_caps.benchmark.comparison import BACKENDS, Version, compare, require_agreement
@@ -11,6 +10,7 @@ from tf_caps.benchmark.table import Table
 from tf_caps.data import load_images
 from tf_caps.models import get_family
 from tf_caps.models.scae.config import ScaeConfig
+from tf_caps.models.seeding import seeded
 
 
 def measure(small: bool) -> Table:
@@ -36,8 +36,8 @@ def measure(small: bool) -> Table:
 
 
 def _step(config: ScaeConfig, images: tf.Tensor, xla: bool) -> Version:
-    keras.utils.set_random_seed(0)
-    model = get_family("scae").build_model(config)
+    with seeded(0):
+        model = get_family("scae").build_model(config)
     model.compile()
     update = tf.function(model.update, jit_compile=xla, autograph=False)
     return partial(update.get_concrete_function(images), images)

@@ -9,11 +9,12 @@ import argparse
 import os
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib import import_module
 from typing import NoReturn
 
 import tf_caps
+from tf_caps.cli import doctor
 from tf_caps.cli.terminal import import_tensorflow_quietly, showing_messages
 from tf_caps.errors import TrainingError, UsageError
 
@@ -21,14 +22,14 @@ _VERBS = ("train", "evaluate", "predict", "visualize", "edit", "export", "benchm
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Runs a command line, and returns its exit code."""
+    return exit_code(lambda: _run(_parser().parse_args(argv)))
+
+
+def exit_code(command: Callable[[], int | None]) -> int:
     """Returns 0, 1 if training had to stop, 2 for a user's mistake or 128 plus a signal."""
     try:
-        arguments = _parser().parse_args(argv)
-        if not hasattr(arguments.verb, "IMPORTS_TENSORFLOW_ITSELF"):
-            os.environ["KERAS_BACKEND"] = "tensorflow"  # whatever the user's other projects need
-            import_tensorflow_quietly()
-        with showing_messages():
-            return arguments.verb.run(arguments) or 0
+        return command() or 0
     except UsageError as error:
         return _fail(f"error: {error}", 2)
     except TrainingError as error:
@@ -40,6 +41,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt as error:
         number = getattr(error, "signal_number", signal.SIGINT) or signal.SIGTERM
         return _fail(str(error) or "Interrupted.", 128 + number)
+
+
+def _run(arguments: argparse.Namespace) -> int | None:
+    if arguments.verb is not doctor:  # it reports a TensorFlow that cannot be imported
+        os.environ["KERAS_BACKEND"] = "tensorflow"  # whatever the user's other projects need
+        import_tensorflow_quietly()
+    with showing_messages():
+        return arguments.verb.run(arguments)
 
 
 class _Parser(argparse.ArgumentParser):

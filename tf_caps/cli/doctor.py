@@ -5,9 +5,6 @@ import textwrap
 
 from tf_caps.cli.diagnosis import diagnose
 
-# A TensorFlow that cannot be imported is one of the things to report.
-IMPORTS_TENSORFLOW_ITSELF = True
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "It builds the fused op if that is still to do. A problem gives exit code 1."

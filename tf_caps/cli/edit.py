@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from tf_caps.training import edit
+    from tf_caps.tasks import edit
 
     written = edit(
         arguments.run,

@@ -17,8 +17,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from tf_caps.training import evaluate
-    from tf_caps.training.run import metrics_json
+    from tf_caps.runs.run import metrics_json
+    from tf_caps.tasks import evaluate
 
     split = arguments.split or "test"
     with contextlib.redirect_stdout(sys.stderr):  # tensorflow-datasets prints as it prepares a set

@@ -46,7 +46,7 @@ def add_set(parser: argparse.ArgumentParser, meaning: str) -> None:
 
 def settings(arguments: argparse.Namespace) -> dict[str, str]:
     """The values of `--set`, marked to be read as whatever type their keys have."""
-    from tf_caps.training.settings import Text
+    from tf_caps.models.settings import Text
 
     return {key: Text(value) for key, value in arguments.set}
 

@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from tf_caps.training import predict
+    from tf_caps.tasks import predict
 
     rows = predict(
         arguments.run,

@@ -31,8 +31,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from tf_caps.runs.run import REPORT
     from tf_caps.training import train
-    from tf_caps.training.run import REPORT
 
     flags = {key: getattr(arguments, key) for key in ("data", "steps", "seed")}
     finished = train(

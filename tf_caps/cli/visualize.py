@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from tf_caps.training import visualize
+    from tf_caps.tasks import visualize
 
     page = visualize(
         arguments.run, arguments.output, arguments.data, arguments.split, arguments.skip_unreadable

@@ -1,10 +1,11 @@
 """Images from embedded sets, files and tensorflow-datasets, as splits that feed tf.data."""
 
 from tf_caps.data.batching import index_batches
-from tf_caps.data.face_loading import load_faces, load_unlabelled_faces
-from tf_caps.data.faces import FaceData, Faces
-from tf_caps.data.loading import load_images, load_inputs
+from tf_caps.data.faces.labelled import FaceData, Faces
+from tf_caps.data.faces.loading import load_faces, load_unlabelled_faces
+from tf_caps.data.images.loading import load_images, load_inputs
 from tf_caps.data.split import ImageData, Split
+from tf_caps.released import forwarding
 
 __all__ = [
     "FaceData",
@@ -17,3 +18,4 @@ __all__ = [
     "load_inputs",
     "load_unlabelled_faces",
 ]
+__getattr__ = forwarding(__name__)

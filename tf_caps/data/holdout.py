@@ -5,7 +5,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from tf_caps.data.faces import Faces
+from tf_caps.data.faces.labelled import Faces
 from tf_caps.data.split import Split
 
 Rows = TypeVar("Rows", Split, Faces)

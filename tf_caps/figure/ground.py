@@ -5,6 +5,8 @@ enclose, which serves thin ink and filled shapes alike, and then to all that agr
 Nothing asks which of the two is darker.
 """
 
+import functools
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -56,6 +58,19 @@ def noise_floor(noise: tf.Tensor, full: tf.Tensor, share: float) -> tf.Tensor:
 
 
 def _fit(maps: tf.Tensor, weights: tf.Tensor) -> Ground:
+    colors, noise = _traced_fit(maps.shape[-1], maps.shape[1])(maps, weights)
+    colors.set_shape(maps.shape)
+    return Ground(colors, noise)
+
+
+@functools.cache
+def _traced_fit(size: int, channels: int | None) -> Callable[[tf.Tensor, tf.Tensor], Ground]:
+    """Most of a framing's ops are these, and tracing them takes seconds."""
+    specs = [tf.TensorSpec([None, count, size, size]) for count in (channels, 1)]
+    return tf.function(_plane_and_blurs, specs, autograph=False)
+
+
+def _plane_and_blurs(maps: tf.Tensor, weights: tf.Tensor) -> Ground:
     """A plane, then blurs. Each fits what is left, and fades out where no pixel has weight."""
     size, plane = maps.shape[-1], _plane(maps, weights)
     pool = gaussian(_CELLS, size, 0.4 / _CELLS)

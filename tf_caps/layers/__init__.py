@@ -1,11 +1,12 @@
 """Reusable Keras layers. Layers return tensors; distributions are built from them."""
 
-from tf_caps.layers.attention_norm import AttentionNormalization
-from tf_caps.layers.encoders import register_encoder
-from tf_caps.layers.object_decoder import ObjectDecoder
-from tf_caps.layers.part_encoder import PartEncoder
-from tf_caps.layers.set_transformer import SetTransformer
-from tf_caps.layers.template_decoder import TemplateDecoder
+from tf_caps.layers.capsules.encoders import register_encoder
+from tf_caps.layers.capsules.object_decoder import ObjectDecoder
+from tf_caps.layers.capsules.part_encoder import PartEncoder
+from tf_caps.layers.capsules.set_transformer import SetTransformer
+from tf_caps.layers.capsules.template_decoder import TemplateDecoder
+from tf_caps.layers.feature_maps.attention_norm import AttentionNormalization
+from tf_caps.released import forwarding
 
 __all__ = [
     "AttentionNormalization",
@@ -15,3 +16,4 @@ __all__ = [
     "TemplateDecoder",
     "register_encoder",
 ]
+__getattr__ = forwarding(__name__)

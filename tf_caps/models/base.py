@@ -1,24 +1,25 @@
 """The Keras model that every family's model extends."""
 
 from dataclasses import asdict
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from typing import Any, ClassVar, Generic, Self, TypeVar, cast
 
 import keras
 import tensorflow as tf
 
 from tf_caps.models.config import Config
+from tf_caps.models.descent import Learner, Stakes, Terms, descend, weighted_sum
+from tf_caps.models.optimizers import OptimizerConfig, make_optimizer
 from tf_caps.weights import keras_file
 
 ConfigT = TypeVar("ConfigT", bound=Config)
 Tensors = dict[str, tf.Tensor]
-Terms = Tensors  # scalars, by the names of a loss's terms
 
 
 class ConfiguredModel(keras.Model, Generic[ConfigT]):
     """A model that is defined by a config and brings its own loss and optimiser.
 
-    Subclasses give `default_optimizer` and `loss_terms`, or `update` if one step is more than one
-    gradient of one loss.
+    Subclasses give `term_weights` and `unweighted_terms`, and `learners` if there are several
+    optimisers.
     """
 
     config_type: ClassVar[type[Any]]
@@ -28,17 +29,37 @@ class ConfiguredModel(keras.Model, Generic[ConfigT]):
         self.config = config
         self._term_means = {name: keras.metrics.Mean(name=name) for name in self.term_names()}
 
+    def term_weights(self) -> Stakes:
+        """The weight of each term of the loss. One of 0 is neither computed nor reported."""
+        raise NotImplementedError
+
+    def unweighted_terms(self, batch: Any, training: bool) -> Terms:
+        """The scalar terms on this replica's batch."""
+        raise NotImplementedError
+
     def term_names(self) -> tuple[str, ...]:
         """The keys of `loss_terms`, "loss" among them."""
-        raise NotImplementedError
+        return "loss", *(name for name, weight in self.term_weights().items() if weight)
+
+    def current_weights(self, training: bool) -> Stakes:
+        """`term_weights` at this step, for a loss that changes in the course of a training."""
+        return self.term_weights()
 
     def loss_terms(self, batch: Any, training: bool) -> Terms:
-        """Unweighted scalar terms on this replica's batch, and "loss", their weighted sum."""
-        raise NotImplementedError
+        """The unweighted terms, and "loss", their weighted sum."""
+        # A graph never runs the terms that are dropped here.
+        every = self.unweighted_terms(batch, training)
+        terms = {name: every[name] for name in self.term_names()[1:]}
+        return {"loss": weighted_sum(terms, self.current_weights(training))} | terms
 
     def default_optimizer(self) -> keras.optimizers.Optimizer:
-        """The optimiser that the config describes."""
-        raise NotImplementedError
+        """The optimiser that the config describes, by default as an `OptimizerConfig`."""
+        return make_optimizer(cast(OptimizerConfig, self.config))
+
+    def build_once(self) -> None:
+        """Creates any weights that the constructor has not. The config fixes their shapes."""
+        if not self.built:
+            self.build()  # given None, Keras would trace an export for inputs of no known rank
 
     def compile(self, optimizer: Any = None, jit_compile: Any = False, **kwargs: Any) -> None:
         """As in Keras, but no loss is needed and the optimiser defaults to the config's.
@@ -47,9 +68,11 @@ class ConfiguredModel(keras.Model, Generic[ConfigT]):
         """
         optimizer = optimizer or self.default_optimizer()
         super().compile(optimizer=optimizer, jit_compile=jit_compile, **kwargs)
-        if self.built and not self.optimizer.built:
+        self.build_once()
+        for learner in self.learners():
             # Keras skips the state of an unbuilt optimiser when it restores.
-            self.optimizer.build(self.trainable_weights)
+            if not learner.optimizer.built:
+                learner.optimizer.build(learner.weights)
 
     def get_compile_config(self) -> dict[str, Any]:
         # Keras compiles a reloaded model only if a class with its own `compile` has both methods.
@@ -58,32 +81,27 @@ class ConfiguredModel(keras.Model, Generic[ConfigT]):
     def compile_from_config(self, config: dict[str, Any]) -> None:
         self.compile(**keras.saving.deserialize_keras_object(config))
 
+    def learners(self) -> list[Learner]:
+        """Which optimiser of the compiled model moves which weights."""
+        return [Learner(self.optimizer, [self])]
+
     def all_optimizers(self) -> list[keras.optimizers.Optimizer]:
-        """Every optimiser that `update` uses, built by `compile`. Checkpoints hold their state."""
-        return [self.optimizer]
+        """Checkpoints hold their state."""
+        return [learner.optimizer for learner in self.learners()]
 
     def update(self, batch: Any) -> Terms:
-        """Takes one optimiser step and returns this replica's loss terms."""
-        with tf.GradientTape() as tape:
-            terms = self.loss_terms(batch, training=True)
-            # Optimisers add up the replicas' gradients.
-            share = terms["loss"] / tf.distribute.get_strategy().num_replicas_in_sync
-        weights = self.trainable_weights
-        # A term that the config switches off leaves some weights without a gradient.
-        pairs = zip(tape.gradient(share, weights), weights, strict=True)
-        self.optimizer.apply_gradients([pair for pair in pairs if pair[0] is not None])
-        return terms
+        """Takes one step and returns this replica's loss terms."""
+        return descend(lambda: self.loss_terms(batch, training=True), self.learners())
 
-    def prepared(self, batch: Any) -> Any:
-        """Does to a batch of `fit` what the family's `load_data` does to the data of a training."""
-        return batch
+    def prepared(self, data: Any) -> Any:
+        """Turns a batch of `fit` into one of a training. By default, its labels are dropped."""
+        return keras.utils.unpack_x_y_sample_weight(data)[0]
 
     def train_step(self, data: Any) -> Terms:
-        return self._running_means(self.update(self.prepared(_without_labels(data))))
+        return self._running_means(self.update(self.prepared(data)))
 
     def test_step(self, data: Any) -> Terms:
-        batch = self.prepared(_without_labels(data))
-        return self._running_means(self.loss_terms(batch, training=False))
+        return self._running_means(self.loss_terms(self.prepared(data), training=False))
 
     @property
     def metrics(self) -> list[keras.metrics.Metric]:
@@ -115,9 +133,4 @@ class ConfiguredModel(keras.Model, Generic[ConfigT]):
     @classmethod
     def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Self:
         settings = keras.saving.deserialize_keras_object(config["config"])
-        settings = {k: tuple(v) if isinstance(v, list) else v for k, v in settings.items()}
         return cls(cls.config_type(**settings), name=config["name"])
-
-
-def _without_labels(data: Any) -> Any:
-    return keras.utils.unpack_x_y_sample_weight(data)[0]

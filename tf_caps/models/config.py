@@ -2,9 +2,23 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from typing import Annotated, ClassVar, NamedTuple
 
 from tf_caps.errors import UsageError
+from tf_caps.models.settings import (
+    Count,
+    must_be,
+    typed_settings,
+    within,
+)
+
+ImageShape = Annotated[
+    tuple[int, int, int],
+    must_be(
+        "[height, width, 1 or 3] with sides of 2 or more",
+        lambda shape: min(shape[:2]) >= 2 and shape[2] in (1, 3),
+    ),
+]
 
 
 class Idle(NamedTuple):
@@ -16,7 +30,10 @@ class Idle(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Config:
-    """A flat, typed set of settings. Subclasses check their values in `__post_init__`."""
+    """A flat, typed set of settings. The type of a key states its limits.
+
+    Subclasses check in `__post_init__` what concerns several keys.
+    """
 
     #: The keys that a training fills in from its data.
     from_data: ClassVar[tuple[str, ...]] = ()
@@ -28,13 +45,14 @@ class Config:
     paths: ClassVar[tuple[str, ...]] = ("data",)
 
     data: str = "mnist-5k"
-    seed: int = 0
+    seed: Annotated[int, within(0, 2**31 - 1)] = 0
     steps: int = 1000
     batch_size: int = 128
 
     def __post_init__(self) -> None:
-        self.require_positive("steps", "batch_size")
-        self.require(0 <= self.seed < 2**31, "seed", "from 0 to 2147483647")
+        vars(self).update(typed_settings(type(self), vars(self), strict=False))
+        for key in ("steps", "batch_size"):  # subclasses declare them anew, for other defaults
+            self.require(getattr(self, key) > 0, key, "above 0")
 
     def idle(self) -> Iterator[Idle]:
         """The settings that have no effect in this recipe. A user who gives one is warned."""
@@ -45,14 +63,6 @@ class Config:
         if not holds:
             raise UsageError(f"{key} is {getattr(self, key)!r}, but it must be {wanted}.")
 
-    def require_positive(self, *keys: str) -> None:
-        for key in keys:
-            self.require(0 < getattr(self, key) < float("inf"), key, "above 0")
-
-    def require_non_negative(self, *keys: str) -> None:
-        for key in keys:
-            self.require(0 <= getattr(self, key) < float("inf"), key, "0 or more")
-
 
 @dataclass(frozen=True, kw_only=True)
 class ImageConfig(Config):
@@ -60,16 +70,8 @@ class ImageConfig(Config):
 
     from_data: ClassVar[tuple[str, ...]] = ("image_shape",)
 
-    image_shape: tuple[int, int, int] | None = None
-    max_side: int = 32
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self.require_positive("max_side")
-        if self.image_shape is not None:
-            height, width, channels = self.image_shape
-            valid = min(height, width) >= 2 and channels in (1, 3)
-            self.require(valid, "image_shape", "[height, width, 1 or 3] with sides of 2 or more")
+    image_shape: ImageShape | None = None
+    max_side: Count = 32
 
     def idle(self) -> Iterator[Idle]:
         yield from super().idle()

@@ -11,11 +11,11 @@ import pandas as pd
 import tensorflow as tf
 
 from tf_caps.data import FaceData, Faces
-from tf_caps.data.photos import read_photos
 from tf_caps.errors import UsageError
 from tf_caps.models.base import Tensors
 from tf_caps.models.config import Config
 from tf_caps.models.family import PredictRequest
+from tf_caps.photos import read_photos
 
 _PHOTOS_PER_BATCH = 32
 

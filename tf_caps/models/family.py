@@ -82,7 +82,7 @@ class PredictRequest:
 
 @dataclass(frozen=True)
 class EditRequest:
-    """What a user asks of `edit`. `tf_caps.training.edit` explains the fields."""
+    """What a user asks of `edit`. `tf_caps.tasks.edit` explains the fields."""
 
     photos: Sequence[str]
     levels: Mapping[str, float]
@@ -127,6 +127,7 @@ class Family(ABC, Generic[ConfigT, DataT, ModelT]):
 
     #: "quick", "cpu" and "paper".
     presets: Mapping[str, ConfigT]
+    model_type: type[ModelT]
     #: The dataclass whose fields, all with defaults, are the keys of `predict --set`.
     predict_settings: type[Any] = NoSettings
 
@@ -138,9 +139,11 @@ class Family(ABC, Generic[ConfigT, DataT, ModelT]):
         """Fills in the settings that depend on the data, and refuses data that cannot be used."""
         return config
 
-    @abstractmethod
     def build_model(self, config: ConfigT) -> ModelT:
         """A model with all its weights, not yet compiled."""
+        model = self.model_type(config)
+        model.build_once()
+        return model
 
     @abstractmethod
     def curriculum(self, model: ModelT, data: DataT) -> Curriculum:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import ClassVar, TypeVar
 
 from tf_caps.data import ImageData
-from tf_caps.data.figures import Ground, load_figures
+from tf_caps.data.images.figures import Ground, load_figures
 from tf_caps.figure import Framing
 from tf_caps.models.config import Idle, ImageConfig
 from tf_caps.models.family import ImageFamily, ModelT

@@ -1,6 +1,6 @@
 """Runs functions of images over a whole split."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 import tensorflow as tf
@@ -24,7 +24,10 @@ def in_batches(function: ImageFunction, images: Split) -> Iterator[Arrays]:
 
 def collect(function: ImageFunction, images: Split) -> Arrays:
     """The outputs of `function`, with a row for each image."""
-    pieces = list(in_batches(function, images))
+    return joined(list(in_batches(function, images)))
+
+
+def joined(pieces: Sequence[Arrays]) -> Arrays:
     return {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
 
 

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import keras
 
 from tf_caps.models.config import Config
+from tf_caps.models.settings import Positive
 
 _WARMUP_STEPS = 50
 
@@ -16,12 +17,8 @@ class OptimizerConfig(Config):
     """The cosine schedule warms up for 50 steps, then falls to 5 % of `learning_rate`."""
 
     optimizer: Literal["rmsprop", "adam"] = "rmsprop"
-    learning_rate: float = 3e-5
+    learning_rate: Positive = 3e-5
     schedule: Literal["constant", "cosine"] = "constant"
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self.require_positive("learning_rate")
 
 
 @keras.saving.register_keras_serializable("tf_caps")
@@ -36,17 +33,18 @@ class RMSpropFromOne(keras.optimizers.RMSprop):
             mean_square.assign(keras.ops.ones_like(mean_square))
 
 
+def cosine_rate(peak: float, steps: int, warmup: int = 0, floor: float = 0.0) -> Any:
+    """Rises for `warmup` steps, or a tenth of all if fewer, then falls to `floor` times `peak`."""
+    warmup = min(warmup, steps // 10)
+    return keras.optimizers.schedules.CosineDecay(
+        peak / (warmup + 1), steps - warmup, floor, warmup_target=peak, warmup_steps=warmup
+    )
+
+
 def make_optimizer(config: OptimizerConfig) -> keras.optimizers.Optimizer:
     rate = config.learning_rate
     if config.schedule == "cosine":
-        warmup = min(_WARMUP_STEPS, config.steps // 10)
-        rate = keras.optimizers.schedules.CosineDecay(
-            rate / (warmup + 1),
-            config.steps - warmup,
-            alpha=0.05,
-            warmup_target=rate,
-            warmup_steps=warmup,
-        )
+        rate = cosine_rate(rate, config.steps, _WARMUP_STEPS, floor=0.05)
     if config.optimizer == "adam":
         return keras.optimizers.Adam(rate)
     return RMSpropFromOne(rate, rho=0.9, momentum=0.9, epsilon=(10 * config.batch_size) ** -2)

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from PIL import Image, ImageDraw, ImageOps
 
 from tf_caps.data import Split
-from tf_caps.data.figures import as_batch
+from tf_caps.data.images.figures import as_batch
 from tf_caps.figure import Framing
 from tf_caps.report import drawing
 from tf_caps.report.content import Picture

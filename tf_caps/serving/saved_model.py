@@ -9,11 +9,11 @@ import tensorflow as tf
 
 from tf_caps.errors import UsageError
 from tf_caps.models.family import Serving
+from tf_caps.runs import Run
+from tf_caps.runs.files import StrPath
 from tf_caps.serving import images
 from tf_caps.serving.archive import Signature, write_archive
 from tf_caps.serving.litert import convert_encoder
-from tf_caps.training import Run
-from tf_caps.training.files import StrPath
 
 LITERT_FILE = "encoder.tflite"
 

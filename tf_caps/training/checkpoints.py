@@ -14,7 +14,7 @@ import numpy as np
 from tf_caps.errors import TrainingError
 from tf_caps.models.base import ConfiguredModel
 from tf_caps.models.family import Curriculum
-from tf_caps.training.files import write_atomically
+from tf_caps.runs.files import write_atomically
 from tf_caps.weights import format_1
 from tf_caps.weights.names import named_optimizers, named_variables
 

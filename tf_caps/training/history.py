@@ -11,8 +11,8 @@ import pandas as pd
 import tensorflow as tf
 from PIL import Image
 
-from tf_caps.training.files import write_atomically
-from tf_caps.training.run import HISTORY, TENSORBOARD
+from tf_caps.runs.files import write_atomically
+from tf_caps.runs.run import HISTORY, TENSORBOARD
 
 _FIGURES_SUFFIX = ".figures"
 

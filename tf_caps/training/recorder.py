@@ -7,10 +7,10 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from tqdm import tqdm
 
+from tf_caps.runs.run import Run
 from tf_caps.training.checkpoints import Checkpoint, Checkpoints
 from tf_caps.training.history import History
 from tf_caps.training.interrupts import Interrupted
-from tf_caps.training.run import Run
 
 _HISTORY_ROWS = 200
 _MOST_STEPS_PER_ROW = 100

@@ -3,15 +3,17 @@
 import logging
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from tf_caps.errors import UsageError
 from tf_caps.models import MODEL_NAMES, get_family
 from tf_caps.models.config import Config
-from tf_caps.training.record import Options, Record, absolute_if_path
-from tf_caps.training.run import CHECKPOINTS, CONFIG, MODEL, Run, latest_default_folder
-from tf_caps.training.settings import read_settings, typed_settings
+from tf_caps.models.settings import typed_settings
+from tf_caps.runs.record import Options, Record, absolute_if_path
+from tf_caps.runs.run import CHECKPOINTS, CONFIG, MODEL, Run, latest_default_folder
+from tf_caps.runs.settings import read_settings
 
 logger = logging.getLogger(__name__)
 
@@ -68,13 +70,17 @@ class Request:
         _refuse_changes(path, chosen, asdict(record.config))
         return Run(path, record)
 
+    @cached_property
+    def _file_table(self) -> dict[str, Any]:
+        return read_settings(self.config_file) if self.config_file else {}
+
     def _required_model(self) -> str:
         if self.model is None:
             raise UsageError(f"Say which model to train with --model: {', '.join(MODEL_NAMES)}.")
         return self.model
 
     def _warn_of_idle_settings(self, config: Config) -> None:
-        table = read_settings(self.config_file) if self.config_file else {}
+        table = self._file_table
         # Another run's config.json lists every key, whether anyone chose it or not.
         chosen = {*self.settings, *(() if "format_version" in table else table)}
         for keys, cause in config.idle():
@@ -83,7 +89,7 @@ class Request:
                 chosen.remove(key)
 
     def _typed_settings(self, like: Config) -> dict[str, Any]:
-        table = read_settings(self.config_file) if self.config_file else {}
+        table = self._file_table
         if "format_version" in table:  # the config.json of another run
             # Keys that its release lacked must not come from today's presets.
             table = asdict(Record.from_table(table).config)

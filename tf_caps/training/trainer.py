@@ -4,24 +4,23 @@ import contextlib
 import json
 import logging
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import keras
 import tensorflow as tf
 
 from tf_caps.errors import TrainingError, UsageError
-from tf_caps.training.checkpoints import Checkpoint, Checkpoints, training_variables
+from tf_caps.runs.files import StrPath
+from tf_caps.runs.record import Record
+from tf_caps.runs.run import CHECKPOINTS, CONFIG, Run, absolute_if_run, claimed, require_free
+from tf_caps.training.checkpoints import Checkpoint, Checkpoints
 from tf_caps.training.devices import Devices
-from tf_caps.training.files import StrPath
 from tf_caps.training.interrupts import Interrupted, StopRequest
 from tf_caps.training.loop import take_steps
-from tf_caps.training.record import Record
+from tf_caps.training.preparation import Training, prepared
 from tf_caps.training.recorder import record_steps
 from tf_caps.training.request import Request
 from tf_caps.training.results import write_results
-from tf_caps.training.run import CHECKPOINTS, CONFIG, Run, absolute_if_run, claimed, require_free
 from tf_caps.training.transfer import take_fitting_weights
 
 logger = logging.getLogger(__name__)
@@ -41,7 +40,7 @@ def train(
     strategy: str | tf.distribute.Strategy = "single",
     checkpoint_every: float = 60.0,
 ) -> Run | None:
-    """Trains a model and fills a run folder. Clears Keras's session and sets the global seeds.
+    """Trains a model and fills a run folder. Clears Keras's session.
 
     Args:
         model: the name of a family, such as "scae". `resume` with `run_dir` needs none.
@@ -83,29 +82,6 @@ def train(
         return None
 
 
-class _Training:
-    """The data, the compiled model and the curriculum that a record describes."""
-
-    def __init__(self, record: Record, devices: Devices) -> None:
-        family = record.family
-        devices.require_equal_shares(record.config.batch_size)
-        self.data = family.load_data(record.config, record.options.skip_unreadable)
-        self.record = replace(record, config=family.resolve(record.config, self.data))
-        # Keras numbers layers by what the process built before, and TensorFlow orders the terms
-        # of a sum by those names. So without this, a second training would round differently.
-        keras.backend.clear_session(free_memory=False)
-        keras.utils.set_random_seed(record.config.seed)
-        with devices.strategy.scope():
-            self.model = family.build_model(self.record.config)
-            self.model.compile()
-        self.curriculum = family.curriculum(self.model, self.data)
-        self.variables = training_variables(self.model, self.curriculum)
-
-    def take_initial_weights(self) -> None:
-        if self.record.options.init is not None:
-            take_fitting_weights(self.model, self.record.options.init)
-
-
 def _lead(
     request: Request, path: Path | None, resume: bool, devices: Devices, checkpoint_every: float
 ) -> Run:
@@ -122,49 +98,58 @@ def _lead(
             require_free(path)
 
     devices.from_chief(record.to_json().encode())
-    training = _Training(record, devices)
-    if not resume:
-        training.take_initial_weights()
-    # Only now is the folder touched, so a mistake in the request leaves nothing behind.
-    with claimed(path, training.record, resume) as run:
-        checkpoints = Checkpoints(run.path / CHECKPOINTS, training.variables)
-        with _saying_what_is_kept(run, checkpoints):
-            if resume:
-                start = _restore(run, training, checkpoints)
-                run.upgrade_record()
-            else:
-                logger.info("Training %s on %s in %s.", record.model, record.config.data, run.path)
-                start = Checkpoint.capture(training.variables)
-            devices.from_chief(start.to_bytes())
-            model = training.model
-            with StopRequest() as stop:
-                steps = take_steps(model, training.curriculum, devices, start.step, stop)
-                record_steps(steps, run, model.term_names(), start, checkpoints, checkpoint_every)
-            if stop.signal_number:
-                raise Interrupted("Interrupted after the last step.", stop.signal_number)
-            write_results(run, model, training.data)
+    with prepared(record, devices) as training:
+        if not resume:
+            _take_initial_weights(training)
+        # Only now is the folder touched, so a mistake in the request leaves nothing behind.
+        with claimed(path, training.record, resume) as run:
+            _fill(run, training, resume, devices, checkpoint_every)
     devices.from_chief()
     return run
+
+
+def _fill(run: Run, training: Training, resume: bool, devices: Devices, interval: float) -> None:
+    record, data, model, curriculum, variables = training
+    checkpoints = Checkpoints(run.path / CHECKPOINTS, variables)
+    with _saying_what_is_kept(run, checkpoints):
+        if resume:
+            start = _restore(run, training, checkpoints)
+            run.upgrade_record()
+        else:
+            logger.info("Training %s on %s in %s.", record.model, record.config.data, run.path)
+            start = Checkpoint.capture(variables)
+        devices.from_chief(start.to_bytes())
+        with StopRequest() as stop:
+            steps = take_steps(model, curriculum, devices, start.step, stop)
+            record_steps(steps, run, model.term_names(), start, checkpoints, interval)
+        if stop.signal_number:
+            raise Interrupted("Interrupted after the last step.", stop.signal_number)
+        write_results(run, model, data)
 
 
 def _follow(devices: Devices) -> None:
     """Takes the same steps as the chief, which sends the record and the state to start from."""
     if not (record := devices.from_chief()):
         return
-    training = _Training(Record.from_table(json.loads(record)), devices)
-    start = Checkpoint.from_bytes(devices.from_chief())
-    start.restore(training.variables)
-    with StopRequest() as stop:
-        for _ in take_steps(training.model, training.curriculum, devices, start.step, stop):
-            pass
+    with prepared(Record.from_table(json.loads(record)), devices) as training:
+        start = Checkpoint.from_bytes(devices.from_chief())
+        start.restore(training.variables)
+        with StopRequest() as stop:
+            for _ in take_steps(training.model, training.curriculum, devices, start.step, stop):
+                pass
     devices.from_chief()  # leaving before the chief is done would look like a failure to it
 
 
-def _restore(run: Run, training: _Training, checkpoints: Checkpoints) -> Checkpoint:
+def _take_initial_weights(training: Training) -> None:
+    if training.record.options.init is not None:
+        take_fitting_weights(training.model, training.record.options.init)
+
+
+def _restore(run: Run, training: Training, checkpoints: Checkpoints) -> Checkpoint:
     checkpoint = checkpoints.last_good()
     if checkpoint is None:
         logger.warning("%s has no good checkpoint, so it starts again from step 0.", run.path)
-        training.take_initial_weights()
+        _take_initial_weights(training)
         return Checkpoint.capture(training.variables)
     if not checkpoint.fits(training.variables):
         raise UsageError(

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 import tensorflow as tf
 
-from tf_caps import training
+from tf_caps import tasks, training
 from tf_caps.data.constellations import draw_scenes, load_scenes
 from tf_caps.errors import UsageError
 from tf_caps.models.ccae.evaluation import correct_points
@@ -34,10 +34,10 @@ def run(tmp_path_factory):
 def test_it_learns_the_shapes_from_a_file_without_labels(run, tmp_path):
     assert list(run.metrics) == ["point_score"]
     np.savez(tmp_path / "labelled.npz", **in_pixels(1000, seed=2)._asdict())
-    scores = training.evaluate(run.path, tmp_path / "labelled.npz")
+    scores = tasks.evaluate(run.path, tmp_path / "labelled.npz")
     assert scores["point_accuracy"] > 0.98
 
-    page = training.visualize(run.path, tmp_path, data=tmp_path / "labelled.npz")
+    page = tasks.visualize(run.path, tmp_path, data=tmp_path / "labelled.npz")
     assert f"{scores['point_accuracy']:.1%} of the points" in page.read_text()
     assert (tmp_path / "figures/scenes.png").is_file()
 
@@ -47,9 +47,9 @@ def test_predict_joins_files_of_different_widths_and_warns_of_other_units(run, t
     np.savez(tmp_path / "small.npz", points=np.eye(3, 2)[None])
     inputs = [tmp_path / name for name in ("small.npz", "missing.npz", "new.npz")]
     with pytest.raises(UsageError, match=r"missing\.npz is not a file"):
-        training.predict(run.path, inputs, tmp_path / "out.csv")
+        tasks.predict(run.path, inputs, tmp_path / "out.csv")
     with caplog.at_level(logging.WARNING):
-        training.predict(run.path, inputs, tmp_path / "out.csv", skip_unreadable=True)
+        tasks.predict(run.path, inputs, tmp_path / "out.csv", skip_unreadable=True)
     assert "small.npz has points far outside" in caplog.text
     assert "new.npz has points far outside" not in caplog.text
 

@@ -10,7 +10,7 @@ from PIL import Image
 from support.faces import NAMES, arrays, band_levels, banded, write_faces
 from support.image_files import write_image
 
-from tf_caps import cli, training
+from tf_caps import cli, tasks, training
 from tf_caps.data import FaceData, Faces
 from tf_caps.errors import UsageError
 from tf_caps.models.fae_gan import family
@@ -51,8 +51,8 @@ def test_it_learns_to_edit_and_says_so(run):
 
 def test_a_run_scores_and_labels_new_faces_with_its_own_judge(run, tmp_path):
     write_faces(tmp_path / "new" / "test", NEW)
-    assert training.evaluate(run.path, tmp_path / "new")["judge_accuracy"] == 1
-    training.predict(run.path, [tmp_path / "new"], tmp_path / "out.csv", settings={"aligned": True})
+    assert tasks.evaluate(run.path, tmp_path / "new")["judge_accuracy"] == 1
+    tasks.predict(run.path, [tmp_path / "new"], tmp_path / "out.csv", settings={"aligned": True})
     table = pd.read_csv(tmp_path / "out.csv", index_col="file")
     assert list(table) == ["Bald", "Bangs", "'=<b>"]
     np.testing.assert_array_equal(table > 0.5, LABELS)
@@ -76,7 +76,7 @@ def test_edit_changes_what_is_named_at_full_size_and_replaces_nothing(run, portr
 
 def test_an_attribute_that_is_there_already_leaves_the_photo_as_it_is(run, portrait, caplog):
     with caplog.at_level(logging.WARNING):
-        (path,) = training.edit(run.path, [portrait], {"Bald": 0}, f"{portrait}-out", aligned=True)
+        (path,) = tasks.edit(run.path, [portrait], {"Bald": 0}, f"{portrait}-out", aligned=True)
     assert "Bald=0 already" in caplog.text
     np.testing.assert_array_equal(Image.open(path), Image.open(portrait))
 
@@ -95,7 +95,7 @@ def test_a_mistake_is_explained_and_writes_nothing(run, portrait, tmp_path, caps
 
 def test_other_models_do_not_edit(portrait, tmp_path):
     with pytest.raises(UsageError, match="does not edit"):
-        training.edit("scae-mnist", [portrait], {"Bald": 1}, tmp_path)
+        tasks.edit("scae-mnist", [portrait], {"Bald": 1}, tmp_path)
 
 
 def test_exports_edit_as_the_model_does(run, tmp_path):

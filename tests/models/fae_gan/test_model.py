@@ -8,6 +8,7 @@ from tf_caps.data import Faces
 from tf_caps.errors import UsageError
 from tf_caps.models.fae_gan import EditorConfig, FaceEditor
 from tf_caps.models.fae_gan.curriculum import LabelledFaces
+from tf_caps.models.fae_gan.game import Round
 from tf_caps.training.devices import Devices
 from tf_caps.training.interrupts import StopRequest
 from tf_caps.training.loop import take_steps
@@ -18,6 +19,15 @@ def built(settings):
     model = FaceEditor(EditorConfig(**settings))
     model.compile()
     return model
+
+
+# Where a method's own terms end. Each is outside its range if the term is given no weight.
+MECHANISMS = {
+    "attgan": {"reconstruction": (0, 0.25)},
+    "stargan": {},  # its cycle has the next test
+    "icgan": {"noise_error": (0, 0.7), "attribute_error": (0, 0.2)},
+    "fader": {"critic_classification": (0.4, np.inf)},
+}
 
 
 # FAE-GAN itself learns in test_commands.py.
@@ -37,12 +47,25 @@ def built(settings):
 def test_each_baseline_learns_to_edit(tiny, changes):
     model = built(tiny | changes)
     curriculum = LabelledFaces(model.config, banded(200))
-    for _ in take_steps(model, curriculum, Devices("single"), 0, StopRequest()):
-        pass
+    steps = take_steps(model, curriculum, Devices("single"), 0, StopRequest())
+    late = [terms for _, terms in steps][-50:]
+    for term, (low, high) in MECHANISMS[changes["method"]].items():
+        assert low < np.mean([terms[term] for terms in late]) < high
     images, source = arrays(banded(40, seed=1))
     target = np.column_stack([source[:, :2], 1 - source[:, 2]])
     is_right = (band_levels(model.generate(images, source, target)) > 0.5) == target
     assert is_right.mean(0).min() > 0.85
+
+
+def test_stargan_is_asked_to_undo_its_own_edits(tiny):
+    plain = {"conditioning": "target", "own_share": 0, "flip_share": 0, "reconstruction_share": 1}
+    model = built(tiny | plain | {"method": "stargan"})
+    images, source = (part.astype(np.float32) for part in arrays(banded(4)))
+    target = np.roll(source, 1, axis=0)
+    undone = model.generate(model.generate(images, source, target), target, source)
+    term = model.game.play(Round(2 * images - 1, source, training=False))["reconstruction"]
+    assert float(term) == pytest.approx(2 * np.abs(undone - images).mean(), rel=1e-4)
+    assert model.game.stakes()["generator"]["reconstruction"] == 10
 
 
 def test_the_papers_step_moves_the_critic_more_often_and_each_rate_falls_once(tiny):

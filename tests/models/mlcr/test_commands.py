@@ -9,7 +9,7 @@ import tensorflow as tf
 from support.faces import arrays, banded, write_faces
 from support.runs import assert_same_weights
 
-from tf_caps import training
+from tf_caps import tasks, training
 from tf_caps.serving import export
 from tf_caps.training import results
 
@@ -39,15 +39,15 @@ def test_resuming_at_the_change_of_phase_ends_on_the_same_weights(run, tmp_path,
     *_, _, second_last, last = sorted(copy.glob("checkpoints/step-*.npz"))
     for path in (second_last, last, copy / "model.keras", copy / "report.html"):
         path.unlink()
-    monkeypatch.setattr(results, "_write_report", lambda *_: None)
+    monkeypatch.setattr(results, "write_report", lambda *_: None)
     training.train(run_dir=copy, resume=True)
     assert_same_weights(copy, run.path)
 
 
 def test_evaluate_predict_and_the_exports_label_new_faces(run, tmp_path):
     write_faces(tmp_path / "new" / "test", NEW)
-    assert training.evaluate(run.path, tmp_path / "new")["accuracy"] == 1
-    training.predict(run.path, [tmp_path / "new"], tmp_path / "out.csv", settings={"aligned": True})
+    assert tasks.evaluate(run.path, tmp_path / "new")["accuracy"] == 1
+    tasks.predict(run.path, [tmp_path / "new"], tmp_path / "out.csv", settings={"aligned": True})
     table = pd.read_csv(tmp_path / "out.csv", index_col="file")
     folder = export(run.path, tmp_path / "served", tflite=True)
     loaded = tf.saved_model.load(folder)

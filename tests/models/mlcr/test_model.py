@@ -26,16 +26,74 @@ def built(settings):
     return model
 
 
-# MLCR itself learns in test_commands.py.
-@pytest.mark.parametrize(
-    "method", ["supervised", "two_view", "mean_teacher", "co_training", "mlct"]
-)
-def test_each_baseline_learns(tiny, method):
-    model = built(tiny | {"method": method, "rounds": 1})
+def learn(settings):
+    """The trained model, its curriculum, and each view's classifiers after each step."""
+    model = built(settings | {"rounds": 1})
     curriculum = FewLabels(model, *divide(model.config, DATA, False))
-    *_, (_, terms) = take_steps(model, curriculum, Devices("single"), 0, StopRequest())
-    assert min(terms.values()) > 0
+    steps = take_steps(model, curriculum, Devices("single"), 0, StopRequest())
+    states = [(terms, [view.classifiers.numpy() for view in model.views]) for _, terms in steps]
+    terms, path = zip(*states, strict=True)
+    assert min(terms[-1].values()) > 0
     assert ((model(IMAGES)["probabilities"] > 0.5).numpy() == LABELS).mean() > 0.85
+    return model, curriculum, np.array(path)
+
+
+def without_labels(model, **batch):
+    """The loss when no label is known, and how hard it pulls on each view's classifiers."""
+    batch |= {"images": IMAGES[:4], "labels": np.full((4, 3), -1), "unlabelled": IMAGES[4:8, None]}
+    classifiers = [view.classifiers.value for view in model.views]
+    with tf.GradientTape() as tape:
+        tape.watch(classifiers)
+        loss = model.loss_terms(batch, training=False)["loss"]
+    pulls = tape.gradient(loss, classifiers, unconnected_gradients="zero")
+    return float(loss), [bool(np.any(pull)) for pull in pulls]
+
+
+# MLCR itself learns in test_commands.py.
+def test_supervised_learns_from_labels_alone(tiny):
+    model, *_ = learn(tiny | {"method": "supervised"})
+    assert without_labels(model) == (0, [False])
+
+
+def test_two_views_each_learn_in_their_own_way_and_are_averaged(tiny):
+    model, _, path = learn(tiny | {"method": "two_view"})
+    assert not np.allclose(*path[-1], atol=0.01)
+    outputs = model(IMAGES)
+    np.testing.assert_allclose(
+        outputs["probabilities"], np.mean(outputs["view_probabilities"], 1), 1e-5
+    )
+
+
+def test_a_mean_teacher_trails_its_student_and_pulls_it_on_unlabelled_faces(tiny):
+    model, _, path = learn(tiny | {"method": "mean_teacher"})
+    expected = 0
+    for step, (student, _) in enumerate(path):
+        expected += (student - expected) * max(1 / (step + 1), 0.1)
+    np.testing.assert_allclose(path[-1, 1], expected, atol=1e-4)
+
+    model.views[0].classifiers.assign(0.5 * model.views[0].classifiers)
+    student, teacher = model(IMAGES[:8])["view_probabilities"].numpy().swapaxes(0, 1)
+    distance = model.config.consistency_weight * np.mean((student - teacher) ** 2)
+    assert without_labels(model) == (pytest.approx(distance, rel=1e-3), [True, False])
+
+
+@pytest.mark.parametrize("method", ["co_training", "mlct"])
+def test_views_pass_on_true_labels_and_each_learns_the_others(tiny, method):
+    model, curriculum, _ = learn(tiny | {"method": method, "steps": 200})
+    passed = curriculum.state["pseudo_labels"].numpy()
+    rows = list(map(FACES.images.names.index, curriculum.pool.parts[0].names))
+    assert (passed >= 0).mean() > 0.1
+    assert (passed == FACES.labels[rows, None])[passed >= 0].mean() > 0.9
+
+    for_first = np.stack([1 - LABELS[4:8], np.full((4, 3), -1)], 1)[:, None]
+    assert without_labels(model, pseudo_labels=for_first)[1] == [True, False]
+
+    # A view that is always wrong misleads the other, and not itself.
+    model.views[0].classifiers.assign(-model.views[0].classifiers)
+    curriculum.at_milestone(min(curriculum.exchange_at))
+    passed = curriculum.state["pseudo_labels"].numpy()
+    first, second = np.mean(passed == FACES.labels[rows, None], (0, 2), where=passed >= 0)
+    assert first > 0.7 and second < 0.3
 
 
 def test_hidden_and_unknown_labels_leave_only_their_images(tiny):

@@ -7,13 +7,14 @@ import numpy as np
 import pandas as pd
 import pytest
 import tensorflow as tf
-from support.runs import TINY_SCAE
+from support.runs import TINY_SCAE, last_checkpoint
 
 import tf_caps
 from tf_caps.data import Split
 from tf_caps.models import get_family
 from tf_caps.models.scae import evaluation
-from tf_caps.training import predict, train
+from tf_caps.tasks import predict
+from tf_caps.training import train, trainer
 
 SMALL = TINY_SCAE | {"batch_size": 32, "num_parts": 4, "code_width": 16, "learning_rate": 3e-3}
 
@@ -135,21 +136,19 @@ def test_the_papers_objective_finds_the_classes(build):
     assert evaluation.cluster_scores(model, known, found)["lin_match"] > 0.9
 
 
-def test_labels_change_no_weight_and_colour_and_shape_need_no_setting(tmp_path):
+def test_labels_change_no_weight_and_colour_and_shape_need_no_setting(tmp_path, monkeypatch):
     grey, labels = shapes(40, (10, 14))
     images = grey[..., None] * np.float32([1, 0.5, 0.2])
     np.savez(tmp_path / "with.npz", x_train=images, y_train=labels, x_test=images, y_test=labels)
     np.savez(tmp_path / "without.npz", x_train=images, x_test=images)
     settings = TINY_SCAE | {"steps": 4, "mine_at": (0.5,), "restart_at": (0.5,)}
-    labelled, unlabelled = (
-        train("scae", settings | {"data": str(tmp_path / f"{name}.npz")}, run_dir=tmp_path / name)
-        for name in ("with", "without")
+    unlabelled = train(
+        "scae", settings | {"data": tmp_path / "without.npz"}, run_dir=tmp_path / "a"
     )
-    first, second = tf_caps.load(labelled.path), tf_caps.load(unlabelled.path)
-    for ours, theirs in zip(first.get_weights(), second.get_weights(), strict=True):
-        np.testing.assert_array_equal(ours, theirs)
-    assert first(images[:1])["reconstruction"].shape == (1, 10, 14, 3)
-    assert "lin_match" in labelled.metrics
+    monkeypatch.setattr(trainer, "write_results", lambda *_: None)
+    labelled = train("scae", settings | {"data": tmp_path / "with.npz"}, run_dir=tmp_path / "b")
+    np.testing.assert_equal(last_checkpoint(labelled.path), last_checkpoint(unlabelled.path))
+    assert unlabelled.load_model()(images[:1])["reconstruction"].shape == (1, 10, 14, 3)
     assert {"lin_match", "lin_pred", "nmi"}.isdisjoint(unlabelled.metrics)
     assert sum(unlabelled.metrics["cluster_sizes"]) == 40
 

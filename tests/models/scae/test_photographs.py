@@ -13,7 +13,8 @@ from support.runs import TINY_SCAE
 
 from tf_caps.figure import Framing
 from tf_caps.serving import export
-from tf_caps.training import predict, train
+from tf_caps.tasks import predict
+from tf_caps.training import train
 
 SMALL = TINY_SCAE | {"batch_size": 32, "num_parts": 4, "code_width": 16, "learning_rate": 3e-3}
 

@@ -12,7 +12,8 @@ from support.figures import MEDIA, on_paper
 from support.runs import start_python
 
 from tf_caps.data import load_images
-from tf_caps.training import Run, evaluate, predict
+from tf_caps.runs import Run
+from tf_caps.tasks import evaluate, predict
 
 
 def documented_digits():

@@ -6,13 +6,15 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from tf_caps.layers.composite import Composite
+
 _ANCHORS = ((0.0, 0.0), (1.0, 0.0))
 _FIRST_SCALE, _LEAST_SCALE = 0.02, 0.002
 _FULL_COVER = 0.05  # a point within 2.4 deviations of a vote is set aside altogether
 _ON, _OFF = 3.0, -6.0  # logits of a vote's presence
 
 
-class AgreementCapsules(keras.layers.Layer):
+class AgreementCapsules(Composite):
     """K learned rigid shapes of M votes, each placed where it covers most points.
 
     Two points fix a similarity transform. So every ordered pair of points proposes a pose for
@@ -36,7 +38,6 @@ class AgreementCapsules(keras.layers.Layer):
         )
         # One scale for all, or the anchors, which are always right, would take every point.
         self.log_scale = self.add_weight((), "zeros", name="log_scale")
-        self.built = True
 
     def set_shape(self, capsule: int, points: np.ndarray) -> None:
         """Makes 3 to M distinct `points` [n,2] a capsule's shape, and switches spare votes off."""

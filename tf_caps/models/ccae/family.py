@@ -19,13 +19,14 @@ from tf_caps.models.ccae.model import ConstellationAutoencoder
 from tf_caps.models.ccae.presets import PRESETS
 from tf_caps.models.ccae.report import constellation_report
 from tf_caps.models.family import Curriculum, Family, Metrics, PredictRequest, Serving
-from tf_caps.report import Report
 
 logger = logging.getLogger(__name__)
 
 
 class CcaeFamily(Family[CcaeConfig, SceneData, ConstellationAutoencoder]):
     presets = PRESETS
+    model_type = ConstellationAutoencoder
+    report = staticmethod(constellation_report)
 
     def load_data(self, config: CcaeConfig, skip_unreadable: bool = False) -> SceneData:
         return load_scenes(config.data)
@@ -35,11 +36,6 @@ class CcaeFamily(Family[CcaeConfig, SceneData, ConstellationAutoencoder]):
         num_points = config.num_points or width
         config.require(num_points >= width, "num_points", f"at least the data's {width}")
         return replace(config, num_points=num_points, frame=config.frame or _frame_of(data))
-
-    def build_model(self, config: CcaeConfig) -> ConstellationAutoencoder:
-        model = ConstellationAutoencoder(config)
-        model.build()
-        return model
 
     def curriculum(self, model: ConstellationAutoencoder, data: SceneData) -> Curriculum:
         return RandomScenes(model, data)
@@ -70,11 +66,6 @@ class CcaeFamily(Family[CcaeConfig, SceneData, ConstellationAutoencoder]):
                 pd.DataFrame(capsule).add_prefix("capsule_"),
             ]
             yield pd.concat(columns, axis=1)
-
-    def report(
-        self, model: ConstellationAutoencoder, data: SceneData, split: str, metrics: Metrics
-    ) -> Report:
-        return constellation_report(model, data, split, metrics)
 
     def serving(self, model: ConstellationAutoencoder) -> Serving:
         if model.config.num_points is None:

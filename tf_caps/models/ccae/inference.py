@@ -1,13 +1,12 @@
 """Runs a model over any number of scenes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
-import numpy as np
 import tensorflow as tf
 
 from tf_caps.data.constellations import Scenes
 from tf_caps.models.ccae.model import ConstellationAutoencoder
-from tf_caps.models.inference import Arrays
+from tf_caps.models.inference import Arrays, joined
 
 # The search for agreement compares every pair with every point, so memory grows with P cubed.
 _TRIPLES_PER_BATCH = 200_000
@@ -27,14 +26,10 @@ def runner(model: ConstellationAutoencoder, num_points: int) -> Callable[[Scenes
 
     def run(scenes: Scenes) -> Arrays:
         starts = range(0, len(scenes.points), size)
-        return _joined([traced(scenes.take(slice(at, at + size)).inputs()) for at in starts])
+        return joined([traced(scenes.take(slice(at, at + size)).inputs()) for at in starts])
 
     return run
 
 
 def infer(model: ConstellationAutoencoder, scenes: Scenes) -> Arrays:
     return runner(model, scenes.points.shape[1])(scenes)
-
-
-def _joined(pieces: Sequence[dict[str, tf.Tensor]]) -> Arrays:
-    return {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}

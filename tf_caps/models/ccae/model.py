@@ -9,13 +9,12 @@ import tensorflow as tf
 from tf_caps.distributions import ConstellationMixture
 from tf_caps.distributions.votes import Explanation
 from tf_caps.errors import UsageError
-from tf_caps.layers import capsule_losses
+from tf_caps.layers.capsules import capsule_losses
 from tf_caps.models.base import ConfiguredModel, Tensors, Terms
 from tf_caps.models.ccae import losses
 from tf_caps.models.ccae.agreement import AgreementCapsules
 from tf_caps.models.ccae.config import CcaeConfig
 from tf_caps.models.ccae.transformer import TransformerCapsules
-from tf_caps.models.optimizers import make_optimizer
 
 # The prior terms want each capsule in one scene of this many, as each synthetic shape is.
 _SCENES_PER_APPEARANCE = 2
@@ -60,21 +59,20 @@ class ConstellationAutoencoder(ConfiguredModel[CcaeConfig]):
         }
 
     def default_optimizer(self) -> keras.optimizers.Optimizer:
-        optimizer = make_optimizer(self.config)
+        optimizer = super().default_optimizer()
         optimizer.global_clipnorm = self.config.clip_norm
         return optimizer
 
-    def term_names(self) -> tuple[str, ...]:
-        weights = self.config.term_weights()
-        return ("loss", "points", *(name for name, weight in weights.items() if weight))
+    def term_weights(self) -> dict[str, float]:
+        return self.config.term_weights()
 
-    def loss_terms(self, batch: Any, training: bool) -> Terms:
+    def unweighted_terms(self, batch: Any, training: bool) -> Terms:
         config = self.config
         presence, capsules, explanation = self._explain(batch, training)
         prior = tf.reduce_max(capsules["vote_presence"], -1)
         mass = tf.reduce_sum(explanation.responsibilities * presence[:, None, None], [2, 3])
         won = tf.one_hot(_winners(explanation), config.num_capsules) * presence[..., None]
-        every = {
+        return {
             "points": -tf.reduce_mean(explanation.score),
             "deformation": tf.reduce_mean(capsules.get("deformation", 0.0)),
             "prior_within": capsule_losses.prior_within(prior, _SCENES_PER_APPEARANCE),
@@ -84,9 +82,6 @@ class ConstellationAutoencoder(ConfiguredModel[CcaeConfig]):
                 mass, tf.reduce_sum(presence, 1), config.num_votes
             ),
         }
-        weights = {"points": 1.0} | config.term_weights()
-        terms = {name: every[name] for name in self.term_names()[1:]}
-        return {"loss": tf.add_n([weights[name] * terms[name] for name in terms])} | terms
 
     def _explain(
         self, scenes: Mapping[str, tf.Tensor], training: bool

@@ -28,7 +28,7 @@ _MEANINGS = {
 
 
 def constellation_report(
-    model: ConstellationAutoencoder, data: SceneData, split: str, scores: dict[str, Any]
+    model: ConstellationAutoencoder, data: SceneData, split: str, metrics: dict[str, Any]
 ) -> Report:
     scenes = data.split(split)
     scenes = scenes.take(np.flatnonzero(scenes.presence.any(1))[:_MOST_SCENES])
@@ -52,18 +52,18 @@ def constellation_report(
             _scene_grid(model, scenes.take(np.argsort(score)[:_COLUMNS])),
         ),
     ]
-    rows = score_rows(_MEANINGS, scores, ".4g")
-    summary = _summary(model.config, data, split, scores)
+    rows = score_rows(_MEANINGS, metrics, ".4g")
+    summary = _summary(model.config, data, split, metrics)
     return Report("Constellation autoencoder", summary, rows, pictures)
 
 
-def _summary(config: CcaeConfig, data: SceneData, split: str, scores: dict[str, Any]) -> str:
+def _summary(config: CcaeConfig, data: SceneData, split: str, metrics: dict[str, Any]) -> str:
     shown = split_in_words(split, data.name, config.data, synthetic=data.train is None)
-    result = f"a point scores {scores['point_score']:.2f}"
-    if "point_accuracy" in scores:
+    result = f"a point scores {metrics['point_score']:.2f}"
+    if "point_accuracy" in metrics:
         result = (
-            f"{scores['point_accuracy']:.1%} of the points fall in the capsule of their object "
-            f"(one capsule for all: {scores['one_capsule_accuracy']:.1%})"
+            f"{metrics['point_accuracy']:.1%} of the points fall in the capsule of their object "
+            f"(one capsule for all: {metrics['one_capsule_accuracy']:.1%})"
         )
     text = (
         f"{config.num_capsules} capsules were trained without labels on {config.data} for "

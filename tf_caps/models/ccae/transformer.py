@@ -6,7 +6,7 @@ import keras
 import tensorflow as tf
 
 from tf_caps.layers import ObjectDecoder, SetTransformer
-from tf_caps.layers.dense import CapsuleDense
+from tf_caps.layers.capsules.dense import CapsuleDense
 from tf_caps.models.ccae.config import CcaeConfig
 
 _LEAST_SCALE = 0.01  # that of `ObjectDecoder`

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import tensorflow as tf
 
-from tf_caps.data.labels import key
+from tf_caps.data.tables.labels import key
 from tf_caps.models.fae_gan.config import EditorConfig
 
 #: As a wished level: leave this attribute as it is.

@@ -6,13 +6,14 @@ from typing import Any, Literal
 import keras
 import tensorflow as tf
 
-from tf_caps.layers.attention_norm import Statistics, normalization
-from tf_caps.layers.convolution import Convolution, Doubling
+from tf_caps.layers.composite import Composite
+from tf_caps.layers.feature_maps.attention_norm import Statistics, normalization
+from tf_caps.layers.feature_maps.convolution import Convolution, Doubling
 
 Norm = Statistics | Literal["none"]
 
 
-class Block(keras.Layer):
+class Block(Composite):
     """A convolution, a normalisation and a leaky ReLU. A `stride` of -2 doubles the map."""
 
     def __init__(
@@ -33,7 +34,6 @@ class Block(keras.Layer):
             )
         self.normalize = None if norm == "none" else normalization(norm, name="normalize")
         self.leak = leak
-        self.built = True
 
     def call(self, maps: tf.Tensor, training: bool = False) -> tf.Tensor:
         maps = self.convolve(maps)
@@ -42,7 +42,7 @@ class Block(keras.Layer):
         return _rectify(maps, self.leak)
 
 
-class Pyramid(keras.Layer):
+class Pyramid(Composite):
     """Halves maps of `side` once for each of `widths`, and returns the maps of every stage."""
 
     def __init__(
@@ -55,7 +55,6 @@ class Pyramid(keras.Layer):
             # Instance norm would erase a map of one pixel.
             own: Norm = "none" if norm == "instance" and side <= 1 else norm
             self.stages.append(Block(width, own, leak))
-        self.built = True
 
     def call(self, maps: tf.Tensor, training: bool = False) -> list[tf.Tensor]:
         found = [maps]
@@ -64,7 +63,7 @@ class Pyramid(keras.Layer):
         return found[1:]
 
 
-class Head(keras.Layer):
+class Head(Composite):
     """Maps [B,H,W,C] to [B,outputs], through a hidden layer unless `hidden` is 0."""
 
     def __init__(self, hidden: int, outputs: int, leak: float = 0.2, **kwargs: Any) -> None:
@@ -72,7 +71,6 @@ class Head(keras.Layer):
         self.hidden = keras.layers.Dense(hidden, name="hidden") if hidden else None
         self.outputs = keras.layers.Dense(outputs, name="outputs")
         self.leak = leak
-        self.built = True
 
     def call(self, maps: tf.Tensor) -> tf.Tensor:
         rows = tf.reshape(maps, [-1, maps.shape[1:].num_elements()])

@@ -2,12 +2,23 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
-from tf_caps.layers.attention_norm import Statistics
+from tf_caps.layers.feature_maps.attention_norm import Statistics
 from tf_caps.models.faces import FaceConfig
+from tf_caps.models.settings import (
+    Count,
+    CountOrZero,
+    NonNegative,
+    Positive,
+    Share,
+    ShareBelowOne,
+    must_be,
+    within,
+)
 
 Method = Literal["fae_gan", "attgan", "stargan", "icgan", "fader"]
+_SomeShare = Annotated[float, must_be("above 0, and at most 1", lambda share: 0 < share <= 1)]
 
 STAGES = 5
 
@@ -19,65 +30,50 @@ class EditorConfig(FaceConfig):
     mirror: bool = False
 
     method: Method = "fae_gan"
-    width: int = 64
-    decoder_width: int = 128
-    critic_width: int = 64
-    max_width: int = 1024
+    width: Count = 64
+    decoder_width: Count = 128
+    critic_width: Count = 64
+    max_width: Count = 1024
     skips: Literal["attention", "plain", "none"] = "attention"
     decoder_norm: Statistics = "layer"
     critic_norm: Literal["instance", "layer", "none"] = "instance"
-    attention_width: int = 128
+    attention_width: Count = 128
     attention_statistics: Statistics = "batch"
     attention_gate: Literal["sigmoid", "linear"] = "sigmoid"
 
-    reconstruction_weight: float = 100.0
-    classification_weight: float | None = None
-    critic_classification_weight: float | None = None
-    penalty_weight: float = 10.0
+    reconstruction_weight: NonNegative = 100.0
+    classification_weight: NonNegative | None = None
+    critic_classification_weight: NonNegative | None = None
+    penalty_weight: NonNegative = 10.0
 
     steps: int = 284_100
     batch_size: int = 32
-    learning_rate: float = 2e-4
-    fine_tune_share: float = 1 / 3
-    critic_steps: int = 5
+    learning_rate: Positive = 2e-4
+    fine_tune_share: ShareBelowOne = 1 / 3
+    critic_steps: Count = 5
 
     conditioning: Literal["target", "difference"] = "target"
     simultaneous: bool = False
-    warm_up_share: float = 0.0
-    flip_share: float = 0.0
-    own_share: float = 0.0
-    rare_share: float = 0.0
-    reconstruction_share: float = 1.0
-    penalty_share: float = 1.0
-    intensity: float = 1.0
+    warm_up_share: ShareBelowOne = 0.0
+    flip_share: Share = 0.0
+    own_share: Share = 0.0
+    rare_share: Annotated[float, within(0, 0.5)] = 0.0
+    reconstruction_share: _SomeShare = 1.0
+    penalty_share: _SomeShare = 1.0
+    intensity: Positive = 1.0
 
-    cycle_weight: float = 10.0
-    residual_blocks: int = 6
-    noise_size: int = 100
-    encoder_share: float = 0.25
-    fader_weight: float = 1e-4
+    cycle_weight: NonNegative = 10.0
+    residual_blocks: CountOrZero = 6
+    noise_size: Count = 100
+    encoder_share: ShareBelowOne = 0.25
+    fader_weight: NonNegative = 1e-4
 
-    judge_width: int = 16
-    judge_steps: int = 71_000
-    judge_learning_rate: float = 2e-4
+    judge_width: Count = 16
+    judge_steps: Count = 71_000
+    judge_learning_rate: Positive = 2e-4
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.require_positive("width", "decoder_width", "critic_width", "max_width")
-        self.require_positive("attention_width", "learning_rate", "critic_steps", "intensity")
-        self.require_positive("noise_size", "judge_width", "judge_steps", "judge_learning_rate")
-        self.require_non_negative("reconstruction_weight", "penalty_weight", "cycle_weight")
-        self.require_non_negative("residual_blocks", "fader_weight")
-        for key in ("classification_weight", "critic_classification_weight"):
-            if getattr(self, key) is not None:
-                self.require_non_negative(key)
-        for key in ("fine_tune_share", "warm_up_share", "encoder_share"):
-            self.require(0 <= getattr(self, key) < 1, key, "0 or more, and below 1")
-        for key in ("reconstruction_share", "penalty_share"):
-            self.require(0 < getattr(self, key) <= 1, key, "above 0, and at most 1")
-        self.require(0 <= self.rare_share <= 0.5, "rare_share", "from 0 to 0.5")
-        for key in ("flip_share", "own_share"):
-            self.require(0 <= getattr(self, key) <= 1, key, "from 0 to 1")
         self.require(self.batch_size >= 2, "batch_size", "2 or more, since faces swap labels")
         is_whole = self.image_size in range(2**STAGES, 1025, 2**STAGES)
         self.require(is_whole, "image_size", "a multiple of 32, from 32 to 1024")

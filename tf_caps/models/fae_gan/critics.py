@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 import keras
 import tensorflow as tf
 
-from tf_caps.layers.convolution import Convolution
+from tf_caps.layers.composite import Composite
+from tf_caps.layers.feature_maps.convolution import Convolution
 from tf_caps.models.fae_gan.blocks import Block, Head, Pyramid, with_code
 from tf_caps.models.fae_gan.config import STAGES, EditorConfig
 
@@ -17,7 +18,7 @@ class Verdict(NamedTuple):
     logits: tf.Tensor
 
 
-class Critic(keras.Layer):
+class Critic(Composite):
     """One trunk under a Wasserstein critic and a classifier. StarGAN's scores patches."""
 
     def __init__(self, config: EditorConfig, **kwargs: Any) -> None:
@@ -33,7 +34,6 @@ class Critic(keras.Layer):
             self.trunk = Pyramid(size, widths, config.critic_norm, name="trunk")
             self.score = Head(widths[-1], 1, name="score")
             self.classify = Head(widths[-1], count, name="classify")
-        self.built = True
 
     def call(self, images: tf.Tensor) -> Verdict:
         maps = self.trunk(images)[-1]
@@ -41,7 +41,7 @@ class Critic(keras.Layer):
         return Verdict(tf.reduce_mean(scores, range(1, scores.shape.rank)), self.classify(maps))
 
 
-class ConditionalDiscriminator(keras.Layer):
+class ConditionalDiscriminator(Composite):
     """IcGAN's: the logit [B,1] that images are real and have the attributes of a code [B,C]."""
 
     def __init__(self, config: EditorConfig, **kwargs: Any) -> None:
@@ -50,21 +50,19 @@ class ConditionalDiscriminator(keras.Layer):
         self.first = Block(first, "none", leak=0.2, name="first")
         self.trunk = Pyramid(config.image_size // 2, others, "batch", name="trunk")
         self.head = Head(0, 1, name="head")
-        self.built = True
 
     def call(self, images: tf.Tensor, code: tf.Tensor, training: bool = False) -> tf.Tensor:
         maps = with_code([self.first(images)], code)
         return self.head(self.trunk(maps, training=training)[-1])
 
 
-class LatentClassifier(keras.Layer):
+class LatentClassifier(Composite):
     """Fader Networks': the logits [B,C] of the attributes, from an encoder's last map."""
 
     def __init__(self, config: EditorConfig, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.drop = keras.layers.Dropout(0.3, name="drop")
         self.head = Head(4 * config.widths(config.width)[-1], len(config.label_names), name="head")
-        self.built = True
 
     def call(self, maps: tf.Tensor, training: bool = False) -> tf.Tensor:
         return self.head(self.drop(maps, training=training))

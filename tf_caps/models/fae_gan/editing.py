@@ -6,12 +6,12 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 from PIL import Image
 
-from tf_caps.data import labels
-from tf_caps.data.photos import read_photos
+from tf_caps.data.tables import labels
 from tf_caps.errors import UsageError
 from tf_caps.models.fae_gan.attributes import KEEP, resolve, rivals
 from tf_caps.models.fae_gan.model import FaceEditor
 from tf_caps.models.family import EditedPicture, EditRequest
+from tf_caps.photos import read_photos
 
 logger = logging.getLogger(__name__)
 

@@ -14,7 +14,7 @@ from tf_caps.models.base import Tensors
 from tf_caps.models.fae_gan.attributes import flipped
 from tf_caps.models.fae_gan.model import FaceEditor
 from tf_caps.models.family import Metrics
-from tf_caps.models.inference import Arrays
+from tf_caps.models.inference import Arrays, joined
 
 logger = logging.getLogger(__name__)
 
@@ -101,4 +101,4 @@ def _measure(model: FaceEditor, faces: Faces) -> Arrays:
         piece = {name: value.numpy() for name, value in judged(images, labels).items()}
         redrawn = piece.pop("redrawn")
         pieces.append(piece | {"psnr": psnr(images, redrawn), "ssim": ssim(images, redrawn)})
-    return {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
+    return joined(pieces)

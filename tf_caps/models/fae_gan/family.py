@@ -7,7 +7,7 @@ import pandas as pd
 import tensorflow as tf
 
 from tf_caps.data import FaceData, Faces, load_faces
-from tf_caps.data.labels import key
+from tf_caps.data.tables.labels import key
 from tf_caps.models import faces
 from tf_caps.models.base import Tensors
 from tf_caps.models.fae_gan.attributes import KEEP, PAPER_ATTRIBUTES
@@ -20,18 +20,18 @@ from tf_caps.models.fae_gan.presets import PRESETS
 from tf_caps.models.fae_gan.report import make_report
 from tf_caps.models.family import (
     Curriculum,
-    EditedPicture,
-    EditRequest,
     Family,
     Metrics,
     PredictRequest,
     Serving,
 )
-from tf_caps.report import Report
 
 
 class EditorFamily(Family[EditorConfig, FaceData, FaceEditor]):
     presets = PRESETS
+    model_type = FaceEditor
+    edit = staticmethod(edit_photos)
+    report = staticmethod(make_report)
     predict_settings = faces.PhotoSettings
 
     def load_data(self, config: EditorConfig, skip_unreadable: bool = False) -> FaceData:
@@ -41,9 +41,6 @@ class EditorFamily(Family[EditorConfig, FaceData, FaceEditor]):
     def resolve(self, config: EditorConfig, data: FaceData) -> EditorConfig:
         faces.with_known_labels(data, "train")
         return replace(config, label_names=config.label_names or data.label_names)
-
-    def build_model(self, config: EditorConfig) -> FaceEditor:
-        return FaceEditor(config)
 
     def curriculum(self, model: FaceEditor, data: FaceData) -> Curriculum:
         return LabelledFaces(model.config, data.train)
@@ -56,12 +53,6 @@ class EditorFamily(Family[EditorConfig, FaceData, FaceEditor]):
 
     def predict(self, model: FaceEditor, request: PredictRequest) -> Iterator[pd.DataFrame]:
         return faces.label_photos(model.config, request, model.probabilities)
-
-    def edit(self, model: FaceEditor, request: EditRequest) -> Iterator[EditedPicture]:
-        return edit_photos(model, request)
-
-    def report(self, model: FaceEditor, data: FaceData, split: str, metrics: Metrics) -> Report:
-        return make_report(model, data, split, metrics)
 
     def serving(self, model: FaceEditor) -> Serving:
         config, count = model.config, len(model.config.label_names)

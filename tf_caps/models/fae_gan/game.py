@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 import keras
 import tensorflow as tf
 
+from tf_caps.layers.composite import Composite
 from tf_caps.layers.replicas import uniform_noise
 from tf_caps.models.base import Terms
 from tf_caps.models.fae_gan.config import EditorConfig
@@ -32,7 +33,7 @@ class Round(NamedTuple):
     critic_only: bool = False
 
 
-class Game(keras.Layer):
+class Game(Composite):
     """Players, called "generator", "critic" and so on, that each lower a loss of their own."""
 
     generator: Any
@@ -41,7 +42,6 @@ class Game(keras.Layer):
         super().__init__(name="game")
         self.config = config
         self.seeds = keras.random.SeedGenerator()
-        self.built = True
 
     def players(self) -> dict[str, list[keras.Layer]]:
         """The networks of each player, the generator first."""

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import keras
 import tensorflow as tf
 
-from tf_caps.layers.attention_norm import AttentionNormalization
+from tf_caps.layers.composite import Composite
+from tf_caps.layers.feature_maps.attention_norm import AttentionNormalization
 from tf_caps.models.fae_gan.blocks import Block, Head, Pyramid, with_code
 from tf_caps.models.fae_gan.config import STAGES, EditorConfig
 
@@ -18,7 +19,7 @@ class Decoded(NamedTuple):
     attention: Sequence[tf.Tensor] = ()
 
 
-class Decoder(keras.Layer):
+class Decoder(Composite):
     """Five transposed convolutions from the last of an encoder's maps, with the method's skips."""
 
     def __init__(self, config: EditorConfig, **kwargs: Any) -> None:
@@ -40,7 +41,6 @@ class Decoder(keras.Layer):
         settings = config.attention_width, config.attention_statistics, config.attention_gate
         attended = self.skips if is_fae_gan and config.skips == "attention" else 0
         self.attend = [AttentionNormalization(*settings, name="attend") for _ in range(attended)]
-        self.built = True
 
     def call(
         self, features: Sequence[tf.Tensor], code: tf.Tensor, training: bool = False
@@ -60,7 +60,7 @@ class Decoder(keras.Layer):
         return Decoded(self.to_pixels(maps), attention)
 
 
-class Generator(keras.Layer):
+class Generator(Composite):
     """The encoder and decoder of FAE-GAN, AttGAN and Fader Networks."""
 
     def __init__(self, config: EditorConfig, **kwargs: Any) -> None:
@@ -69,7 +69,6 @@ class Generator(keras.Layer):
             config.image_size, config.widths(config.width), "batch", name="encoder"
         )
         self.decoder = Decoder(config, name="decoder")
-        self.built = True
 
     def encode(self, images: tf.Tensor, training: bool = False) -> list[tf.Tensor]:
         return self.encoder(images, training=training)
@@ -78,7 +77,7 @@ class Generator(keras.Layer):
         return self.decoder(features, code, training=training)
 
 
-class StarGenerator(keras.Layer):
+class StarGenerator(Composite):
     """StarGAN's generator. The code joins the pixels, so nothing can be encoded ahead of it."""
 
     def __init__(self, config: EditorConfig, **kwargs: Any) -> None:
@@ -97,7 +96,6 @@ class StarGenerator(keras.Layer):
         self.to_pixels = keras.layers.Conv2D(
             3, 7, 1, "same", activation="tanh", use_bias=False, name="to_pixels"
         )
-        self.built = True
 
     def encode(self, images: tf.Tensor, training: bool = False) -> list[tf.Tensor]:
         return [images]
@@ -113,7 +111,7 @@ class StarGenerator(keras.Layer):
         return Decoded(self.to_pixels(maps))
 
 
-class NoiseGenerator(keras.Layer):
+class NoiseGenerator(Composite):
     """IcGAN's conditional DCGAN, and the encoder that finds the noise behind an image."""
 
     def __init__(self, config: EditorConfig, **kwargs: Any) -> None:
@@ -123,7 +121,6 @@ class NoiseGenerator(keras.Layer):
         self.first_shape = (side, side, channels)
         self.project = keras.layers.Dense(side * side * channels, "relu", name="project")
         self.decoder = Decoder(config, name="decoder")
-        self.built = True
 
     def encode(self, images: tf.Tensor, training: bool = False) -> list[tf.Tensor]:
         return [self.encoder(images, training=training)]
@@ -133,7 +130,7 @@ class NoiseGenerator(keras.Layer):
         return self.decoder([maps], code, training=training)
 
 
-class Regressor(keras.Layer):
+class Regressor(Composite):
     """Images [B,S,S,3] to [B,outputs]."""
 
     def __init__(self, config: EditorConfig, outputs: int, **kwargs: Any) -> None:
@@ -141,7 +138,6 @@ class Regressor(keras.Layer):
         widths = config.widths(config.width)
         self.pyramid = Pyramid(config.image_size, widths, "batch", name="pyramid")
         self.head = Head(4 * widths[-1], outputs, name="head")
-        self.built = True
 
     def call(self, images: tf.Tensor, training: bool = False) -> tf.Tensor:
         return self.head(self.pyramid(images, training=training)[-1])

@@ -2,23 +2,23 @@
 
 from typing import Any
 
-import keras
 import tensorflow as tf
-from tqdm import tqdm
 
 from tf_caps.data import Faces, index_batches
-from tf_caps.data.batching import untuned
-from tf_caps.layers.crops import RandomCrop
+from tf_caps.layers.augmentation.crops import RandomCrop
+from tf_caps.layers.composite import Composite
 from tf_caps.models.fae_gan.blocks import Block, Head
 from tf_caps.models.fae_gan.config import STAGES, EditorConfig
 from tf_caps.models.fae_gan.losses import as_levels, cross_entropy
+from tf_caps.models.helpers import train_helper
+from tf_caps.models.seeding import seeded
 
 _BATCH_SIZE = 64
 _WEIGHT_DECAY = 0.05
 _SEED = 0  # not the run's, so that runs which differ in method or seed face the same judge
 
 
-class Judge(keras.Layer):
+class Judge(Composite):
     """Faces [B,S,S,3] in [0, 1] to the logits [B,C] of their attributes."""
 
     def __init__(self, config: EditorConfig, **kwargs: Any) -> None:
@@ -26,7 +26,6 @@ class Judge(keras.Layer):
         widths = [config.judge_width * 2**stage for stage in range(STAGES)]
         self.stages = [[Block(w, "batch", kernel=3, stride=1) for _ in range(2)] for w in widths]
         self.head = Head(2 * widths[-1], len(config.label_names), leak=0, name="head")
-        self.built = True
 
     def call(self, images: tf.Tensor, training: bool = False) -> tf.Tensor:
         maps = 2 * images - 1
@@ -37,25 +36,17 @@ class Judge(keras.Layer):
 
 
 def trained_judge(config: EditorConfig, faces: Faces) -> Judge:
-    """A new judge after `judge_steps`, or `steps` if those are fewer. Sets the global seeds."""
-    keras.utils.set_random_seed(_SEED)
+    """A new judge after `judge_steps`, or `steps` if those are fewer."""
     steps, margin = min(config.judge_steps, config.steps), config.image_size // 32
-    judge, crop = Judge(config), RandomCrop(2 * margin)
-    judge(tf.zeros((1, *config.shape)))
-    rate = keras.optimizers.schedules.CosineDecay(config.judge_learning_rate, steps)
-    optimizer = keras.optimizers.Adam(rate, weight_decay=_WEIGHT_DECAY)
-    levels = as_levels(faces.labels)
+    with seeded(_SEED):
+        judge, crop = Judge(config), RandomCrop(2 * margin)
+        judge(tf.zeros((1, *config.shape)))
+    levels, border = as_levels(faces.labels), [[0, 0], [margin, margin], [margin, margin], [0, 0]]
 
-    @tf.function(autograph=False)
-    def learn(rows: tf.Tensor) -> None:
-        border = [[0, 0], [margin, margin], [margin, margin], [0, 0]]
+    def loss(_: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
         images = crop(tf.pad(faces.images.gather(rows), border, "REFLECT"), training=True)
-        with tf.GradientTape() as tape:
-            loss = cross_entropy(judge(images, training=True), tf.gather(levels, rows))
-        optimizer.apply(tape.gradient(loss, judge.trainable_weights))
+        return cross_entropy(judge(images, training=True), tf.gather(levels, rows))
 
-    optimizer.build(judge.trainable_weights)
-    batches = untuned(index_batches(len(faces), _BATCH_SIZE, _SEED).take(steps))
-    for _, rows in tqdm(batches, "Training the judge", steps, leave=False, disable=None, delay=1):
-        learn(rows)
+    batches, rate = index_batches(len(faces), _BATCH_SIZE, _SEED), config.judge_learning_rate
+    train_helper("Training the judge", judge, loss, batches, steps, rate, _WEIGHT_DECAY)
     return judge

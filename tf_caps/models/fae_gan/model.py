@@ -8,6 +8,7 @@ import tensorflow as tf
 
 from tf_caps.data import Faces
 from tf_caps.models.base import ConfiguredModel, Tensors, Terms
+from tf_caps.models.descent import Learner, descend, weighted_sum
 from tf_caps.models.faces import labelled_pair
 from tf_caps.models.fae_gan.attributes import KEEP, condition, resolve
 from tf_caps.models.fae_gan.config import EditorConfig
@@ -100,17 +101,14 @@ class FaceEditor(ConfiguredModel[EditorConfig]):
 
     def compile(self, optimizer: Any = None, jit_compile: Any = False, **kwargs: Any) -> None:
         """`optimizer` trains the generator. The other networks always have the config's."""
-        first, *others = self.game.players()
-        optimizers = [keras.optimizers.get(optimizer or self.default_optimizer())]
-        optimizers += map(self._optimizer_of, others)
-        for player, own in zip((first, *others), optimizers, strict=True):
-            if not own.built:
-                own.build(self._weights_of(player))
-        super().compile(optimizers[0], jit_compile, **kwargs)
-        self.other_optimizers = optimizers[1:]
+        _, *others = self.game.players()
+        self.other_optimizers = [self._optimizer_of(player) for player in others]
+        super().compile(optimizer, jit_compile, **kwargs)
 
-    def all_optimizers(self) -> list[keras.optimizers.Optimizer]:
-        return [self.optimizer, *self.other_optimizers]
+    def learners(self) -> list[Learner]:
+        optimizers, stakes = [self.optimizer, *self.other_optimizers], self.game.stakes()
+        players = zip(optimizers, self.game.players().items(), strict=True)
+        return [Learner(own, networks, stakes[name]) for own, (name, networks) in players]
 
     def update(self, batch: Tensors) -> Terms:
         """`images` [B,K,S,S,3] and `labels` [B,K,C] hold a batch for each move of this step."""
@@ -123,26 +121,13 @@ class FaceEditor(ConfiguredModel[EditorConfig]):
             players.remove("critic")
         return self._reported(self._move(self._round(batch, last), players))
 
-    def train_step(self, data: Any) -> Terms:
-        return super().train_step(_as_batch(data))
-
-    def test_step(self, data: Any) -> Terms:
-        return super().test_step(_as_batch(data))
+    def prepared(self, data: Any) -> Tensors:
+        images, labels = labelled_pair(data)
+        return {"images": images[:, None], "labels": labels[:, None]}
 
     def _move(self, turn: Round, players: list[str]) -> Terms:
-        """Each of `players` takes a step against the others as they were before it."""
-        replicas = tf.distribute.get_strategy().num_replicas_in_sync
-        with tf.GradientTape(persistent=True) as tape:
-            terms = self.game.play(turn)
-            moving = [name for name in players if terms.keys() & self.game.stakes()[name]]
-            shares = {name: self._loss_of(name, terms) / replicas for name in moving}
-        weights = {name: self._weights_of(name) for name in moving}
-        gradients = {name: tape.gradient(shares[name], weights[name]) for name in moving}
-        optimizers = dict(zip(self.game.players(), self.all_optimizers(), strict=True))
-        for name in moving:
-            pairs = zip(gradients[name], weights[name], strict=True)
-            optimizers[name].apply_gradients([pair for pair in pairs if pair[0] is not None])
-        return terms
+        learners = dict(zip(self.game.players(), self.learners(), strict=True))
+        return descend(lambda: self.game.play(turn), [learners[name] for name in players])
 
     def _round(self, batch: Tensors, number: int, training: bool = True) -> Round:
         number %= batch["labels"].shape[1]
@@ -156,18 +141,12 @@ class FaceEditor(ConfiguredModel[EditorConfig]):
         self.config.require_shape(images)
         return 2 * tf.cast(images, tf.float32) - 1
 
-    def _loss_of(self, player: str, terms: Terms) -> tf.Tensor:
-        stakes = self.game.stakes()[player]
-        return sum((stakes[name] * terms[name] for name in stakes if name in terms), tf.zeros(()))
-
     def _reported(self, terms: Terms) -> Terms:
         """Every term, 0 outside its phase. "loss" is that of all players but the critic."""
-        losses = [self._loss_of(name, terms) for name in self.game.players() if name != "critic"]
+        stakes = self.game.stakes()
+        losses = [weighted_sum(terms, stakes[name]) for name in stakes if name != "critic"]
         every = {name: terms.get(name, tf.zeros(())) for name in self._term_names}
         return {"loss": tf.add_n(losses)} | every
-
-    def _weights_of(self, player: str) -> list[keras.Variable]:
-        return [w for network in self.game.players()[player] for w in network.trainable_weights]
 
     def _optimizer_of(self, player: str) -> keras.optimizers.Optimizer:
         """Adam, at a tenth of the rate for the last `fine_tune_share` of the player's moves."""
@@ -182,8 +161,3 @@ class FaceEditor(ConfiguredModel[EditorConfig]):
             [config.learning_rate, config.learning_rate * _FINE_TUNE_FACTOR],
         )
         return keras.optimizers.Adam(schedule, beta_1=0.5)
-
-
-def _as_batch(data: Any) -> Tensors:
-    images, labels = labelled_pair(data)
-    return {"images": images[:, None], "labels": labels[:, None]}

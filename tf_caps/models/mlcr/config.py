@@ -2,10 +2,19 @@
 
 import math
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
 
 from tf_caps.models.faces import FaceConfig
 from tf_caps.models.optimizers import OptimizerConfig
+from tf_caps.models.settings import (
+    Count,
+    CountOrZero,
+    NonNegative,
+    Positive,
+    Share,
+    ShareBelowOne,
+    within,
+)
 
 Method = Literal["mlcr", "supervised", "two_view", "mean_teacher", "co_training", "mlct"]
 
@@ -16,27 +25,27 @@ class MlcrConfig(FaceConfig, OptimizerConfig):
 
     paths: ClassVar[tuple[str, ...]] = ("data", "unlabelled", "pretrained")
 
-    fold: int = 0
+    fold: CountOrZero = 0
     labelled: int | None = None
     unlabelled: str | None = None
 
     method: Method = "mlcr"
     steps: int = 24_000
     batch_size: int = 50
-    unlabelled_ratio: int = 1
+    unlabelled_ratio: CountOrZero = 1
     optimizer: Literal["rmsprop", "adam"] = "adam"
-    learning_rate: float = 1e-3
+    learning_rate: Positive = 1e-3
 
     depth: Literal[10, 18, 34] = 34
-    width: int = 64
+    width: Count = 64
     pretrained: str | None = None
-    frozen_stages: int = 0
+    frozen_stages: Annotated[int, within(0, 4)] = 0
 
-    image_size: int = 240
+    image_size: Annotated[int, within(8, 1024)] = 240
     crop_margin: int = 16
     flip: bool = True
-    distortion: float = 0.0
-    erase: float = 0.0
+    distortion: Annotated[float, within(0, 3)] = 0.0
+    erase: Share = 0.0
     separate_augmentation: bool = False
 
     balance: tuple[float, ...] = (0.5,)
@@ -44,42 +53,30 @@ class MlcrConfig(FaceConfig, OptimizerConfig):
     label_reduction: Literal["sum", "mean"] = "sum"
     threshold: float = 0.5
 
-    multi_view_weight: float = 400.0
+    multi_view_weight: NonNegative = 400.0
     signed_cosine: bool = False
-    coregularization_weight: float = 100.0
-    ramp_share: float = 0.0
+    coregularization_weight: NonNegative = 100.0
+    ramp_share: Share = 0.0
 
-    gcn_share: float = 0.25
-    gcn_learning_rate: float = 1e-3
+    gcn_share: ShareBelowOne = 0.25
+    gcn_learning_rate: Positive = 1e-3
     normalize_dependency: bool = True
     gcn_residual: bool = False
 
-    consistency_weight: float = 100.0
-    teacher_decay: float = 0.999
-    rounds: int = 3
-    pseudo_label_weight: float = 1.0
+    consistency_weight: NonNegative = 100.0
+    teacher_decay: ShareBelowOne = 0.999
+    rounds: Count = 3
+    pseudo_label_weight: NonNegative = 1.0
     confidence: float = 0.95
-    mlct_blend: float = 0.2
-    mlct_share: float = 0.5
+    mlct_blend: Share = 0.2
+    mlct_share: Share = 0.5
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.require_positive("width", "rounds", "gcn_learning_rate")
-        self.require_non_negative("fold", "unlabelled_ratio", "pseudo_label_weight")
-        self.require_non_negative(
-            "multi_view_weight", "coregularization_weight", "consistency_weight"
-        )
-        for key in ("erase", "ramp_share", "mlct_blend", "mlct_share"):
-            self.require(0 <= getattr(self, key) <= 1, key, "from 0 to 1")
-        for key in ("gcn_share", "teacher_decay"):
-            self.require(0 <= getattr(self, key) < 1, key, "0 or more, and below 1")
         self.require(self.labelled is None or self.labelled > 0, "labelled", "above 0, or none")
-        self.require(0 <= self.frozen_stages <= 4, "frozen_stages", "from 0 to 4")
-        self.require(8 <= self.image_size <= 1024, "image_size", "from 8 to 1024")
         self.require(
             0 <= self.crop_margin <= self.image_size / 2, "crop_margin", "0 to half of image_size"
         )
-        self.require(0 <= self.distortion <= 3, "distortion", "from 0 to 3")
         self.require(self.positive_cap >= 1, "positive_cap", "1 or more")
         self.require(0 < self.threshold < 1, "threshold", "between 0 and 1")
         self.require(0.5 <= self.confidence < 1, "confidence", "0.5 or more, and below 1")

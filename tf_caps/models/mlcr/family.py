@@ -31,6 +31,7 @@ class Source:
 
 class MlcrFamily(Family[MlcrConfig, Source, FaceLabeller]):
     presets = PRESETS
+    model_type = FaceLabeller
     predict_settings = PhotoSettings
 
     def load_data(self, config: MlcrConfig, skip_unreadable: bool = False) -> Source:
@@ -41,9 +42,6 @@ class MlcrFamily(Family[MlcrConfig, Source, FaceLabeller]):
 
     def resolve(self, config: MlcrConfig, data: Source) -> MlcrConfig:
         return replace(config, label_names=config.label_names or data.faces.label_names)
-
-    def build_model(self, config: MlcrConfig) -> FaceLabeller:
-        return FaceLabeller(config)
 
     def curriculum(self, model: FaceLabeller, data: Source) -> Curriculum:
         return FewLabels(model, *divide(model.config, data.faces, data.skip_unreadable))

@@ -7,12 +7,13 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from tf_caps.backbones.timm_weights import assign_timm_weights, read_timm_weights
 from tf_caps.errors import UsageError
-from tf_caps.layers import label_losses
-from tf_caps.layers.label_graph import dependency_matrix
+from tf_caps.layers.labels import label_losses
+from tf_caps.layers.labels.label_graph import dependency_matrix
 from tf_caps.layers.replicas import uniform_noise
-from tf_caps.layers.timm_weights import assign_timm_weights, read_timm_weights
 from tf_caps.models.base import ConfiguredModel, Tensors, Terms
+from tf_caps.models.descent import Learner, Stakes
 from tf_caps.models.faces import labelled_pair
 from tf_caps.models.mlcr.config import MlcrConfig
 from tf_caps.models.mlcr.preparation import Preparation
@@ -22,6 +23,7 @@ from tf_caps.models.optimizers import make_optimizer
 
 # What becomes of the backbones' constant rate in the second phase.
 _SLOWDOWN = 0.1
+_RAMPED = ("coregularization", "consistency")
 
 
 @keras.saving.register_keras_serializable("tf_caps")
@@ -83,10 +85,19 @@ class FaceLabeller(ConfiguredModel[MlcrConfig]):
         if isinstance(rate := self.optimizer.learning_rate, keras.Variable):
             rate.assign(_SLOWDOWN * rate)
 
-    def term_names(self) -> tuple[str, ...]:
-        return "loss", *self.config.term_weights
+    def term_weights(self) -> Stakes:
+        return self.config.term_weights
 
-    def loss_terms(self, batch: Tensors, training: bool) -> Terms:
+    def term_names(self) -> tuple[str, ...]:
+        """An ablation still reports the terms that it has switched off."""
+        return "loss", *self.term_weights()
+
+    def current_weights(self, training: bool) -> Stakes:
+        ramp = self._ramp() if training else 1.0
+        weights = self.term_weights().items()
+        return {name: weight * ramp if name in _RAMPED else weight for name, weight in weights}
+
+    def unweighted_terms(self, batch: Tensors, training: bool) -> Terms:
         config = self.config
         images = batch["images"][:, None]
         if "unlabelled" in batch:
@@ -97,7 +108,6 @@ class FaceLabeller(ConfiguredModel[MlcrConfig]):
         students = grouped[:1] if self.has_teacher else grouped
         terms = {"supervised": self._cross_entropy(students[:, :, 0], batch["labels"], training)}
 
-        ramp = self._ramp() if training else 1.0
         if config.method == "mlcr":
             first, second = tf.unstack(self._own_classifiers())
             similarity = label_losses.multi_view_loss(first, second, config.signed_cosine)
@@ -109,38 +119,26 @@ class FaceLabeller(ConfiguredModel[MlcrConfig]):
             terms["consistency"] = tf.reduce_mean(tf.square(student - tf.stop_gradient(teacher)))
         elif config.exchanges_labels:
             terms["pseudo_label"] = self._pseudo_label_loss(grouped[:, :, 1:], batch, training)
-
-        weights = {
-            name: weight * (ramp if name in ("coregularization", "consistency") else 1.0)
-            for name, weight in config.term_weights.items()
-        }
-        return terms | {"loss": tf.add_n([weights[name] * terms[name] for name in terms])}
-
-    def default_optimizer(self) -> keras.optimizers.Optimizer:
-        return make_optimizer(self.config)
+        return terms
 
     def compile(self, optimizer: Any = None, jit_compile: Any = False, **kwargs: Any) -> None:
         """`optimizer` trains the views. The GCN always has the config's."""
-        super().compile(optimizer, jit_compile, **kwargs)
         if self.refinement is not None:
             config = self.config
             phase = replace(config, steps=config.gcn_steps, learning_rate=config.gcn_learning_rate)
             self.gcn_optimizer = make_optimizer(phase)
-            self.gcn_optimizer.build(self.refinement.trainable_weights)
+            # Stored runs have unused slots for the GCN in the views' optimiser.
+            optimizer = keras.optimizers.get(optimizer or self.default_optimizer())
+            if not optimizer.built:
+                optimizer.build(self.trainable_weights)
+        super().compile(optimizer, jit_compile, **kwargs)
 
-    def all_optimizers(self) -> list[keras.optimizers.Optimizer]:
-        return [self.optimizer] + ([] if self.refinement is None else [self.gcn_optimizer])
+    def learners(self) -> list[Learner]:
+        gcn = [] if self.refinement is None else [Learner(self.gcn_optimizer, [self.refinement])]
+        return [Learner(self.optimizer, self.views), *gcn]
 
     def update(self, batch: Tensors) -> Terms:
-        with tf.GradientTape() as tape:
-            terms = self.loss_terms(batch, training=True)
-            share = terms["loss"] / tf.distribute.get_strategy().num_replicas_in_sync
-        groups = [[weight for view in self.views for weight in view.trainable_weights]]
-        if self.refinement is not None:
-            groups.append(self.refinement.trainable_weights)
-        gradients = tape.gradient(share, groups)
-        for optimizer, *arguments in zip(self.all_optimizers(), gradients, groups, strict=True):
-            optimizer.apply(*arguments)
+        terms = super().update(batch)
         if self.has_teacher:
             self._move_teacher()
         return terms
@@ -149,11 +147,9 @@ class FaceLabeller(ConfiguredModel[MlcrConfig]):
         self.load_pretrained()
         return super().fit(*args, **kwargs)
 
-    def train_step(self, data: Any) -> Terms:
-        return super().train_step(_as_batch(data))
-
-    def test_step(self, data: Any) -> Terms:
-        return super().test_step(_as_batch(data))
+    def prepared(self, data: Any) -> Tensors:
+        images, labels = labelled_pair(data)
+        return {"images": images, "labels": labels}
 
     def _own_classifiers(self) -> tf.Tensor:
         return tf.stack([view.classifiers.value for view in self.views])
@@ -212,8 +208,3 @@ class FaceLabeller(ConfiguredModel[MlcrConfig]):
         student, teacher = self.views
         for own, target in zip(teacher.weights, student.weights, strict=True):
             own.assign(decay * own + (1 - decay) * target)
-
-
-def _as_batch(data: Any) -> Tensors:
-    images, labels = labelled_pair(data)
-    return {"images": images, "labels": labels}

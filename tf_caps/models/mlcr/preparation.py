@@ -2,12 +2,12 @@
 
 from typing import Any
 
-import keras
 import tensorflow as tf
 
-from tf_caps.layers.crops import RandomCrop
-from tf_caps.layers.timm_weights import IMAGENET_DEVIATION, IMAGENET_MEAN
-from tf_caps.layers.views import RandomView
+from tf_caps.backbones.timm_weights import IMAGENET_DEVIATION, IMAGENET_MEAN
+from tf_caps.layers.augmentation.crops import RandomCrop
+from tf_caps.layers.augmentation.views import RandomView
+from tf_caps.layers.composite import Composite
 from tf_caps.models.mlcr.config import MlcrConfig
 
 # Of aligned faces, as in the authors' code.
@@ -15,7 +15,7 @@ _FACE_MEAN = (0.5355, 0.4249, 0.3801)
 _FACE_DEVIATION = (0.2832, 0.2578, 0.2548)
 
 
-class Preparation(keras.Layer):
+class Preparation(Composite):
     """Normalises and crops faces [B,S,S,3] in [0, 1], and in training augments them."""
 
     def __init__(self, config: MlcrConfig, **kwargs: Any) -> None:
@@ -27,7 +27,6 @@ class Preparation(keras.Layer):
             rotation=10, zoom=0.1, shear=0.05, shift=0.03, contrast=0.15, name="distort"
         )
         self.crop = RandomCrop(config.crop_margin, config.flip, config.erase, name="crop")
-        self.built = True
 
     def call(self, images: tf.Tensor, training: bool = False) -> tf.Tensor:
         if training:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from tf_caps.data.faces import UNKNOWN
-from tf_caps.layers.label_graph import conditional_presence
+from tf_caps.data.faces.labelled import UNKNOWN
+from tf_caps.layers.labels.label_graph import conditional_presence
 
 
 def confident_labels(probabilities: np.ndarray, confidence: float) -> np.ndarray:

@@ -2,14 +2,14 @@
 
 from typing import Any
 
-import keras
 import tensorflow as tf
 
-from tf_caps.layers.label_graph import ClassifierGraph
+from tf_caps.layers.composite import Composite
+from tf_caps.layers.labels.label_graph import ClassifierGraph
 from tf_caps.models.mlcr.config import MlcrConfig
 
 
-class Refinement(keras.Layer):
+class Refinement(Composite):
     """Passes classifiers [V,C,D] through until `start`, and then refines its own copy of them.
 
     The phase is a weight. So it is saved with the model, and one trace serves both phases.
@@ -21,7 +21,6 @@ class Refinement(keras.Layer):
         self.graph.build(shape)
         self.stored = self.add_weight(shape, "zeros", trainable=False, name="stored")
         self.is_on = self.add_weight((), "zeros", trainable=False, name="is_on")
-        self.built = True
 
     def start(self, classifiers: tf.Tensor) -> None:
         self.stored.assign(classifiers)

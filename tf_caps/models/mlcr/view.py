@@ -6,11 +6,12 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from tf_caps.layers.resnet import ResNet
+from tf_caps.backbones.resnet import ResNet
+from tf_caps.layers.composite import Composite
 from tf_caps.models.mlcr.config import MlcrConfig
 
 
-class View(keras.Layer):
+class View(Composite):
     """Normalised images [B,S,S,3] to features [B,D], whose last is 1.
 
     Attributes:
@@ -28,7 +29,6 @@ class View(keras.Layer):
             keras.initializers.RandomUniform(-(size**-0.5), size**-0.5),
             name="classifiers",
         )
-        self.built = True
 
     @property
     def is_new(self) -> bool:

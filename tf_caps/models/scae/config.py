@@ -2,18 +2,32 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
 
-from tf_caps.layers.encoders import encoder_factory
-from tf_caps.layers.part_encoder import Pooling
-from tf_caps.layers.set_transformer import Masking
-from tf_caps.layers.template_decoder import Mixing, Squashing
+from tf_caps.layers.capsules.encoders import encoder_factory
+from tf_caps.layers.capsules.part_encoder import Pooling
+from tf_caps.layers.capsules.set_transformer import Masking
+from tf_caps.layers.capsules.template_decoder import Mixing, Squashing
 from tf_caps.models.config import Idle
 from tf_caps.models.figures import FigureConfig
 from tf_caps.models.optimizers import OptimizerConfig
+from tf_caps.models.settings import (
+    Count,
+    CountOrZero,
+    NonNegative,
+    Positive,
+    must_be,
+)
 from tf_caps.ops.backend import Backend
 
 Reading = Literal["prior", "posterior"]
+_Several = Annotated[int, must_be("2 or more", lambda count: count >= 2)]
+_Widths = Annotated[
+    tuple[int, ...], must_be("one or more widths above 0", lambda each: min(each, default=0) > 0)
+]
+_Moments = Annotated[
+    tuple[float, ...], must_be("fractions in [0, 1)", lambda each: all(0 <= x < 1 for x in each))
+]
 
 # A fine group has this many times as many clusters as were asked for.
 _FINE = 3
@@ -26,48 +40,40 @@ class PcaeConfig(FigureConfig, OptimizerConfig):
     steps: int = 300_000
     backend: Backend = "auto"
 
-    canvas_margin: int = 12
+    canvas_margin: CountOrZero = 12
     target: Literal["image", "sobel"] = "image"
-    rotation: float = 0.0
-    zoom: float = 0.0
-    shear: float = 0.0
-    shift: float = 0.0
-    elastic: float = 0.0
+    rotation: NonNegative = 0.0
+    zoom: NonNegative = 0.0
+    shear: NonNegative = 0.0
+    shift: NonNegative = 0.0
+    elastic: NonNegative = 0.0
     flip: bool = False
-    contrast: float = 0.0
+    contrast: NonNegative = 0.0
 
     encoder: str = "paper"
     pooling: Pooling = "attention"
-    num_parts: int = 40
-    special_features: int = 16
-    part_noise: float = 2.0
+    num_parts: Count = 40
+    special_features: CountOrZero = 16
+    part_noise: NonNegative = 2.0
     spread_parts: bool = False
     similarity: bool = False
 
-    template_size: int = 11
+    template_size: _Several = 11
     mixing: Mixing = "alpha"
     squashing: Squashing = "sigmoid"
-    pixel_scale: float | None = 1.0
-    template_gain: float = 1.0
-    alpha_bump: float = 0.0
+    pixel_scale: Positive | None = 1.0
+    template_gain: Positive = 1.0
+    alpha_bump: NonNegative = 0.0
     predicted_templates: bool = False
     learned_background: bool = False
 
-    image_weight: float = 1.0
+    image_weight: NonNegative = 1.0
 
     def __post_init__(self) -> None:
         super().__post_init__()
         encoder_factory(self.encoder)
-        self.require_positive("num_parts", "template_gain")
-        self.require_non_negative(
-            *("canvas_margin", "rotation", "zoom", "shear", "shift", "elastic", "contrast"),
-            *("special_features", "part_noise", "alpha_bump", "image_weight"),
-        )
-        self.require(self.template_size >= 2, "template_size", "2 or more")
         if self.predicted_templates:
             self.require(self.special_features > 0, "special_features", "above 0 to predict from")
-        if self.pixel_scale is not None:
-            self.require_positive("pixel_scale")
 
     @property
     def canvas_shape(self) -> tuple[int, int, int]:
@@ -93,63 +99,50 @@ class ScaeConfig(PcaeConfig):
     tokens: Literal["template", "embedding"] = "template"
     stop_part_gradients: bool = True
     masking: Masking = "hard"
-    num_blocks: int = 3
-    num_heads: int = 1
-    token_width: int = 16
-    code_width: int = 256
+    num_blocks: CountOrZero = 3
+    num_heads: Count = 1
+    token_width: Count = 16
+    code_width: Count = 256
     num_codes: int | None = None
 
     object_layers: Literal[1, 2] = 1
-    num_objects: int = 32
-    num_groups: int = 5
-    capsule_layers: tuple[int, ...] = (128, 32)
-    capsule_hidden: int = 128
+    num_objects: Count = 32
+    num_groups: Count = 5
+    capsule_layers: _Widths = (128, 32)
+    capsule_hidden: Count = 128
     presence: Literal["sigmoid", "softmax"] = "sigmoid"
     presence_source: Literal["capsules", "encoder"] = "capsules"
-    object_noise: float = 2.0
+    object_noise: NonNegative = 2.0
     deformations: bool = True
     normalize_votes: bool = False
     dummy_vote: bool = True
     posterior_mass: Literal["normalized", "unnormalized"] = "normalized"
 
-    parts_weight: float = 1.0
-    deformation_weight: float = 10.0
-    prior_within_weight: float = 2.0
-    prior_between_weight: float = 0.35
-    posterior_within_weight: float = 0.7
-    posterior_between_weight: float = 0.2
+    parts_weight: NonNegative = 1.0
+    deformation_weight: NonNegative = 10.0
+    prior_within_weight: NonNegative = 2.0
+    prior_between_weight: NonNegative = 0.35
+    posterior_within_weight: NonNegative = 0.7
+    posterior_between_weight: NonNegative = 0.2
 
-    information_weight: float = 0.0
-    balance: float = 1.3
+    information_weight: NonNegative = 0.0
+    balance: Positive = 1.3
     balance_by_view: bool = False
-    fine_groups: int = 0
+    fine_groups: CountOrZero = 0
     fine_source: Literal["codes", "encoder"] = "codes"
-    light_view: float = 0.3
-    likelihood_stride: int = 1
-    neighbors: int = 0
+    light_view: NonNegative = 0.3
+    likelihood_stride: Count = 1
+    neighbors: CountOrZero = 0
     mine_by: Literal["pixels", "edges", "central_edges"] = "pixels"
-    mine_at: tuple[float, ...] = ()
-    restart_at: tuple[float, ...] = ()
-    correct_at: tuple[float, ...] = ()
+    mine_at: _Moments = ()
+    restart_at: _Moments = ()
+    correct_at: _Moments = ()
 
-    num_clusters: int = 10
+    num_clusters: _Several = 10
     features: Reading = "prior"
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.require_positive(
-            *("num_heads", "token_width", "code_width", "num_objects", "capsule_hidden"),
-            *("num_groups", "balance", "likelihood_stride"),
-        )
-        self.require_non_negative(
-            *("num_blocks", "object_noise", "fine_groups", "light_view", "neighbors"),
-            *(key for key in vars(self) if key.endswith("_weight")),
-        )
-        self.require(self.num_clusters >= 2, "num_clusters", "2 or more")
-        widths = self.capsule_layers
-        self.require(min(widths, default=0) > 0, "capsule_layers", "one or more widths above 0")
-        for key in ("mine_at", "restart_at", "correct_at"):
-            self.require(all(0 <= x < 1 for x in getattr(self, key)), key, "fractions in [0, 1)")
         if self.information_weight:
             self.require(self.presence == "softmax", "presence", "softmax for information_weight")
         if self.num_codes is not None:

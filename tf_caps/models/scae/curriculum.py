@@ -5,7 +5,7 @@ import tensorflow as tf
 
 from tf_caps.data import Split, index_batches
 from tf_caps.data.batching import untuned
-from tf_caps.layers.edges import OrientedEdges
+from tf_caps.layers.capsules.edges import OrientedEdges
 from tf_caps.models.base import Tensors
 from tf_caps.models.family import Curriculum
 from tf_caps.models.inference import collect, thumbnails

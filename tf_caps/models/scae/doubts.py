@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from tf_caps.data import Split
-from tf_caps.data.figures import PLAIN_SHARE, Cut, has_plain_ground
-from tf_caps.data.pictures import from_array
+from tf_caps.data.images.figures import PLAIN_SHARE, Cut, has_plain_ground
+from tf_caps.data.images.pictures import from_array
 from tf_caps.figure import Framing
 from tf_caps.models.inference import collect, sample
 from tf_caps.models.scae.model import StackedCapsuleAutoencoder

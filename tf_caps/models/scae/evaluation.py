@@ -11,7 +11,7 @@ from sklearn import metrics
 from tf_caps.data import Split
 from tf_caps.evaluation import clustering
 from tf_caps.evaluation.clustering import Labelled
-from tf_caps.layers.views import canvas_offsets, place
+from tf_caps.layers.augmentation.views import canvas_offsets, place
 from tf_caps.models.base import Tensors
 from tf_caps.models.family import Metrics
 from tf_caps.models.inference import Arrays, ImageFunction, collect, sample, thumbnails

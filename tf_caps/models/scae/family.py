@@ -19,7 +19,6 @@ from tf_caps.models.scae.model import StackedCapsuleAutoencoder
 from tf_caps.models.scae.pcae import PartAutoencoder, PcaeConfigT
 from tf_caps.models.scae.presets import PCAE_PRESETS, SCAE_PRESETS
 from tf_caps.models.scae.report import object_report, part_report
-from tf_caps.report import Report
 
 logger = logging.getLogger(__name__)
 
@@ -28,13 +27,6 @@ ModelT = TypeVar("ModelT", bound=PartAutoencoder[Any])
 
 class _CapsuleFamily(FigureFamily[PcaeConfigT, ModelT]):
     """What the two stages share."""
-
-    model_type: type[ModelT]
-
-    def build_model(self, config: PcaeConfigT) -> ModelT:
-        model = self.model_type(config)
-        model.build()
-        return model
 
     def curriculum(self, model: ModelT, data: ImageData) -> Curriculum:
         return ShuffledImages(model.config, data.train)
@@ -54,6 +46,7 @@ class _CapsuleFamily(FigureFamily[PcaeConfigT, ModelT]):
 class PcaeFamily(_CapsuleFamily[Any, PartAutoencoder[Any]]):
     presets = PCAE_PRESETS
     model_type = PartAutoencoder
+    report = staticmethod(part_report)
 
     def predict(
         self, model: PartAutoencoder[Any], request: PredictRequest
@@ -65,15 +58,11 @@ class PcaeFamily(_CapsuleFamily[Any, PartAutoencoder[Any]]):
         for files, outputs in prediction.answers(model, inputs, request.invert, columns):
             yield prediction.table(files, outputs, columns)
 
-    def report(
-        self, model: PartAutoencoder[Any], data: ImageData, split: str, metrics: Metrics
-    ) -> Report:
-        return part_report(model, data, split, metrics)
-
 
 class ScaeFamily(_CapsuleFamily[Any, StackedCapsuleAutoencoder]):
     presets = SCAE_PRESETS
     model_type = StackedCapsuleAutoencoder
+    report = staticmethod(object_report)
 
     def curriculum(self, model: StackedCapsuleAutoencoder, data: ImageData) -> Curriculum:
         if model.config.information_weight:
@@ -99,8 +88,3 @@ class ScaeFamily(_CapsuleFamily[Any, StackedCapsuleAutoencoder]):
     def evaluate(self, model: StackedCapsuleAutoencoder, data: ImageData, split: str) -> Metrics:
         clusters = evaluation.cluster_scores(model, data.train, data.split(split))
         return clusters | super().evaluate(model, data, split)
-
-    def report(
-        self, model: StackedCapsuleAutoencoder, data: ImageData, split: str, metrics: Metrics
-    ) -> Report:
-        return object_report(model, data, split, metrics)

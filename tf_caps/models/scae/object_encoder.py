@@ -3,15 +3,15 @@
 import math
 from typing import Any
 
-import keras
 import tensorflow as tf
 
 from tf_caps.layers import SetTransformer
-from tf_caps.layers.dense import CapsuleDense, mlp
+from tf_caps.layers.capsules.dense import CapsuleDense, mlp
+from tf_caps.layers.composite import Composite
 from tf_caps.models.scae.config import ScaeConfig
 
 
-class ObjectEncoder(keras.layers.Layer):
+class ObjectEncoder(Composite):
     """Gives codes [B,Q,D] for M parts.
 
     Parts have "poses" [B,M,6], "presence" [B,M], "features" [B,M,F] and, if `config.tokens` is
@@ -36,7 +36,6 @@ class ObjectEncoder(keras.layers.Layer):
                 masking=config.masking,
                 name="network",
             )
-        self.built = True
 
     def call(self, parts: dict[str, tf.Tensor]) -> tf.Tensor:
         poses, presence = parts["poses"], parts["presence"]

@@ -9,7 +9,7 @@ import tensorflow as tf
 from tf_caps.distributions import VoteMixture
 from tf_caps.distributions.votes import Explanation
 from tf_caps.layers import ObjectDecoder
-from tf_caps.layers.dense import dense
+from tf_caps.layers.capsules.dense import dense
 from tf_caps.models.base import Tensors
 from tf_caps.models.scae.config import ScaeConfig
 from tf_caps.models.scae.object_encoder import ObjectEncoder

@@ -8,9 +8,8 @@ import tensorflow as tf
 from tf_caps.errors import UsageError
 from tf_caps.figure.frame import placed_in, widened
 from tf_caps.layers import PartEncoder, TemplateDecoder
-from tf_caps.layers.views import RandomView
+from tf_caps.layers.augmentation.views import RandomView
 from tf_caps.models.base import ConfiguredModel, Tensors, Terms
-from tf_caps.models.optimizers import make_optimizer
 from tf_caps.models.scae.config import PcaeConfig
 from tf_caps.models.scae.targets import sobel_target
 
@@ -116,8 +115,8 @@ class PartAutoencoder(ConfiguredModel[PcaeConfigT]):
             "log_likelihood": drawing.log_prob(self.target(canvas)),
         }
 
-    def prepared(self, batch: Any) -> Any:
-        framing = self.config.framing
+    def prepared(self, data: Any) -> Any:
+        batch, framing = super().prepared(data), self.config.framing
         return tf.nest.map_structure(framing.view, batch) if framing else batch
 
     def on_canvas(self, images: tf.Tensor) -> tf.Tensor:
@@ -141,21 +140,8 @@ class PartAutoencoder(ConfiguredModel[PcaeConfigT]):
         """What the templates should draw for `canvas`."""
         return sobel_target(canvas) if self.config.target == "sobel" else canvas
 
-    def default_optimizer(self) -> keras.optimizers.Optimizer:
-        return make_optimizer(self.config)
-
     def term_weights(self) -> dict[str, float]:
-        """The weight of each term of the loss."""
         return {"image": self.config.image_weight}
-
-    def term_names(self) -> tuple[str, ...]:
-        return ("loss", *(name for name, weight in self.term_weights().items() if weight))
-
-    def loss_terms(self, batch: Any, training: bool) -> Terms:
-        # A graph never runs the terms that are dropped here.
-        every, weights = self.unweighted_terms(batch, training), self.term_weights()
-        terms = {name: every[name] for name in self.term_names()[1:]}
-        return {"loss": tf.add_n([weights[name] * term for name, term in terms.items()])} | terms
 
     def unweighted_terms(self, batch: Any, training: bool) -> Terms:
         canvas = self.view(batch, training)

@@ -8,9 +8,9 @@ import pandas as pd
 import tensorflow as tf
 
 from tf_caps.data import Split
-from tf_caps.data.figures import Cut
-from tf_caps.data.loading import converted_inputs
-from tf_caps.data.pictures import Stretch
+from tf_caps.data.images.figures import Cut
+from tf_caps.data.images.loading import converted_inputs
+from tf_caps.data.images.pictures import Stretch
 from tf_caps.models.base import Tensors
 from tf_caps.models.family import PredictRequest
 from tf_caps.models.inference import Arrays, in_batches

@@ -6,7 +6,7 @@ import keras
 import tensorflow as tf
 
 from tf_caps.layers import ObjectDecoder
-from tf_caps.layers.dense import batch_norm, dense
+from tf_caps.layers.capsules.dense import batch_norm, dense
 from tf_caps.models.scae.config import ScaeConfig
 
 

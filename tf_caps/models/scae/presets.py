@@ -78,7 +78,7 @@ _PAPER_OBJECTIVE = replace(
     capsule_hidden=32,
     prior_within_weight=10.0,
     prior_between_weight=2.0,
-    posterior_within_weight=24.0,
+    posterior_within_weight=30.0,
     posterior_between_weight=40.0,
     features="posterior",
 )

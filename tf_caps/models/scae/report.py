@@ -32,24 +32,24 @@ _MEANINGS = {
 
 
 def part_report(
-    model: PartAutoencoder[Any], data: ImageData, split: str, scores: dict[str, Any]
+    model: PartAutoencoder[Any], data: ImageData, split: str, metrics: dict[str, Any]
 ) -> Report:
     images = sample(data.split(split), _MOST_IMAGES)
     found = _outputs(model, images, "log_likelihood")
     summary = (
         f"{model.config.num_parts} part capsules were {_trained(model, data, split)}, "
-        f"{_drawn(scores)}."
+        f"{_drawn(metrics)}."
     )
     warnings = []
-    if not scores["reconstruction_mse"] < scores["mean_image_mse"]:
+    if not metrics["reconstruction_mse"] < metrics["mean_image_mse"]:
         warnings.append("The parts draw no better than the mean image. Train for more steps.")
     pictures = _seen(model, images) + _part_pictures(model, images, found)
-    rows = score_rows(_MEANINGS, scores, ".4g")
+    rows = score_rows(_MEANINGS, metrics, ".4g")
     return Report("Part capsule autoencoder", summary, rows, pictures, warnings)
 
 
 def object_report(
-    model: StackedCapsuleAutoencoder, data: ImageData, split: str, scores: dict[str, Any]
+    model: StackedCapsuleAutoencoder, data: ImageData, split: str, metrics: dict[str, Any]
 ) -> Report:
     config = model.config
     images = sample(data.split(split), _MOST_IMAGES)
@@ -60,7 +60,7 @@ def object_report(
     if images.labels is None or data.class_names is None:
         names = [f"cluster {number}" for number in range(config.num_clusters)]
         pictures.append(cluster_figures.presence_map(presence, clusters, names))
-        result = f"the images fill {scores['effective_clusters']:.1f} of {len(names)} clusters"
+        result = f"the images fill {metrics['effective_clusters']:.1f} of {len(names)} clusters"
     else:
         classes = data.class_names
         pictures.append(cluster_figures.presence_map(presence, images.labels, classes))
@@ -68,18 +68,18 @@ def object_report(
             cluster_figures.confusion(clusters, images.labels, config.num_clusters, classes)
         )
         result = (
-            f"{scores['lin_match']:.1%} of the images fall in the cluster of their class "
-            f"(k-means on pixels: {scores['pixel_lin_match']:.1%})"
+            f"{metrics['lin_match']:.1%} of the images fall in the cluster of their class "
+            f"(k-means on pixels: {metrics['pixel_lin_match']:.1%})"
         )
     objective = "The loss is the paper's."
     if config.information_weight:
         objective = "The loss uses mutual information, which is an extension of the paper."
     summary = (
         f"{config.num_parts} part capsules and {config.num_capsules} object capsules were "
-        f"{_trained(model, data, split)}, {result}, and {_drawn(scores)}. {objective}"
+        f"{_trained(model, data, split)}, {result}, and {_drawn(metrics)}. {objective}"
     )
-    rows = score_rows(_MEANINGS, scores, ".4g")
-    return Report("Stacked capsule autoencoder", summary, rows, pictures, warnings_about(scores))
+    rows = score_rows(_MEANINGS, metrics, ".4g")
+    return Report("Stacked capsule autoencoder", summary, rows, pictures, warnings_about(metrics))
 
 
 def _outputs(model: PartAutoencoder[Any], images: Split, *names: str) -> Arrays:
@@ -115,8 +115,8 @@ def _trained(model: PartAutoencoder[Any], data: ImageData, split: str) -> str:
     return f"trained without labels on {config.data} for {steps}. On {shown}"
 
 
-def _drawn(scores: dict[str, Any]) -> str:
+def _drawn(metrics: dict[str, Any]) -> str:
     return (
-        f"reconstructions have a squared error of {scores['reconstruction_mse']:.4f} a pixel "
-        f"(the mean image: {scores['mean_image_mse']:.4f})"
+        f"reconstructions have a squared error of {metrics['reconstruction_mse']:.4f} a pixel "
+        f"(the mean image: {metrics['mean_image_mse']:.4f})"
     )

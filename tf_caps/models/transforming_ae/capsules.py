@@ -7,6 +7,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from tf_caps.layers.composite import Composite
 from tf_caps.models.transforming_ae.variants import Variant
 
 # The sum starts at the logit of a dark pixel, and not at that of mid-grey.
@@ -23,7 +24,7 @@ class Reading(NamedTuple):
     centers: tf.Tensor | None
 
 
-class Capsules(keras.layers.Layer):
+class Capsules(Composite):
     """K capsules that share no weights. Every weight has the capsule as its first axis.
 
     The two large kernels are [K, units, pixels]. Either one reshapes, without a copy, to the one
@@ -56,7 +57,6 @@ class Capsules(keras.layers.Layer):
         self.generation_bias = self._add("generation_bias", 1, drawing, spread)
         self.image_kernel = self._add("image_kernel", drawing, pixels, 0.003)
         self.image_bias = self._add("image_bias", 1, pixels, mean=background)
-        self.built = True
 
     def _add(
         self, name: str, rows: int, columns: int, deviation: float = 0, mean: Any = 0

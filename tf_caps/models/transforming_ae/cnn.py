@@ -3,10 +3,9 @@
 import keras
 import numpy as np
 import tensorflow as tf
-from tqdm import tqdm
 
 from tf_caps.data import Split, index_batches
-from tf_caps.data.batching import untuned
+from tf_caps.models.helpers import train_helper
 from tf_caps.models.transforming_ae import geometry
 from tf_caps.models.transforming_ae.config import TransformingConfig
 from tf_caps.models.transforming_ae.pairs import HELD_OUT_SEED
@@ -39,23 +38,19 @@ def train_classifier(
     stored: keras.Sequential, config: TransformingConfig, images: Split, rotated: bool
 ) -> None:
     """Trains the weights of the frozen `stored` on labelled `images`."""
-    classifier, steps = build_classifier(config), config.cnn_steps
+    classifier = build_classifier(config)
     classifier.set_weights(stored.get_weights())
-    classifier.compile(
-        keras.optimizers.Adam(keras.optimizers.schedules.CosineDecay(_LEARNING_RATE, steps)),
-        keras.losses.SparseCategoricalCrossentropy(from_logits=True),
-    )
 
-    def example(step: tf.Tensor, rows: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        batch = images.gather(rows)
+    def loss(step: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
+        batch, labels = images.gather(rows), tf.gather(images.labels, rows)
         if rotated:
             batch = turned_at_random(batch, tf.stack([step, config.seed]))
-        return batch, tf.gather(images.labels, rows)
+        logits = classifier(batch)
+        return tf.reduce_mean(tf.nn.sparse_softmax_cross_entropy_with_logits(labels, logits))
 
-    batches = index_batches(len(images), _BATCH, config.seed).take(steps).map(example)
     title = f"CNN on {'rotated' if rotated else 'upright'} images"
-    for batch in tqdm(untuned(batches), title, steps, disable=None, leave=False, unit="step"):
-        classifier.train_on_batch(*batch)
+    batches = index_batches(len(images), _BATCH, config.seed)
+    train_helper(title, classifier, loss, batches, config.cnn_steps, _LEARNING_RATE)
     stored.set_weights(classifier.get_weights())
 
 

@@ -2,9 +2,14 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Annotated, Literal
 
 from tf_caps.models.config import ImageConfig
+from tf_caps.models.settings import (
+    Count,
+    Positive,
+    within,
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,41 +20,33 @@ class TransformingConfig(ImageConfig):
     batch_size: int = 100
 
     variant: Literal["translation", "rotation", "shared_rotation", "affine"] = "translation"
-    max_shift: int = 5
+    max_shift: Annotated[int, within(1, 1000, " pixels")] = 5
     max_angle: float = 180.0
-    distortion: float = 0.1
-    input_shift: int = 0
-    input_angle: float = 0.0
+    distortion: Annotated[float, within(0, 0.16, ", or images could collapse")] = 0.1
+    input_shift: Annotated[int, within(0, 1000, " pixels")] = 0
+    input_angle: Annotated[float, within(0, 180, " degrees")] = 0.0
 
-    num_capsules: int = 60
-    recognition_units: int = 10
-    generation_units: int = 20
+    num_capsules: Count = 60
+    recognition_units: Count = 10
+    generation_units: Count = 20
 
     centered: bool = True
-    pose_unit: float = 4.0
+    pose_unit: Positive = 4.0
     initializer: Literal["spread", "small"] = "spread"
-    generation_gain: float = 2.5
+    generation_gain: Positive = 2.5
     objective: Literal["cross_entropy", "squared_error"] = "cross_entropy"
     optimizer: Literal["muon", "adam"] = "muon"
-    learning_rate: float = 1e-2
+    learning_rate: Positive = 1e-2
     schedule: Literal["cosine", "constant"] = "cosine"
 
     compare_cnn: bool = False
-    cnn_width: int = 16
-    cnn_share: float = 0.3
+    cnn_width: Count = 16
+    cnn_share: Positive = 0.3
     cnn_classes: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.require_positive("num_capsules", "recognition_units", "generation_units", "pose_unit")
-        self.require_positive("generation_gain", "learning_rate", "cnn_width", "cnn_share")
-        self.require(1 <= self.max_shift <= 1000, "max_shift", "from 1 to 1000 pixels")
-        self.require(0 <= self.input_shift <= 1000, "input_shift", "from 0 to 1000 pixels")
         self.require(0 < self.max_angle <= 180, "max_angle", "above 0 and at most 180 degrees")
-        self.require(0 <= self.input_angle <= 180, "input_angle", "from 0 to 180 degrees")
-        self.require(
-            0 <= self.distortion <= 0.16, "distortion", "from 0 to 0.16, or images could collapse"
-        )
 
     @property
     def cnn_steps(self) -> int:

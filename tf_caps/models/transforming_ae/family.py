@@ -1,25 +1,26 @@
 """`--model=transforming_ae`."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
-import pandas as pd
 import tensorflow as tf
 
 from tf_caps.data import ImageData
 from tf_caps.errors import UsageError
 from tf_caps.models.base import Tensors
-from tf_caps.models.family import Curriculum, ImageFamily, Metrics, PredictRequest, Serving
+from tf_caps.models.family import Curriculum, ImageFamily, Serving
 from tf_caps.models.transforming_ae import cnn, evaluation, prediction
 from tf_caps.models.transforming_ae.config import PRESETS, TransformingConfig
 from tf_caps.models.transforming_ae.model import TransformingAutoencoder
 from tf_caps.models.transforming_ae.pairs import FreshPairs
 from tf_caps.models.transforming_ae.report import make_report
-from tf_caps.report import Report
 
 
 class TransformingFamily(ImageFamily[TransformingConfig, TransformingAutoencoder]):
     presets = PRESETS
+    model_type = TransformingAutoencoder
+    evaluate = staticmethod(evaluation.evaluate)
+    predict = staticmethod(prediction.predict)
+    report = staticmethod(make_report)
     predict_settings = prediction.Motion
 
     def resolve(self, config: TransformingConfig, data: ImageData) -> TransformingConfig:
@@ -33,9 +34,6 @@ class TransformingFamily(ImageFamily[TransformingConfig, TransformingAutoencoder
             )
         return replace(config, cnn_classes=data.class_names)
 
-    def build_model(self, config: TransformingConfig) -> TransformingAutoencoder:
-        return TransformingAutoencoder(config)
-
     def curriculum(self, model: TransformingAutoencoder, data: ImageData) -> Curriculum:
         return FreshPairs(model.variant, data.train)
 
@@ -43,19 +41,6 @@ class TransformingFamily(ImageFamily[TransformingConfig, TransformingAutoencoder
         if model.config.compare_cnn:
             cnn.train_classifier(model.rotated_cnn, model.config, data.train, rotated=True)
             cnn.train_classifier(model.upright_cnn, model.config, data.train, rotated=False)
-
-    def evaluate(self, model: TransformingAutoencoder, data: ImageData, split: str) -> Metrics:
-        return evaluation.evaluate(model, data, split)
-
-    def predict(
-        self, model: TransformingAutoencoder, request: PredictRequest
-    ) -> Iterator[pd.DataFrame]:
-        return prediction.predict(model, request)
-
-    def report(
-        self, model: TransformingAutoencoder, data: ImageData, split: str, metrics: Metrics
-    ) -> Report:
-        return make_report(model, data, split, metrics)
 
     def serving(self, model: TransformingAutoencoder) -> Serving:
         name, shape = model.variant.input_name, model.config.shape

@@ -6,6 +6,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from tf_caps.models.optimizers import cosine_rate
 from tf_caps.models.transforming_ae.config import TransformingConfig
 
 _WARMUP_STEPS = 30
@@ -61,10 +62,7 @@ class CapsuleMuon(keras.optimizers.Adam):
 def make_optimizer(config: TransformingConfig) -> keras.optimizers.Optimizer:
     rate = config.learning_rate
     if config.schedule == "cosine":
-        warmup = min(_WARMUP_STEPS, config.steps // 10)
-        rate = keras.optimizers.schedules.CosineDecay(
-            rate / (warmup + 1), config.steps - warmup, warmup_target=rate, warmup_steps=warmup
-        )
+        rate = cosine_rate(rate, config.steps, _WARMUP_STEPS)
     if config.optimizer == "adam":
         return keras.optimizers.Adam(rate)
     return CapsuleMuon(rate, beta_2=0.99)

@@ -44,26 +44,26 @@ _MEANINGS = {
 
 
 def make_report(
-    model: TransformingAutoencoder, data: ImageData, split: str, scores: dict[str, Any]
+    model: TransformingAutoencoder, data: ImageData, split: str, metrics: dict[str, Any]
 ) -> Report:
     config, pairs = model.config, studied_pairs(model, data.split(split))
-    trivial = min(scores[f"{name}_error"] for name in ("black", "mean_target", "copied_input"))
+    trivial = min(metrics[f"{name}_error"] for name in ("black", "mean_target", "copied_input"))
     shown = split_in_words(split, data.name, config.data)
     summary = (
         f"{config.num_capsules} capsules learned to {_TASKS[config.variant]}, without labels, in "
         f"{config.steps:,} steps on {config.data}. On {shown}, the "
-        f"squared error is {scores['squared_error']:.2f} an image (the best trivial answer: "
+        f"squared error is {metrics['squared_error']:.2f} an image (the best trivial answer: "
         f"{trivial:.2f})."
     )
-    if "upright_cnn_on_upright" in scores:
+    if "upright_cnn_on_upright" in metrics:
         summary += (
-            f" A CNN trained on upright images falls from {scores['upright_cnn_on_upright']:.1%} "
-            f"to {scores['upright_cnn_on_rotated']:.1%} accuracy when they are rotated."
+            f" A CNN trained on upright images falls from {metrics['upright_cnn_on_upright']:.1%} "
+            f"to {metrics['upright_cnn_on_rotated']:.1%} accuracy when they are rotated."
         )
     warnings = []
-    if not scores["squared_error"] < trivial:
+    if not metrics["squared_error"] < trivial:
         warnings.append("The model is no better than a trivial answer. Train it for more steps.")
-    rows = score_rows(_MEANINGS, scores, ".4g")
+    rows = score_rows(_MEANINGS, metrics, ".4g")
     few = {name: tf.gather(each, _shown_rows(data, split)) for name, each in pairs.items()}
     pictures, panels = _pictures(model, few, pairs["images"]), [slider(model, few["images"])]
     return Report("Transforming auto-encoder", summary, rows, pictures, warnings, panels)

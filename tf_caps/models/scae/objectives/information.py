@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import tensorflow as tf
 
-from tf_caps.layers.capsule_losses import group_information
+from tf_caps.layers.capsules.capsule_losses import group_information
 from tf_caps.models.base import Tensors, Terms
 from tf_caps.models.scae.config import ScaeConfig
 from tf_caps.models.scae.object_layer import ObjectLayer, Objects, every
@@ -44,12 +44,8 @@ def terms(model: StackedCapsuleAutoencoder, batch: Tensors, training: bool) -> T
         groups = {"information": tf.reshape(objects.presence, [-1, *config.group_shape])}
         if config.fine_groups:
             groups["fine_information"] = layer.fine_choices(objects)
-        return {
-            "parts": -tf.reduce_mean(account.explanation.score),
-            "deformation": tf.reduce_mean(account.votes["deformation"]),
-            **{name: -tf.reduce_mean(between_views(each, config)) for name, each in groups.items()},
-            **sparsity.penalties(account, config.num_clusters),
-        }
+        shared = {name: -tf.reduce_mean(between_views(groups[name], config)) for name in groups}
+        return sparsity.judged(account, config) | shared
 
     image = model.image_term(every(stride, parts), canvas[::stride])
     return {"image": image} | model.object_terms(parts, object_terms, training)

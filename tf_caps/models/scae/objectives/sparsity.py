@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import tensorflow as tf
 
-from tf_caps.layers import capsule_losses
+from tf_caps.layers.capsules import capsule_losses
 from tf_caps.models.base import Tensors, Terms
 from tf_caps.models.scae.config import ScaeConfig
 from tf_caps.models.scae.object_layer import Account, ObjectLayer, Objects, every
@@ -37,22 +37,19 @@ def terms(model: StackedCapsuleAutoencoder, batch: Tensors, training: bool) -> T
     parts = model.part_encoder(canvas, training=training)
 
     def object_terms(layer: ObjectLayer, objects: Objects) -> Terms:
-        account = layer.explain(layer.thin(objects, stride), training)
-        return {
-            "parts": -tf.reduce_mean(account.explanation.score),
-            "deformation": tf.reduce_mean(account.votes["deformation"]),
-            **penalties(account, model.config.num_clusters),
-        }
+        return judged(layer.explain(layer.thin(objects, stride), training), model.config)
 
     image = model.image_term(every(stride, parts), canvas[::stride])
     return {"image": image} | model.object_terms(parts, object_terms, training)
 
 
-def penalties(account: Account, num_clusters: int) -> Terms:
-    """Few capsules are on within an image, and all take turns between images."""
+def judged(account: Account, config: ScaeConfig) -> Terms:
+    """The votes explain the parts; few capsules are on in an image, and all take turns."""
     return {
-        "prior_within": capsule_losses.prior_within(account.prior, num_clusters),
-        "prior_between": capsule_losses.prior_between(account.prior, num_clusters),
+        "parts": -tf.reduce_mean(account.explanation.score),
+        "deformation": tf.reduce_mean(account.votes["deformation"]),
+        "prior_within": capsule_losses.prior_within(account.prior, config.num_clusters),
+        "prior_between": capsule_losses.prior_between(account.prior, config.num_clusters),
         "posterior_within": capsule_losses.posterior_within(account.posterior),
         "posterior_between": capsule_losses.posterior_between(account.posterior),
     }

@@ -1,0 +1,80 @@
+"""Trains each method of face editing for the same time, scores it and draws the same faces."""
+
+import argparse
+import functools
+from dataclasses import replace
+
+import keras
+import numpy as np
+
+from experiments.runner import Runner, add_timed_arguments
+from experiments.table import Row, Scores, markdown
+from experiments.tables.fae_gan import ROWS
+from tf_caps.data import FaceData
+from tf_caps.models import get_family
+from tf_caps.models.fae_gan import FaceEditor, figures
+from tf_caps.models.fae_gan.judge import trained_judge
+from tf_caps.models.fae_gan.report import examples
+from tf_caps.report.drawing import image_rows
+
+_FORMATS = {"steps": ",", "minutes": ".1f", "intensity": "g", "psnr": ".1f"}
+_MEANS = (
+    *("steps", "minutes", "intensity", "psnr", "ssim", "preservation_error", "edit_accuracy"),
+    *("edit_accuracy_reconstruction", "add_accuracy", "remove_accuracy"),
+)
+_FACES = 3
+
+
+def compare(options: argparse.Namespace) -> str:
+    family = get_family("fae_gan")
+    base = replace(family.presets[options.preset], data=options.data)
+    data = family.load_data(base)
+    base = replace(family.resolve(base, data), steps=options.steps or base.steps)
+    # All rows have the same judge, however many steps their time allows them.
+    judge = functools.cache(lambda: trained_judge(base, data.train).get_weights())
+
+    runner, scores, models = Runner.timed(options), {}, {}
+    for name in options.rows:
+        row = Row(name, options.preset, options.data, ROWS[name] | {"seed": options.seed})
+        scores[name], file = runner.row("fae_gan", row, lambda m, _: m.judge.set_weights(judge()))
+        models[name] = keras.saving.load_model(file, compile=False)
+    _draw(models, data, options)
+    return _table(scores, base.label_names)
+
+
+def _table(scores: dict[str, Scores], names: tuple[str, ...]) -> str:
+    """A column for each run, and one for a copy of the input."""
+    first = next(iter(scores.values()))
+    copy = {key.replace("_unedited", ""): first[key] for key in first if "_unedited" in key}
+    columns, rows = scores | {"unedited": copy}, []
+    for key in (*_MEANS, *(f"edit_accuracy/{name}" for name in names)):
+        form = _FORMATS.get(key, ".3f")
+        cells = [format(run[key], form) if key in run else "" for run in columns.values()]
+        rows.append([key.removeprefix("edit_accuracy/"), *cells])
+    return markdown(["", *columns], rows)
+
+
+def _draw(models: dict[str, FaceEditor], data: FaceData, options: argparse.Namespace) -> None:
+    faces, levels = examples(next(iter(models.values())), data.split(options.split), _FACES)
+    count = levels.shape[1]
+    drawn = {
+        name: np.stack(
+            [faces, model.generate(faces, levels, levels)]
+            + [figures.flip_one(model, faces, levels, column) for column in range(count)],
+            axis=1,
+        )
+        for name, model in models.items()
+    }
+    for number in range(len(faces)):
+        figure = image_rows({name: pictures[number] for name, pictures in drawn.items()})
+        figures.titled(figure, ["input", "reconstruction", *data.label_names], rotation=90)
+        figure.savefig(options.output / f"face-{number + 1}.png", dpi=150, bbox_inches="tight")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add_timed_arguments(parser, ROWS, "runs/editors")
+    parser.set_defaults(rows=list(ROWS)[:6])
+    parser.add_argument("--preset", choices=("quick", "cpu", "paper"), default="cpu")
+    parser.add_argument("--seed", type=int, default=0)
+    print(compare(parser.parse_args()))

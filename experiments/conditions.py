@@ -1,0 +1,84 @@
+"""Harder versions of a data set."""
+
+import tempfile
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import tensorflow as tf
+from scipy.ndimage import affine_transform
+
+from tf_caps.data import ImageData, Split
+from tf_caps.data.constellations import SceneData, draw_scenes, load_scenes
+from tf_caps.evaluation.clustering import Labelled, lin_match
+from tf_caps.models.base import Tensors
+from tf_caps.models.inference import collect, sample
+from tf_caps.models.scae import StackedCapsuleAutoencoder
+from tf_caps.models.scae.evaluation import placed
+from tf_caps.models.scae.presets import SCAE_PRESETS
+
+
+@dataclass(frozen=True)
+class Imbalance:
+    """Thins the classes geometrically: all of the first is kept, and 1 / `ratio` of the last."""
+
+    ratio: float
+
+    def __call__(self, data: ImageData) -> ImageData:
+        train, validation, test = map(self._thinned, (data.train, data.validation, data.test))
+        name = f"{data.name} at {self.ratio:g}:1"
+        return replace(data, name=name, train=train, validation=validation, test=test)
+
+    def _thinned(self, images: Split) -> Split:
+        labels = np.asarray(images.labels)
+        shares = self.ratio ** -(labels / labels.max())
+        return images.subset(np.flatnonzero(np.random.default_rng(0).random(len(labels)) < shares))
+
+
+@dataclass(frozen=True)
+class Jitter:
+    """Puts 60,000 synthetic scenes, whose points are moved by noise, in place of the data."""
+
+    deviation: float
+
+    def __call__(self, _: SceneData) -> SceneData:
+        random = np.random.default_rng(0)
+        scenes = draw_scenes(60_000, random)
+        moved = scenes._replace(points=random.normal(scenes.points, self.deviation))
+        with tempfile.TemporaryDirectory() as folder:
+            np.savez(file := Path(folder) / "scenes.npz", **moved._asdict())
+            return load_scenes(str(file))
+
+
+def unseen_views(images: Split, margin: int = 12) -> Split:
+    """`images` with a margin, and rotation, zoom and shear all 1 to 1.5 times `quick`'s limit."""
+    quick, random = SCAE_PRESETS["quick"], np.random.default_rng(0)
+    config = replace(quick, image_shape=images.image_shape, canvas_margin=margin)
+    limits = np.array([np.radians(config.rotation), config.zoom, config.zoom, config.shear])
+    middle, canvas_middle = (
+        (np.array(shape[:2]) - 1) / 2 for shape in (config.shape, config.canvas_shape)
+    )
+    views = np.zeros((len(images), *config.canvas_shape), np.float32)
+    for image, view in zip(images.read(np.arange(len(images))), views, strict=True):
+        angle, *zooms, shear = limits * random.uniform(1, 1.5, 4) * random.choice([-1, 1], 4)
+        rotation = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
+        inverse = np.linalg.inv(rotation @ [[1, 0], [shear, 1]] @ np.diag(np.exp(zooms)))
+        center = canvas_middle + random.uniform(-1, 1, 2) * config.canvas_margin / 4
+        for channel in range(image.shape[-1]):
+            view[..., channel] = affine_transform(
+                image[..., channel], inverse, middle - inverse @ center, view.shape[:2], order=1
+            )
+    return Split.from_arrays(views.clip(0, 1), images.labels)
+
+
+def unseen_view_score(model: StackedCapsuleAutoencoder, data: ImageData) -> float:
+    def presence(canvas: tf.Tensor) -> Tensors:
+        return {"presence": model.describe(model.part_encoder(canvas))["presence"]}
+
+    train = sample(data.train, 5000)
+    views = unseen_views(data.test, model.config.canvas_margin or 12)
+    known, found = (
+        Labelled(collect(encode, images)["presence"], np.asarray(images.labels))
+        for encode, images in ((placed(model, presence), train), (model.encode, views))
+    )
+    return lin_match(model.cluster_centers.numpy(), known, found)

@@ -1,0 +1,1 @@
+"""The tables of the manual, as data: a module for each family."""

@@ -1,0 +1,149 @@
+"""The rows of each table of docs/scae-results.md."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+from experiments.conditions import Imbalance, unseen_view_score
+from experiments.table import Row, Scores, Table
+
+_COST = ("steps", "cpu_seconds")
+_SCORES = (*_COST, "lin_match", "lin_pred", "error_ratio")
+
+_NO_CAPSULES = {"image_weight": 0.0, "parts_weight": 0.0, "deformation_weight": 0.0}
+_WIDE = {"ground": "scene", "canvas_margin": 12, "steps": 850}
+# What the ablations start from: nearer to the paper than `paper-objective` is, and quicker.
+_BARE = {
+    **{"ground": "scene", "deslant": False, "encoder": "small", "part_noise": 2.0, "steps": 1500},
+    **dict.fromkeys(("rotation", "zoom", "shear", "shift"), 0.0),
+}
+
+_NO_POSTERIOR = {"posterior_within_weight": 0.0, "posterior_between_weight": 0.0}
+_NO_PRIOR = {"prior_within_weight": 0.0, "prior_between_weight": 0.0}
+_ABLATIONS: dict[str, Mapping[str, Any]] = {
+    "full": {},
+    "full, seed 1": {"seed": 1},
+    "no posterior sparsity": _NO_POSTERIOR,
+    "no prior sparsity": _NO_PRIOR,
+    "neither sparsity": _NO_POSTERIOR | _NO_PRIOR,
+    "no object noise": {"object_noise": 0.0},
+    "no part noise": {"part_noise": 0.0},
+    "no noise": {"object_noise": 0.0, "part_noise": 0.0},
+    "similarity transforms": {"similarity": True},
+    "no deformations": {"deformations": False},
+    "MLP object encoder": {"object_encoder": "mlp"},
+    "no special features": {"special_features": 0},
+    "text: opacity": {"mixing": "opacity"},
+    "text: normalised votes, no dummy": {"normalize_votes": True, "dummy_vote": False},
+    "text: unnormalised posterior": {"posterior_mass": "unnormalized"},
+}
+# Pooling needs an encoder that keeps positions, and the paper's is slow.
+_POOLINGS = {
+    name: {"encoder": "paper", "pooling": pooling, "steps": 800}
+    for name, pooling in (
+        ("attention, as released", "attention"),
+        ("text: one map a part", "part_attention"),
+        ("CONV", "mean"),
+        ("LINEAR", "dense"),
+    )
+}
+_PROPOSALS: dict[str, Mapping[str, Any]] = {
+    "none": {},
+    "predicted templates": {"predicted_templates": True},
+    "learned background": {"learned_background": True},
+    "second object layer": {"object_layers": 2},
+}
+
+
+def _more_scores(model: Any, data: Any, scores: Scores) -> Scores:
+    more = {"error_ratio": scores["reconstruction_mse"] / scores["mean_image_mse"]}
+    if model.config.information_weight and (model.config.framing or model.config.canvas_margin):
+        more["lin_match_unseen_views"] = unseen_view_score(model, data)
+    return more
+
+
+_table = partial(Table, "scae", more_scores=_more_scores)
+
+
+def _seeds(preset: str, data: str, count: int) -> Table:
+    return _table(_SCORES, Row(preset, preset, data).with_seeds(count))
+
+
+def _compared(variants: Mapping[str, Mapping[str, Any]]) -> Table:
+    rows = (Row(name, "quick", "mnist-5k", settings) for name, settings in variants.items())
+    columns = (*_COST, "lin_match", "lin_match_unseen_views")
+    return _table(columns, [each for row in rows for each in row.with_seeds(3)])
+
+
+def _variants(variants: Mapping[str, Mapping[str, Any]]) -> list[Row]:
+    return [
+        Row(name, "paper-objective", "mnist", {**_BARE, **settings})
+        for name, settings in variants.items()
+    ]
+
+
+TABLES = {
+    "quick": _seeds("quick", "mnist-5k", 5),
+    "cpu": _seeds("cpu", "mnist", 3),
+    "paper-objective": _seeds("paper-objective", "mnist", 3),
+    "paper": _table(
+        (
+            *_COST,
+            "log_likelihood",
+            "error_ratio",
+            "lin_match_prior",
+            "lin_match_posterior",
+            "lin_pred_posterior",
+        ),
+        [Row("paper", "paper", "mnist", {"steps": steps}) for steps in (1, 2000, 10_000)],
+    ),
+    "capsules": _compared(
+        {
+            "presences from the capsules": {"presence_source": "capsules"},
+            "presences from the encoder": {},
+            "no capsules": _NO_CAPSULES,
+        }
+    ),
+    "viewpoints": _compared({"capsules": _WIDE, "no capsules": _WIDE | _NO_CAPSULES}),
+    "colour": _table(
+        (*_SCORES, "pixel_lin_match"),
+        [Row("SVHN", "svhn", "svhn"), Row("CIFAR-10", "cifar10", "cifar")],
+    ),
+    "imbalance": _table(
+        (*_COST, "lin_match", "nmi"),
+        [
+            Row(
+                f"{ratio}:1, balance {balance}",
+                "quick",
+                "mnist-5k",
+                {"steps": 500, "balance": balance},
+                Imbalance(ratio),
+            )
+            for ratio, balance in ((1, 1.3), (10, 1.3), (10, 1.0))
+        ],
+    ),
+    "cluster-count": _table(
+        (*_COST, "silhouette", "nmi"),
+        [
+            Row(f"{count} clusters", "quick", "mnist-5k", {"steps": 500, "num_clusters": count})
+            for count in (5, 8, 10, 12, 15)
+        ],
+    ),
+    "ablations": _table(_SCORES, _variants(_ABLATIONS)),
+    "pooling": _table(_SCORES, _variants(_POOLINGS)),
+    "proposals": _table(
+        _SCORES,
+        [
+            *_variants(_PROPOSALS),
+            *(
+                Row(
+                    f"SVHN, {name}",
+                    "paper-objective",
+                    "svhn",
+                    {**_BARE, "steps": 800, **_PROPOSALS[name]},
+                )
+                for name in ("none", "learned background")
+            ),
+        ],
+    ),
+}

@@ -1,0 +1,3 @@
+"""Feature networks and their pretrained weights."""
+
+__all__: list[str] = []

@@ -1,0 +1,90 @@
+"""Reads the weights of one of timm's ResNets into ours, without PyTorch."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import keras
+import numpy as np
+
+from tf_caps.backbones.resnet import BLOCKS, NormalizedConvolution, ResNet
+from tf_caps.errors import UsageError
+
+#: What those networks expect to be taken from, and divided into, RGB pixels in [0, 1].
+IMAGENET_MEAN = (0.485, 0.456, 0.406)
+IMAGENET_DEVIATION = (0.229, 0.224, 0.225)
+
+_FILE = "model.safetensors"
+_UNUSED = ("fc.weight", "fc.bias", "num_batches_tracked")
+
+
+def read_timm_weights(source: str) -> dict[str, np.ndarray]:
+    """The arrays of a .safetensors file, of a folder's, or of a model on Hugging Face."""
+    try:
+        from safetensors import SafetensorError
+        from safetensors.numpy import load_file
+
+        path = Path(source).expanduser()
+        file = path / _FILE if path.is_dir() else path if path.exists() else _download(source)
+    except ImportError as error:
+        raise UsageError(
+            f"Pretrained weights need {error.name}. Run: pip install 'tf-caps[pretrained]'"
+        ) from None
+    try:
+        return load_file(file)
+    except (OSError, SafetensorError, TypeError) as error:
+        raise UsageError(
+            f"Cannot read {file} ({error}). Give a folder with the {_FILE} of a timm ResNet."
+        ) from None
+
+
+def assign_timm_weights(network: ResNet, arrays: Mapping[str, np.ndarray]) -> None:
+    """Copies timm's `arrays` into a built `network`, which is left as it was unless all fit."""
+    variables = dict(_by_timm_name(network))
+    values = {
+        name: array.transpose(2, 3, 1, 0) if array.ndim == 4 else array
+        for name, array in arrays.items()
+        if not name.endswith(_UNUSED)
+    }
+    ours, theirs = ({(k, tuple(v.shape)) for k, v in side.items()} for side in (variables, values))
+    if ours != theirs:
+        raise UsageError(
+            f"The pretrained weights are not those of a ResNet of depth {network.depth} and width "
+            f"{network.width}: they differ at {min(ours ^ theirs)[0]}. Give timm's resnet18 or "
+            "resnet34, with depth=18 or depth=34 and width=64."
+        )
+    for name, variable in variables.items():
+        variable.assign(values[name])
+
+
+def _download(name: str) -> Path:
+    from huggingface_hub import hf_hub_download
+
+    try:
+        return Path(hf_hub_download(name, _FILE))
+    except Exception as error:  # the hub and its HTTP client each raise their own kinds
+        raise UsageError(
+            f"{name} is not a folder, and could not be fetched from Hugging Face "
+            f"({type(error).__name__}). Check the network and the name, such as "
+            f"timm/resnet18.a1_in1k, or give a folder that holds {_FILE}."
+        ) from None
+
+
+def _by_timm_name(network: ResNet) -> Iterator[tuple[str, keras.Variable]]:
+    yield from _named(network.stem, "conv1", "bn1")
+    counts = enumerate(BLOCKS[network.depth], start=1)
+    names = (f"layer{stage}.{place}" for stage, count in counts for place in range(count))
+    for name, block in zip(names, network.blocks, strict=True):
+        yield from _named(block.first, f"{name}.conv1", f"{name}.bn1")
+        yield from _named(block.second, f"{name}.conv2", f"{name}.bn2")
+        if block.shortcut is not None:
+            yield from _named(block.shortcut, f"{name}.downsample.0", f"{name}.downsample.1")
+
+
+def _named(
+    layer: NormalizedConvolution, convolution: str, normalization: str
+) -> Iterator[tuple[str, keras.Variable]]:
+    yield f"{convolution}.weight", layer.convolution.kernel
+    yield f"{normalization}.weight", layer.normalization.gamma
+    yield f"{normalization}.bias", layer.normalization.beta
+    yield f"{normalization}.running_mean", layer.normalization.moving_mean
+    yield f"{normalization}.running_var", layer.normalization.moving_variance

@@ -1,0 +1,165 @@
+"""From a name or a path to square faces and their labels."""
+
+import functools
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from tf_caps.data import holdout
+from tf_caps.data.faces import celeba, emotionet, labelled_folder, toy_faces, video_sets
+from tf_caps.data.faces.face_files import Contents, Listing
+from tf_caps.data.faces.labelled import FaceData, Faces
+from tf_caps.data.images import files, loading, sources
+from tf_caps.data.images.parts import EncodedPart, Opener
+from tf_caps.data.images.pictures import Stretch
+from tf_caps.data.split import SPLIT_NAMES, Split
+from tf_caps.data.tables import labels, sheets
+from tf_caps.errors import UsageError
+
+_CATALOG_SET = "celeb_a"
+_OFFLINE_CHOICES = f"{toy_faces.NAME}, or a folder or zip of faces with a label table"
+
+
+def load_faces(
+    source: str,
+    size: int,
+    label_names: Sequence[str] = (),
+    skip_unreadable: bool = False,
+    *,
+    fold: int = 0,
+) -> FaceData:
+    """Loads aligned, labelled faces in fixed train, validation and test splits.
+
+    Args:
+        source: `toy-faces`; a folder or zip with CelebA, EmotioNet, BP4D, DISFA, or images and a
+            label table; the path of such a table; or tensorflow-datasets' `celeb_a`.
+        size: the side that each image's centre square is resized to.
+        label_names: the labels to keep, in this order and whatever their case. By default, all.
+        skip_unreadable: leave out unreadable images and rows with no image, with a warning.
+        fold: 0, 1 or 2, the test part of an action-unit set. Other sources have only 0.
+
+    Raises:
+        UsageError: the source is missing, damaged, ambiguous, too small or over a limit.
+    """
+    if size < 1:
+        raise UsageError(f"The side of a face must be at least 1, not {size}.")
+    if fold not in range(video_sets.FOLDS):
+        raise UsageError(f"fold is {fold}, but it must be from 0 to {video_sets.FOLDS - 1}.")
+    if source == toy_faces.NAME:
+        _require_no_fold(source, fold)
+        columns = labels.choose(toy_faces.ATTRIBUTES, label_names, source)
+        made = toy_faces.make(size).values()
+        train, validation, test = (Faces(part.images, part.labels[:, columns]) for part in made)
+        names = tuple(toy_faces.ATTRIBUTES[column] for column in columns)
+        return FaceData(source, names, train, validation, test, synthetic=True)
+
+    if path := sources.existing(source):
+        contents = _contents(path)
+        listing = _list(contents, label_names, skip_unreadable, fold)
+        names, parts, final = listing.label_names, _parts(listing, contents), listing.final
+    elif source.partition(":")[0] == _CATALOG_SET:
+        _require_no_fold(source, fold)
+        (names, parts), final = _read_catalog(source, label_names), False
+    else:
+        hint = sources.suggestion(source, [toy_faces.NAME, _CATALOG_SET])
+        hint = hint or f"Give {_CATALOG_SET}, {_OFFLINE_CHOICES}."
+        raise UsageError(f"There is no set of faces, file or folder called {source!r}. {hint}")
+    splits = _decode(parts, size, skip_unreadable)
+    return FaceData(source, names, *_complete(source, splits, final))
+
+
+def load_unlabelled_faces(source: str, size: int, skip_unreadable: bool = False) -> Split:
+    """Every image of a folder or zip of aligned faces, cropped as `load_faces` crops."""
+    path = sources.existing(source)
+    if path is None or not sources.holds_files(path):
+        hint = sources.suggestion(source, ()) or "Check the path."
+        raise UsageError(f"There is no folder or zip called {source!r}. {hint}")
+    part = _CentreSquares(files.list_images(path))
+    return loading.store([part], Stretch((size, size, 3)), skip_unreadable)[0]
+
+
+def _contents(path: Path) -> Contents:
+    if sources.holds_files(path):
+        return Contents(path)
+    if not path.name.lower().endswith(sheets.SUFFIXES):
+        raise UsageError(f"{path} is not a set of labelled faces. Give {_OFFLINE_CHOICES}.")
+    contents = Contents(path.absolute().parent)
+    contents.tables = [str(path.absolute()), *filter(celeba.is_partition, contents.tables)]
+    return contents
+
+
+def _list(contents: Contents, wanted: Sequence[str], skip_missing: bool, fold: int) -> Listing:
+    if video_sets.matches(contents):
+        return video_sets.read(contents, wanted, fold)
+    if emotionet.matches(contents):
+        return emotionet.read(contents, wanted, fold)
+    _require_no_fold(str(contents.source), fold)
+    if celeba.matches(contents):
+        return celeba.read(contents, wanted)
+    return labelled_folder.read(contents, wanted, skip_missing)
+
+
+def _require_no_fold(source: str, fold: int) -> None:
+    if fold:
+        raise UsageError(f"{source} has no folds. Leave fold at 0.")
+
+
+def _parts(listing: Listing, contents: Contents) -> dict[str, EncodedPart]:
+    """In the order of the images' paths, so that a table's own order plays no part."""
+    paths = np.array(listing.paths, object)
+    order = np.argsort(paths)
+    rows = {split: order[listing.splits[order] == split] for split in SPLIT_NAMES}
+    return {
+        split: files.FilePart(paths[own].tolist(), contents.read, listing.labels[own])
+        for split, own in rows.items()
+        if len(own)
+    }
+
+
+def _read_catalog(
+    source: str, wanted: Sequence[str]
+) -> tuple[tuple[str, ...], dict[str, EncodedPart]]:
+    from tf_caps.data.images import catalog
+
+    known, parts = catalog.read_attributes(source, _OFFLINE_CHOICES)
+    columns = labels.choose(known, wanted, source)
+    for part in parts.values():
+        part.labels = np.asarray(part.labels)[:, columns]
+    return tuple(known[column] for column in columns), parts
+
+
+def _decode(parts: Mapping[str, EncodedPart], size: int, skip_unreadable: bool) -> dict[str, Faces]:
+    # Each image carries its row's number, which tells the rows that were readable.
+    numbered = [_CentreSquares(part, np.arange(len(part.names))) for part in parts.values()]
+    stored = loading.store(numbered, Stretch((size, size, 3)), skip_unreadable)
+    splits = {}
+    for (name, part), images in zip(parts.items(), stored, strict=True):
+        rows, images.labels = images.labels, None
+        splits[name] = Faces(images, np.asarray(part.labels)[rows])
+    return splits
+
+
+def _complete(source: str, splits: dict[str, Faces], final: bool) -> tuple[Faces, Faces, Faces]:
+    """Cuts missing splits out of the training faces, where there are any and that is allowed."""
+    if "train" in splits and not final:
+        loading.check_counts(source, splits)
+        return holdout.complete(splits, holdout.RowOrder.BY_CLASS)
+    none = next(iter(splits.values())).subset([])
+    return splits.get("train", none), splits.get("validation", none), splits.get("test", none)
+
+
+class _CentreSquares(EncodedPart):
+    def __init__(self, part: EncodedPart, labels: np.ndarray | None = None) -> None:
+        self._part, self.names, self.labels = part, part.names, labels
+
+    def openers(self) -> Iterator[Opener]:
+        return (functools.partial(_centre_square, opener) for opener in self._part.openers())
+
+
+def _centre_square(opener: Opener) -> Image.Image:
+    picture = opener()
+    side = min(picture.size)
+    left, top = (picture.width - side) // 2, (picture.height - side) // 2
+    return picture.crop((left, top, left + side, top + side))

@@ -1,0 +1,3 @@
+"""Sets of images: folders, zips, IDX and .npz files, and tensorflow-datasets."""
+
+__all__: list[str] = []

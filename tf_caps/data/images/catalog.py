@@ -1,0 +1,147 @@
+"""Image sets from the catalog of tensorflow-datasets, which is slow to import."""
+
+import contextlib
+import functools
+import itertools
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from typing import Any
+from urllib.parse import urlsplit
+
+import numpy as np
+import requests
+import tensorflow_datasets as tfds
+
+from tf_caps.data.images import pictures
+from tf_caps.data.images.parts import SAMPLE, EncodedPart, Opener, Part
+from tf_caps.data.pixel_file import CHUNK
+from tf_caps.data.split import SPLIT_NAMES
+from tf_caps.errors import UsageError
+
+_CONNECT_SECONDS = 5
+_HOSTS_TRIED = 2
+
+
+class _CatalogPart(EncodedPart):
+    def __init__(self, name: str, builder: Any, split: str, image: str, label: str | None) -> None:
+        self._builder, self._split, self._image = builder, split, image
+        self.names = [
+            f"{name}:{split}[{i}]" for i in range(builder.info.splits[split].num_examples)
+        ]
+        self.labels = None
+        if label is not None:
+            codes = np.fromiter(self._column(label), np.int64)
+            if (codes >= 0).all():  # tfds writes -1 where a data set withholds its labels
+                self.labels = np.array(builder.info.features[label].names, object)[codes]
+
+    def openers(self) -> Iterator[Opener]:
+        return (functools.partial(pictures.decode, file) for file in self._column(self._image))
+
+    def sample(self) -> Iterable[Opener]:
+        return itertools.islice(self.openers(), SAMPLE)  # tfds stores its examples shuffled
+
+    def _column(self, key: str) -> Iterator[Any]:
+        # TensorFlow decodes JPEG a little differently, so images are left to Pillow.
+        decoders = tfds.decode.PartialDecoding({key}, decoders={key: tfds.decode.SkipDecoding()})
+        for batch in self.batches(decoders):
+            yield from batch[key].numpy()
+
+    def batches(self, decoders: Any) -> Iterable[Any]:
+        """The features that `decoders` picks, always in the same order."""
+        examples = self._builder.as_dataset(
+            split=self._split, decoders=decoders, read_config=tfds.ReadConfig(try_autocache=False)
+        )
+        return examples.batch(CHUNK)
+
+
+def names() -> list[str]:
+    """The names that tensorflow-datasets knows without a network."""
+    return tfds.list_builders(with_community_datasets=False)
+
+
+def read(name: str, offline_choices: str) -> dict[str, Part]:
+    """The parts of the data set `name`, downloaded if need be. Empty if there is no such set."""
+    builder = _open(name)
+    if builder is None:
+        return {}
+    image = _find_feature(builder.info, tfds.features.Image, "image")
+    if image is None:
+        raise UsageError(f"{name} in tensorflow-datasets is not a set of images. Choose another.")
+    _prepare(name, builder, offline_choices)
+    label = _find_feature(builder.info, tfds.features.ClassLabel, "label")
+    return {
+        split: _CatalogPart(name, builder, split, image, label)
+        for split in SPLIT_NAMES
+        if split in builder.info.splits
+    }
+
+
+def read_attributes(name: str, offline_choices: str) -> tuple[list[str], dict[str, EncodedPart]]:
+    """The sorted attribute names of a set such as `celeb_a`, and parts with int8 labels [n,C]."""
+    builder = _open(name)
+    if builder is None:
+        raise UsageError(f"tensorflow-datasets has no {name}. Use {offline_choices}.")
+    _prepare(name, builder, offline_choices)
+    attributes = sorted(builder.info.features["attributes"].keys())
+    parts: dict[str, EncodedPart] = {}
+    for split in filter(builder.info.splits.__contains__, SPLIT_NAMES):
+        parts[split] = part = _CatalogPart(name, builder, split, "image", None)
+        rows = part.batches(tfds.decode.PartialDecoding({"attributes"}))
+        part.labels = np.concatenate(
+            [np.stack([batch["attributes"][key] for key in attributes], axis=1) for batch in rows]
+        ).astype(np.int8)
+    return attributes, parts
+
+
+def _open(name: str) -> Any:
+    """The builder of the data set, or None if there is no such set."""
+    try:
+        return tfds.builder(name, data_dir=os.environ.get("TFDS_DATA_DIR"))
+    except tfds.core.DatasetNotFoundError:
+        return None
+    except Exception as error:  # builders are arbitrary code
+        raise UsageError(
+            f"tensorflow-datasets cannot open {name}: {_brief(error)}. "
+            "Check the configuration and version in its catalog."
+        ) from error
+
+
+def _prepare(name: str, builder: Any, offline_choices: str) -> None:
+    if not builder.is_prepared():
+        try:
+            _check_reachable(builder.url_infos or ())
+            with contextlib.redirect_stdout(sys.stderr):  # stdout is kept for results
+                builder.download_and_prepare()
+        except Exception as error:
+            raise UsageError(
+                f"Could not download {name}: {_brief(error)}.\n"
+                f"Without a network you can use {offline_choices}."
+            ) from error
+
+
+def _find_feature(info: Any, kind: type, usual_key: str) -> str | None:
+    """The key of the feature of this kind, preferring the one that the data set points to."""
+    features = dict(info.features.items()) if hasattr(info.features, "items") else {}
+    pointed = [key for key in info.supervised_keys or () if isinstance(key, str)]
+    keys = [*pointed, usual_key, *sorted(features)]
+    return next((key for key in keys if isinstance(features.get(key), kind)), None)
+
+
+def _check_reachable(urls: Iterable[str]) -> None:
+    """Raises if no host of `urls` answers. tfds itself retries for minutes and never times out."""
+    by_host = {urlsplit(url).netloc: url for url in urls if url.startswith("http")}
+    hosts = list(by_host)[:_HOSTS_TRIED]
+    for host in hosts:
+        with (
+            contextlib.suppress(requests.RequestException),
+            requests.get(by_host[host], stream=True, timeout=_CONNECT_SECONDS) as response,
+        ):
+            if response.status_code < 500:
+                return
+    if hosts:
+        raise ConnectionError(f"{' and '.join(hosts)} cannot be reached")
+
+
+def _brief(error: Exception) -> str:
+    return " ".join(str(error).split())[:300].rstrip(".") or type(error).__name__

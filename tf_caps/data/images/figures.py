@@ -1,0 +1,118 @@
+"""Data sets whose pictures each show one figure, which is cut out as they are read."""
+
+import logging
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from tf_caps.data.images import loading, pictures
+from tf_caps.data.images.parts import Part, decode_all
+from tf_caps.data.split import ImageData
+from tf_caps.figure import Framing
+
+logger = logging.getLogger(__name__)
+
+Ground = Literal["auto", "plain", "scene"]
+
+# A data set has a plain ground if this share of its pictures has.
+PLAIN_SHARE = 0.75
+_BLACK = 12  # grey levels
+_PIXELS_AT_ONCE = 50_000
+
+
+@dataclass(frozen=True)
+class Cut:
+    """The `Conversion` that isolates each figure. It keeps floats, as a call of the model does."""
+
+    framing: Framing
+    dtype = np.float32
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return self.framing.shape
+
+    def picture(self, picture: Image.Image) -> np.ndarray:
+        return self.framing.view(as_batch(picture)).numpy()[0]
+
+    def batch(self, images: np.ndarray) -> np.ndarray:
+        images = pictures.with_channels(images, min(images.shape[3], 3))
+        count = max(_PIXELS_AT_ONCE // (images.shape[1] * images.shape[2]), 1)
+        pieces = np.split(images, range(count, len(images), count))
+        return np.concatenate([self.framing.view(piece) for piece in pieces])
+
+
+class _Glance(NamedTuple):
+    is_plain: bool
+    is_grey: bool
+    is_on_black: bool
+
+
+def load_figures(
+    source: str,
+    ground: Ground,
+    deslant: bool = False,
+    image_shape: tuple[int, int, int] | None = None,
+    max_side: int = 32,
+    skip_unreadable: bool = False,
+) -> ImageData:
+    """As `load_images`, but on a plain `ground` each image is the figure in its frame.
+
+    `auto` decides from a sample of the training pictures, and says what it found.
+    """
+    parts = loading.read_parts(source, max_side)
+    glances = [] if ground == "scene" else _glances(parts["train"])
+    plain = sum(glance.is_plain for glance in glances)
+    found = f"{plain} of {len(glances)} sampled pictures have a plain ground"
+    if ground == "auto" and plain < PLAIN_SHARE * max(len(glances), 1):
+        logger.info(
+            "%s, so all are used whole, as scenes. The setting ground=plain overrides this.", found
+        )
+        if deslant:
+            logger.warning("The setting deslant has no effect with ground=scene.")
+        ground = "scene"
+    if ground == "scene":
+        return loading.stretched(source, parts, image_shape, max_side, skip_unreadable)
+
+    shape = image_shape or (*_view_size(parts["train"], max_side), _view_channels(glances))
+    loses_colour = shape[2] == 1 and not all(glance.is_grey for glance in glances)
+    if plain < len(glances) / 2:
+        logger.warning("Only %s, yet ground is plain. Scenes need a run with ground=scene.", found)
+    elif ground == "auto" or image_shape is None:
+        logger.info(
+            "%s, so each figure is cut out and centred%s. The setting ground=scene overrides this.",
+            *(found, ", without its colour" * loses_colour),
+        )
+    cut = Cut(Framing(shape, deslant))
+    return loading.divided(source, parts, lambda each: loading.store(each, cut, skip_unreadable))
+
+
+def as_batch(picture: Image.Image) -> np.ndarray:
+    """uint8 [1,h,w,1 or 3]"""
+    return np.atleast_3d(np.asarray(picture))[None]
+
+
+def has_plain_ground(picture: Image.Image) -> bool:
+    return bool(Framing((2, 2, 1)).isolate(as_batch(picture)).clutter[0] < 1)
+
+
+def _glances(part: Part) -> list[_Glance]:
+    def glance(picture: Image.Image) -> _Glance:
+        small = pictures.fit(picture, (32, 32, 3))[None]
+        is_on_black = bool(np.quantile(small.max(-1), 0.25) <= _BLACK)
+        return _Glance(has_plain_ground(picture), pictures.are_grey(small), is_on_black)
+
+    return [each for each in decode_all(part.sample(), glance) if not isinstance(each, str)]
+
+
+def _view_size(part: Part, max_side: int) -> pictures.Size:
+    """Small pictures keep their size. The shape of a large one says nothing of its figure's."""
+    height, width = np.quantile(part.sizes() or [(max_side,) * 2], 0.5, 0, method="lower").tolist()
+    return (height, width) if max(height, width) <= max_side else (max_side, max_side)
+
+
+def _view_channels(glances: list[_Glance]) -> int:
+    """Only on black is a figure's colour its own, and not the paper's and the light's as well."""
+    on_black = all(glance.is_on_black for glance in glances)
+    return 3 if on_black and not all(glance.is_grey for glance in glances) else 1

@@ -1,0 +1,203 @@
+"""From a name or a path to splits of one image shape."""
+
+import itertools
+import logging
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence, Sized
+from functools import partial
+
+import numpy as np
+from PIL import Image
+from tqdm import tqdm
+
+from tf_caps.data import holdout
+from tf_caps.data.images import pictures, sources
+from tf_caps.data.images.parts import Opener, Part, decode_all
+from tf_caps.data.images.pictures import Conversion, Stretch
+from tf_caps.data.pixel_file import PixelFile
+from tf_caps.data.split import SPLIT_NAMES, ImageData, Split
+from tf_caps.errors import UsageError
+
+logger = logging.getLogger(__name__)
+
+
+def load_images(
+    source: str,
+    image_shape: tuple[int, int, int] | None = None,
+    max_side: int = 32,
+    skip_unreadable: bool = False,
+) -> ImageData:
+    """Loads a data set and divides it into fixed train, validation and test splits.
+
+    Args:
+        source: `mnist-5k`; the path of an IDX folder, an .npz, or a folder or zip of images; or
+            the name of an image set in tensorflow-datasets.
+        image_shape: (H, W, C) to convert every image to. None takes one channel if all images
+            are grey and otherwise three, and the median size, scaled down to fit `max_side`.
+        max_side: the longest side of a shape that is taken from the data.
+        skip_unreadable: leave out unreadable images with a warning, instead of raising.
+
+    Raises:
+        UsageError: the source is missing, damaged, too small or over a limit.
+    """
+    return stretched(source, read_parts(source, max_side), image_shape, max_side, skip_unreadable)
+
+
+def load_inputs(
+    paths: Sequence[str], image_shape: tuple[int, int, int], skip_unreadable: bool = False
+) -> Split:
+    """Every image in `paths`, converted to `image_shape` (H, W, C) and without labels.
+
+    A path is an image file, a folder, a zip or an .npz. Paths keep the order given, the files of
+    a folder or zip are sorted by path, and arrays keep their rows in order.
+    """
+    return converted_inputs(paths, Stretch(image_shape), skip_unreadable)
+
+
+def converted_inputs(paths: Sequence[str], conversion: Conversion, skip_unreadable: bool) -> Split:
+    """As `load_inputs`, with any `conversion`."""
+    parts = [part for path in paths for part in sources.read_input(path)]
+    images, _ = _decode(parts, conversion, skip_unreadable)
+    if not len(images):
+        raise UsageError("No input image could be read. Give image files, folders or an .npz.")
+    return images
+
+
+def read_parts(source: str, max_side: int) -> dict[str, Part]:
+    if max_side < 1:
+        raise UsageError(f"The longest side of an image must be at least 1, not {max_side}.")
+    parts = sources.read_data_set(source)
+    if "train" not in parts:
+        raise UsageError(f"{source} has no training images. Add them, or choose other data.")
+    return parts
+
+
+def stretched(
+    source: str,
+    parts: dict[str, Part],
+    image_shape: tuple[int, int, int] | None,
+    max_side: int,
+    skip_unreadable: bool,
+) -> ImageData:
+    """`load_images`, for `parts` that are already read."""
+    stretch = Stretch(image_shape or _choose_shape(parts.values(), max_side))
+    drop_colour = image_shape is None
+    return divided(source, parts, lambda each: store(each, stretch, skip_unreadable, drop_colour))
+
+
+def divided(
+    source: str, parts: dict[str, Part], decode: Callable[[list[Part]], list[Split]]
+) -> ImageData:
+    """The three splits of `source`, whose `parts` are turned into images by `decode`."""
+    class_names = _number_classes(source, parts)
+    splits = dict(zip(parts, decode(list(parts.values())), strict=True))
+    check_counts(source, splits)
+    train, validation, test = holdout.complete(splits, parts["train"].row_order)
+    if "test" not in splits:
+        total = sum(map(len, splits.values()))
+        logger.info("Holding out %d of the %d images of %s for testing.", len(test), total, source)
+    return ImageData(source, train, validation, test, class_names)
+
+
+def _number_classes(source: str, parts: dict[str, Part]) -> tuple[str, ...] | None:
+    """Replaces the parts' labels by indices into the sorted class names, which it returns."""
+    spelled = [
+        list(map(str, part.labels.tolist())) for part in parts.values() if part.labels is not None
+    ]
+    names = sorted(set().union(*spelled), key=_numbers_first)
+    if len(spelled) == len(parts) and len(names) > 1:
+        index = {name: i for i, name in enumerate(names)}
+        for part, labels in zip(parts.values(), spelled, strict=True):
+            part.labels = np.array([index[label] for label in labels], np.int64)
+        return tuple(names)
+
+    bare = [name for name, part in parts.items() if part.labels is None]
+    if spelled and bare:
+        logger.warning("Using no labels, because the %s part of %s has none.", bare[0], source)
+    for part in parts.values():
+        part.labels = None
+    return None
+
+
+def _numbers_first(name: str) -> tuple[float, str]:
+    return int(name) if name.removeprefix("-").isdecimal() else np.inf, name
+
+
+def _choose_shape(parts: Collection[Part], max_side: int) -> tuple[int, int, int]:
+    # With nothing readable any size will do: decoding goes on to name the files.
+    sizes = [size for part in parts for size in part.sizes()] or [(max_side, max_side)]
+    return (*pictures.common_size(sizes, max_side), max(part.channels for part in parts))
+
+
+def _checked(shape: tuple[int, int, int]) -> tuple[int, int, int]:
+    if len(shape) != 3 or min(shape) < 1 or shape[2] not in (1, 3):
+        raise UsageError(f"An image shape is (height, width, 1 or 3 channels), not {shape}.")
+    return shape[0], shape[1], shape[2]
+
+
+def store(
+    parts: Sequence[Part], conversion: Conversion, skip_unreadable: bool, drop_colour: bool = False
+) -> list[Split]:
+    """Decodes the parts into one file, and returns a split for each."""
+    images, kept = _decode(parts, conversion, skip_unreadable, drop_colour)
+    splits, start = [], 0
+    for part, positions in zip(parts, kept, strict=True):
+        splits.append(images.subset(start + np.arange(len(positions))))
+        splits[-1].labels = None if part.labels is None else part.labels[positions]
+        start += len(positions)
+    return splits
+
+
+def _decode(
+    parts: Sequence[Part], conversion: Conversion, skip_unreadable: bool, drop_colour: bool = False
+) -> tuple[Split, list[np.ndarray]]:
+    """Every readable image, and for each part the positions of those."""
+    pixels, kept = PixelFile(_checked(conversion.shape), conversion.dtype), []
+    total = sum(len(part.names) for part in parts)
+    with tqdm(desc="Reading images", total=total, disable=None, leave=False, delay=1) as bar:
+        for part in parts:
+            readable = np.zeros(len(part.names), bool)
+            for positions, images in part.chunks(conversion, skip_unreadable):
+                pixels.append(images)
+                readable[positions] = True
+                bar.update(len(images))
+            kept.append(np.flatnonzero(readable))
+    if drop_colour and pixels.shape[3] == 3 and all(map(pictures.are_grey, pixels.chunks())):
+        colour, pixels = pixels, PixelFile((*pixels.shape[1:3], 1))
+        for images in colour.chunks():
+            pixels.append(pictures.with_channels(images, 1))
+
+    names = [part.names[i] for part, rows in zip(parts, kept, strict=True) for i in rows.tolist()]
+    originals = None if isinstance(conversion, Stretch) else partial(_read_again, parts, kept)
+    return Split(pixels, np.arange(len(names)), names, None, originals), kept
+
+
+def _read_again(
+    parts: Sequence[Part], kept: Sequence[np.ndarray], rows: np.ndarray
+) -> Iterator[Image.Image]:
+    """The pictures at `rows` among those `kept`. One that can no longer be read is blank."""
+    openers: dict[int, tuple[str, Opener]] = {}
+    start = 0
+    for part, positions in zip(parts, kept, strict=True):
+        wanted = {positions[row - start]: row for row in rows if 0 <= row - start < len(positions)}
+        # One pass, since a part may only be readable in order.
+        in_order = enumerate(itertools.islice(part.openers(), max(wanted, default=-1) + 1))
+        openers |= {wanted[i]: (part.names[i], opener) for i, opener in in_order if i in wanted}
+        start += len(positions)
+    for name, opener in map(openers.__getitem__, rows):
+        (picture,) = decode_all([opener], lambda picture: picture)
+        if isinstance(picture, str):
+            logger.warning("Cannot read %s again (%s), so it is shown blank.", name, picture)
+            picture = Image.new("L", (2, 2), "grey")
+        yield picture
+
+
+def check_counts(source: str, splits: Mapping[str, Sized]) -> None:
+    """Raises if a split is empty, or too small to give the missing ones an image each."""
+    for name, split in splits.items():
+        needed = 1 + len(SPLIT_NAMES) - len(splits) if name == "train" else 1
+        if len(split) < needed:
+            where = source if len(splits) == 1 else f"The {name} part of {source}"
+            raise UsageError(
+                f"{where} has {len(split)} readable image(s) and needs at least {needed}, so that "
+                "training, validation and test each get one. Add more images."
+            )

@@ -1,0 +1,127 @@
+"""What every source hands to the loader: named images that are not yet of one shape."""
+
+import abc
+import functools
+import itertools
+import logging
+import os
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import numpy as np
+from PIL import Image
+
+from tf_caps.data.holdout import RowOrder
+from tf_caps.data.images import pictures
+from tf_caps.data.pixel_file import CHUNK
+from tf_caps.errors import UsageError
+
+logger = logging.getLogger(__name__)
+
+Opener = Callable[[], Image.Image]
+# Positions in the part [n], and the images [n,H,W,C] that stand there.
+Chunk = tuple[Sequence[int], np.ndarray]
+Reduced = TypeVar("Reduced")
+
+SAMPLE = 101  # images whose sizes stand for a part
+_THREADS = min(4, os.cpu_count() or 1)  # few, because each may hold a full-sized photo
+
+
+class Part(abc.ABC):
+    """The training, validation or test images of a source.
+
+    Attributes:
+        names: one for each image.
+        labels: one number or string for each image, or None.
+        channels: 1 if the images are known to be grey without a look at them, otherwise 3.
+        row_order: decides how missing splits are cut out.
+    """
+
+    names: Sequence[str]
+    labels: np.ndarray | None
+    channels: int
+    row_order: RowOrder
+
+    @abc.abstractmethod
+    def openers(self) -> Iterator[Opener]:
+        """For each image, a function that decodes it and may be called from any thread."""
+
+    @abc.abstractmethod
+    def chunks(self, conversion: pictures.Conversion, skip_unreadable: bool) -> Iterator[Chunk]:
+        """The images in order, converted."""
+
+    def sample(self) -> Iterable[Opener]:
+        """Openers of up to `SAMPLE` images, spread over the part."""
+        return itertools.islice(self.openers(), 0, None, -(-len(self.names) // SAMPLE))
+
+    def sizes(self) -> list[pictures.Size]:
+        """(H, W) of the readable images of the `sample`."""
+        found = decode_all(self.sample(), lambda picture: np.array(picture.size[::-1]))
+        return [(size[0], size[1]) for size in found if not isinstance(size, str)]
+
+
+class ArrayPart(Part):
+    """uint8 images [n,H,W,C] that are already in memory."""
+
+    row_order = RowOrder.NEIGHBOURS
+
+    def __init__(self, name: str, images: np.ndarray, labels: np.ndarray | None) -> None:
+        self.names = [f"{name}[{row}]" for row in range(len(images))]
+        self.labels = labels
+        self.channels = 1 if images.shape[-1] == 1 else 3
+        self._images = images
+
+    def openers(self) -> Iterator[Opener]:
+        return (functools.partial(pictures.from_array, image) for image in self._images)
+
+    def chunks(self, conversion: pictures.Conversion, skip_unreadable: bool) -> Iterator[Chunk]:
+        for start in range(0, len(self._images), CHUNK):
+            images = conversion.batch(self._images[start : start + CHUNK])
+            yield range(start, start + len(images)), images
+
+
+class EncodedPart(Part):
+    """Images that are decoded one at a time, any of which may prove unreadable."""
+
+    channels = 3
+    row_order = RowOrder.BY_CLASS
+
+    def chunks(self, conversion: pictures.Conversion, skip_unreadable: bool) -> Iterator[Chunk]:
+        openers = self.openers()
+        for start in range(0, len(self.names), CHUNK):
+            results = decode_all(itertools.islice(openers, CHUNK), conversion.picture)
+            images, failures = {}, []
+            for position, result in enumerate(results, start):
+                if isinstance(result, str):
+                    failures.append(f"{self.names[position]} ({result})")
+                else:
+                    images[position] = result
+            if failures and not skip_unreadable:
+                raise UsageError(
+                    f"Cannot read {', '.join(failures[:3])}{' and more' * (len(failures) > 3)}. "
+                    "Replace or remove such files, or pass --skip-unreadable to leave them out."
+                )
+            for failure in failures:
+                logger.warning("Skipped %s.", failure)
+            if images:
+                yield list(images), np.stack(list(images.values()))
+
+
+def decode_all(
+    openers: Iterable[Opener], reduce: Callable[[Image.Image], Reduced]
+) -> list[Reduced | str]:
+    """For each picture, what `reduce` makes of it, or the reason why it is unreadable."""
+
+    def attempt(opener: Opener) -> Reduced | str:
+        try:
+            return reduce(opener())
+        except MemoryError:
+            return "too large for the memory that is free"
+        except Exception as error:  # damaged files make decoders raise errors of any type
+            return getattr(error, "strerror", None) or str(error) or type(error).__name__
+
+    with warnings.catch_warnings(), ThreadPoolExecutor(_THREADS) as pool:
+        warnings.filterwarnings("ignore", module=r"PIL\.")  # they name no file; our errors do
+        return list(pool.map(attempt, openers))

@@ -1,0 +1,3 @@
+"""Random changes to training images."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Convolutions and normalisations."""
+
+__all__: list[str] = []

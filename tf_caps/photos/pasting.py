@@ -1,0 +1,106 @@
+"""Carries an edit of a small aligned face over to the full-sized photo."""
+
+import itertools
+
+import numpy as np
+from PIL import Image
+from scipy import ndimage
+
+from tf_caps.photos.alignment import Square, warp
+
+_FEATHER = 0.1  # of the crop's side
+_SMOOTH_ERROR = 0.03  # of the crop's side: reconstruction error on a larger scale never shows
+_LARGE_CHANGE = (0.02, 0.08)  # detail starts to fade at the first, and may be gone at the second
+_SHARP_CHANGE = (0.015, 0.035)  # the same, for the part of a change that is a pixel or two wide
+_SURVIVING_CONTRAST = (0.4, 0.9)  # detail is gone below the first, and whole above the second
+_FLAT_VARIANCE = 0.01**2
+_TILE = 512  # pixels of the photo that are held as floats at one time, along each side
+
+
+def paste_edit(
+    photo: Image.Image, square: Square, face: np.ndarray, edited: np.ndarray, unedited: np.ndarray
+) -> Image.Image:
+    """An RGB copy of `photo`, with the change from `unedited` to `edited` made inside `square`.
+
+    `face` is the square's content. All three are float32 [size,size,3] in [0, 1]. The result is
+
+        photo + feather * (edited - unedited - fade * (photo - coarse))
+
+    where `coarse` is what the model sees of the photo, so that `photo - coarse` is the detail that
+    it could not edit.
+    """
+    size = len(face)
+    coarse = unedited + _blur(face - unedited, _SMOOTH_ERROR * size)
+    feather, fade = _feather(photo, square, size), _fade(edited, unedited)
+    added = 255 * feather * (edited - unedited + fade * coarse)
+    # Beyond four times the size, the bilinear filter of the warp is as smooth as a bicubic one.
+    side = max(1, min(round(square.side), 4 * size))
+    layers = [
+        Image.fromarray(layer.astype(np.float32)).resize((side, side), Image.Resampling.BICUBIC)
+        for layer in np.moveaxis(np.concatenate([added, feather * fade], axis=-1), -1, 0)
+    ]
+
+    result = photo.convert("RGB")
+    if result.info.get("icc_profile") and result.info["icc_profile"][16:20] != b"RGB ":
+        del result.info["icc_profile"]  # it describes grey or CMYK pixels
+    step = side / square.edge
+    left, top, right, bottom = square.bounds(photo)
+    for x, y in itertools.product(range(left, right, _TILE), range(top, bottom, _TILE)):
+        tile = result.crop((x, y, min(x + _TILE, right), min(y + _TILE, bottom)))
+        origin = (complex(x, y) - square.corner) * step
+        parts = [
+            warp(layer, tile.size, origin, step, Image.Resampling.BILINEAR) for layer in layers
+        ]
+        warped = np.dstack([np.asarray(part) for part in parts])
+        pixels = np.asarray(tile) * (1 - warped[..., 3:]) + warped[..., :3]
+        result.paste(Image.fromarray(np.rint(pixels).clip(0, 255).astype(np.uint8)), (x, y))
+    return result
+
+
+def _fade(edited: np.ndarray, unedited: np.ndarray) -> np.ndarray:
+    """How much of the photo's detail to remove, [size,size,1] in [0, 1].
+
+    Detail goes where a large change replaces what was there, as when glasses come off. It stays
+    where the old pattern survives the change, as when hair takes another colour.
+    """
+    difference = edited - unedited
+    change = np.abs(difference).max(axis=-1, keepdims=True)
+    # The local slope of `edited` against `unedited`, which is 1 where there is no pattern to lose.
+    slope = (_covariance(edited, unedited) + _FLAT_VARIANCE) / (
+        _covariance(unedited, unedited) + _FLAT_VARIANCE
+    )
+    replaced = _ramp(change, *_LARGE_CHANGE) * (1 - _ramp(slope, *_SURVIVING_CONTRAST))
+    # Beside a strong edge that stays, the loss of a thin line hardly lowers the slope.
+    sharpness = np.abs(difference - _blur(difference, 1)).max(axis=-1, keepdims=True)
+    fade = np.maximum(replaced, _ramp(sharpness, *_SHARP_CHANGE))
+    # Widened, because a thin line's detail reaches into the pixels beside it.
+    return _blur(ndimage.maximum_filter(fade, size=(3, 3, 1)), 0.5)
+
+
+def _feather(photo: Image.Image, square: Square, size: int) -> np.ndarray:
+    """[size,size,1], falling from 1 to 0 towards each border beyond which the photo goes on."""
+    half_pixel = 0.5 / square.side
+    steps = np.concatenate([[-half_pixel], (np.arange(size) + 0.5) / size, [1 + half_pixel]])
+    points = square.locate(steps + 1j * steps[:, None])
+    x, y = points.real, points.imag
+    seam = (x > 0) & (x < photo.width) & (y > 0) & (y < photo.height)
+    seam[1:-1, 1:-1] = False
+    if not seam.any():
+        return np.ones((size, size, 1))
+    distance = ndimage.distance_transform_edt(~seam)[1:-1, 1:-1, None]
+    return _ramp(distance, 1, 1 + _FEATHER * size)
+
+
+def _covariance(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """Around each pixel and averaged over the channels, [size,size,1]."""
+    return (_blur(one * other, 1) - _blur(one, 1) * _blur(other, 1)).mean(axis=-1, keepdims=True)
+
+
+def _blur(image: np.ndarray, sigma: float) -> np.ndarray:
+    return ndimage.gaussian_filter(image, (sigma, sigma, 0))
+
+
+def _ramp(values: np.ndarray, low: float, high: float) -> np.ndarray:
+    """0 up to `low` and 1 from `high`, with no kink between."""
+    fraction = np.clip((values - low) / (high - low), 0, 1)
+    return fraction**2 * (3 - 2 * fraction)

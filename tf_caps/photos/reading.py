@@ -1,0 +1,123 @@
+"""Ordinary photos as aligned faces that remember where they came from."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+
+from tf_caps.data.images import sources
+from tf_caps.data.images.parts import EncodedPart, Part, decode_all
+from tf_caps.errors import UsageError
+from tf_caps.photos import alignment, pasting
+from tf_caps.photos.face_finder import FaceFinder, face_finder
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class Photo:
+    """A photo and its aligned `face`, float32 [size,size,3] in [0, 1].
+
+    It holds the photo at full size, so keep the faces of many photos rather than the photos.
+    """
+
+    name: str
+    face: np.ndarray
+    _picture: Image.Image
+    _square: alignment.Square
+
+    def with_face(self, edited: np.ndarray, unedited: np.ndarray) -> Image.Image:
+        """The upright RGB photo at full size, changed as `edited` differs from `unedited`.
+
+        Both are a model's output for `face`, with and without the edit: [size,size,3] in [0, 1].
+        Pixels outside the face's square never change, and none does if the two are equal.
+        """
+        edited, unedited = np.asarray(edited, np.float32), np.asarray(unedited, np.float32)
+        if not edited.shape == unedited.shape == self.face.shape:
+            raise UsageError(
+                f"The edited and unedited faces must have the shape {self.face.shape}, "
+                f"not {edited.shape} and {unedited.shape}."
+            )
+        if not np.isfinite([edited, unedited]).all():
+            raise UsageError(f"The edit of {self.name} holds NaN or infinity. Check the model.")
+        return pasting.paste_edit(self._picture, self._square, self.face, edited, unedited)
+
+
+def read_photos(
+    paths: Sequence[str], size: int, aligned: bool = False, skip_unreadable: bool = False
+) -> Iterator[Photo]:
+    """The photos at `paths`, decoded one at a time, in the order of `load_inputs`.
+
+    Args:
+        paths: image files, folders, zips and .npz files. Arrays always count as aligned.
+        size: the side of each face.
+        aligned: take each photo's centre square instead of looking for a face.
+        skip_unreadable: leave out, with a warning, a photo that is unreadable or shows no face.
+
+    Raises:
+        UsageError: at once for a wrong path or without the extra `faces`; for a photo that is
+            unreadable or shows no face, in its turn; at the end if every photo was left out.
+    """
+    if size < 1:
+        raise UsageError(f"The side of a face must be at least 1, not {size}.")
+    parts = [part for path in paths for part in sources.read_input(path)]
+    searching = not aligned and any(isinstance(part, EncodedPart) for part in parts)
+    return _stream(parts, size, face_finder() if searching else None, skip_unreadable)
+
+
+def _stream(
+    parts: Sequence[Part], size: int, finder: FaceFinder | None, skip_unreadable: bool
+) -> Iterator[Photo]:
+    count = 0
+    for part in parts:
+        for name, picture in _pictures(part, skip_unreadable):
+            if finder and isinstance(part, EncodedPart):
+                square = _largest_face(finder, name, picture, skip_unreadable)
+            else:
+                square = alignment.centre_square(picture)
+            if square:
+                count += 1
+                face = alignment.cut(picture, square, size).astype(np.float32) / 255
+                yield Photo(name, face, picture, square)
+    if not count:
+        raise UsageError("No photo could be used. Give readable photos that each show a face.")
+
+
+def _pictures(part: Part, skip_unreadable: bool) -> Iterator[tuple[str, Image.Image]]:
+    """The name and the full-sized picture of each readable image."""
+    for name, opener in zip(part.names, part.openers(), strict=True):
+        (result,) = decode_all([opener], _loaded)
+        if not isinstance(result, str):
+            yield name, result
+        elif skip_unreadable:
+            logger.warning("Skipped %s (%s).", name, result)
+        else:
+            raise UsageError(
+                f"Cannot read {name} ({result}). Replace or remove it, or pass --skip-unreadable "
+                "to leave it out."
+            )
+
+
+def _loaded(picture: Image.Image) -> Image.Image:
+    picture.load()  # Pillow is lazy, and a file that is cut short must fail while it is read
+    return picture
+
+
+def _largest_face(
+    finder: FaceFinder, name: str, picture: Image.Image, skip_unreadable: bool
+) -> alignment.Square | None:
+    faces = finder.find(picture)
+    if len(faces) > 1:
+        logger.warning("Found %d faces in %s, and took the largest.", len(faces), name)
+    if faces:
+        return alignment.square_around(faces[0])
+    if not skip_unreadable:
+        raise UsageError(
+            f"No face was found in {name}. Give an upright photo that shows both eyes, or pass "
+            "--skip-unreadable to leave it out. If it is an aligned face already, pass --aligned "
+            "(in predict, --set aligned=true)."
+        )
+    logger.warning("Skipped %s (no face was found).", name)
+    return None

@@ -1,0 +1,105 @@
+"""config.json: all that decides what a training does."""
+
+import dataclasses
+import json
+import platform
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib import metadata
+from pathlib import Path
+from typing import Any, Self
+
+import keras
+import tensorflow as tf
+
+import tf_caps
+from tf_caps.errors import UsageError
+from tf_caps.models import get_family
+from tf_caps.models.config import Config
+from tf_caps.models.family import Family
+from tf_caps.models.settings import typed_settings
+
+FORMAT_VERSION = 2
+SPLITS = ("test", "validation")
+
+#: The keys of config.json that are not settings of the model.
+RESERVED_KEYS = ("format_version", "model", "run", "versions")
+
+
+@dataclass(frozen=True)
+class Options:
+    """Choices about a training that are no part of the model's config."""
+
+    preset: str = "quick"
+    split: str = "test"
+    skip_unreadable: bool = False
+    init: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.split not in SPLITS:
+            raise UsageError(f"There is no split {self.split!r}. Choose test or validation.")
+
+
+@dataclass(frozen=True)
+class Record:
+    """The name of a model, its config and the options of its training."""
+
+    model: str
+    config: Config
+    options: Options
+
+    @property
+    def family(self) -> Family[Any, Any, Any]:
+        return get_family(self.model)
+
+    @property
+    def data_has_moved(self) -> bool:
+        path = Path(self.config.data)
+        return path.is_absolute() and not path.exists()
+
+    def require_data(self) -> None:
+        if self.data_has_moved:
+            place = self.config.data
+            raise UsageError(f"The run's data is no longer at {place}. Give it with --data.")
+
+    def to_json(self) -> str:
+        table = {
+            "format_version": FORMAT_VERSION,
+            "model": self.model,
+            **dataclasses.asdict(self.config),
+            "run": dataclasses.asdict(self.options),
+            "versions": _versions(),
+        }
+        return json.dumps(table, indent=2) + "\n"
+
+    @classmethod
+    def from_table(cls, table: Mapping[str, Any]) -> Self:
+        """The inverse of `to_json`, once parsed."""
+        model, options = table.get("model"), table.get("run", {})
+        if not ("format_version" in table and isinstance(model, str) and isinstance(options, dict)):
+            raise UsageError("It was not written by tf_caps. Give a folder made by `train`.")
+        if table["format_version"] not in range(1, FORMAT_VERSION + 1):
+            raise UsageError(
+                f"It has format {table['format_version']}, and tf_caps {tf_caps.__version__} "
+                f"reads formats 1 to {FORMAT_VERSION}. Upgrade tf_caps."
+            )
+        config_type = type(get_family(model).presets["quick"])
+        settings = {key: value for key, value in table.items() if key not in RESERVED_KEYS}
+        config = config_type(**typed_settings(config_type, settings))
+        return cls(model, config, Options(**typed_settings(Options, options)))
+
+
+def absolute_if_path(name_or_path: str) -> str:
+    """Makes a path hold in any working directory, and leaves a name as it is."""
+    path = Path(name_or_path).expanduser()
+    return str(path.resolve()) if name_or_path and path.exists() else name_or_path
+
+
+def _versions() -> dict[str, str]:
+    return {
+        "tf_caps": tf_caps.__version__,
+        "python": platform.python_version(),
+        "tensorflow": tf.__version__,
+        "keras": keras.__version__,
+        **{name: metadata.version(name) for name in ("tensorflow-probability", "numpy")},
+    }

@@ -1,0 +1,7 @@
+"""What is done with a finished run."""
+
+from tf_caps.tasks.editing import edit
+from tf_caps.tasks.predicting import predict
+from tf_caps.tasks.scoring import evaluate, visualize
+
+__all__ = ["edit", "evaluate", "predict", "visualize"]
