@@ -8,9 +8,11 @@ import numpy as np
 import tensorflow as tf
 from scipy.ndimage import affine_transform
 
+from experiments.shapes import draw_shapes
 from tf_caps.data import ImageData, Split
 from tf_caps.data.constellations import SceneData, draw_scenes, load_scenes
 from tf_caps.evaluation.clustering import Labelled, lin_match
+from tf_caps.models import get_family
 from tf_caps.models.base import Tensors
 from tf_caps.models.inference import collect, sample
 from tf_caps.models.scae import StackedCapsuleAutoencoder
@@ -48,6 +50,20 @@ class Jitter:
         with tempfile.TemporaryDirectory() as folder:
             np.savez(file := Path(folder) / "scenes.npz", **moved._asdict())
             return load_scenes(str(file))
+
+
+@dataclass(frozen=True)
+class Shapes:
+    """Puts 2,000 synthetic filled shapes in place of the data, framed as `gcae` frames them."""
+
+    colour: bool
+
+    def __call__(self, _: ImageData) -> ImageData:
+        images, labels = draw_shapes(2000, self.colour)
+        with tempfile.TemporaryDirectory() as folder:
+            np.savez(file := Path(folder) / "shapes.npz", x_train=images, y_train=labels)
+            family = get_family("gcae")
+            return family.load_data(replace(family.presets["quick"], data=str(file)))
 
 
 def unseen_views(images: Split, margin: int = 12) -> Split:

@@ -15,7 +15,7 @@ class Row:
     """One training.
 
     Attributes:
-        data: as for train.py, or a flag of reproduce.py. None is the preset's.
+        data: as for train.py, or starting with a flag of reproduce.py. None is the preset's.
         condition: makes the data harder, once it is loaded. Its `repr` must tell it from others.
     """
 
@@ -27,8 +27,8 @@ class Row:
 
     def record(self, model: str, sources: Mapping[str, str], split: str = "test") -> Record:
         config = replace(get_family(model).presets[self.preset], **self.settings)
-        data = self.data or config.data
-        config = replace(config, data=sources.get(data, data))
+        source, slash, rest = (self.data or config.data).partition("/")
+        config = replace(config, data=sources.get(source, source) + slash + rest)
         return Record(model, config, Options(self.preset, split))
 
     def with_seeds(self, count: int) -> list["Row"]:

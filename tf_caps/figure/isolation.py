@@ -59,20 +59,25 @@ class Framing:
 
     def isolate(self, pictures: tf.Tensor) -> Isolated:
         """Finds the figure in `pictures` [B,h,w,1 or 3] of any size, uint8 or floats in [0, 1]."""
-        pictures = tf.convert_to_tensor(pictures)
-        if pictures.shape.rank != 4 or pictures.shape[3] not in (1, 3, None):
-            raise UsageError(
-                f"Pictures must have shape [batch, height, width, 1 or 3], not {pictures.shape}."
-            )
-        if pictures.dtype.is_integer and pictures.dtype != tf.uint8:
-            raise UsageError(f"Pictures must be uint8 or floats, not {pictures.dtype.name}.")
-        pictures = tf.cast(pictures, tf.float32) / (255 if pictures.dtype == tf.uint8 else 1)
+        pictures = as_floats(pictures)
         if tf.executing_eagerly():
             return _traced(self, pictures.shape[3])(pictures)
         return _isolate(self, pictures)
 
     def view(self, pictures: tf.Tensor) -> tf.Tensor:
         return self.isolate(pictures).view
+
+
+def as_floats(pictures: tf.Tensor) -> tf.Tensor:
+    """Checks `pictures` [B,h,w,1 or 3], and brings uint8 ones into [0, 1]."""
+    pictures = tf.convert_to_tensor(pictures)
+    if pictures.shape.rank != 4 or pictures.shape[3] not in (1, 3, None):
+        raise UsageError(
+            f"Pictures must have shape [batch, height, width, 1 or 3], not {pictures.shape}."
+        )
+    if pictures.dtype.is_integer and pictures.dtype != tf.uint8:
+        raise UsageError(f"Pictures must be uint8 or floats, not {pictures.dtype.name}.")
+    return tf.cast(pictures, tf.float32) / (255 if pictures.dtype == tf.uint8 else 1)
 
 
 @functools.cache

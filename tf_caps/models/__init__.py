@@ -15,6 +15,7 @@ __all__ = ["MODEL_NAMES", "get_family"]
 _FAMILIES = {
     "scae": "tf_caps.models.scae.family:ScaeFamily",
     "pcae": "tf_caps.models.scae.family:PcaeFamily",
+    "gcae": "tf_caps.models.gcae.family:GcaeFamily",
     "transforming_ae": "tf_caps.models.transforming_ae.family:TransformingFamily",
     "ccae": "tf_caps.models.ccae.family:CcaeFamily",
     "fae_gan": "tf_caps.models.fae_gan.family:EditorFamily",

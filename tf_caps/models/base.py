@@ -1,6 +1,8 @@
 """The Keras model that every family's model extends."""
 
+from collections.abc import Mapping
 from dataclasses import asdict
+from types import MappingProxyType
 from typing import Any, ClassVar, Generic, Self, TypeVar, cast
 
 import keras
@@ -23,6 +25,8 @@ class ConfiguredModel(keras.Model, Generic[ConfigT]):
     """
 
     config_type: ClassVar[type[Any]]
+    #: From the names.csv of the run that the model was loaded from.
+    cluster_names: Mapping[int, str] = MappingProxyType({})
 
     def __init__(self, config: ConfigT, **kwargs: Any) -> None:
         super().__init__(**kwargs)

@@ -8,6 +8,7 @@ import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any, Self
 
 import filelock
@@ -16,6 +17,7 @@ from tf_caps.errors import TrainingError, UsageError
 from tf_caps.models.base import ConfiguredModel
 from tf_caps.models.family import Metrics
 from tf_caps.runs.files import StrPath, remove_partial_files, write_atomically
+from tf_caps.runs.names import read_names
 from tf_caps.runs.record import FORMAT_VERSION, Record
 from tf_caps.runs.settings import read_settings
 
@@ -91,6 +93,7 @@ class Run:
                 f"{file} is damaged or does not match {CONFIG}. Copy the run again, or delete "
                 "that file and rebuild it from the last checkpoint with `train --resume`."
             ) from error
+        model.cluster_names = MappingProxyType(read_names(self.path))
         return model
 
     def upgrade_record(self) -> None:

@@ -19,6 +19,8 @@ from tf_caps.errors import UsageError
 
 logger = logging.getLogger(__name__)
 
+_NONE_READ = "No input image could be read. Give image files, folders or an .npz."
+
 
 def load_images(
     source: str,
@@ -58,8 +60,20 @@ def converted_inputs(paths: Sequence[str], conversion: Conversion, skip_unreadab
     parts = [part for path in paths for part in sources.read_input(path)]
     images, _ = _decode(parts, conversion, skip_unreadable)
     if not len(images):
-        raise UsageError("No input image could be read. Give image files, folders or an .npz.")
+        raise UsageError(_NONE_READ)
     return images
+
+
+def read_pictures(paths: Sequence[str], skip_unreadable: bool) -> Iterator[tuple[str, np.ndarray]]:
+    """As `load_inputs`, but one name and picture at a time, at the picture's own size."""
+    parts, is_empty = [part for path in paths for part in sources.read_input(path)], True
+    total = sum(len(part.names) for part in parts)
+    named = ((part.names[i], each) for part in parts for i, each in part.whole_pictures(skip_unreadable))
+    for pair in tqdm(named, total=total, unit="picture", disable=None, leave=False, delay=1):
+        is_empty = False
+        yield pair
+    if is_empty:
+        raise UsageError(_NONE_READ)
 
 
 def read_parts(source: str, max_side: int) -> dict[str, Part]:

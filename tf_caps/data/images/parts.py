@@ -52,6 +52,13 @@ class Part(abc.ABC):
     def chunks(self, conversion: pictures.Conversion, skip_unreadable: bool) -> Iterator[Chunk]:
         """The images in order, converted."""
 
+    def whole_pictures(self, skip_unreadable: bool) -> Iterator[tuple[int, np.ndarray]]:
+        """The position and the uint8 pixels [h,w] or [h,w,3] of each image, at its own size."""
+        openers = self.openers()
+        for start in range(0, len(self.names), _THREADS):
+            results = decode_all(itertools.islice(openers, _THREADS), np.asarray)
+            yield from self._readable(results, start, skip_unreadable).items()
+
     def sample(self) -> Iterable[Opener]:
         """Openers of up to `SAMPLE` images, spread over the part."""
         return itertools.islice(self.openers(), 0, None, -(-len(self.names) // SAMPLE))
@@ -60,6 +67,24 @@ class Part(abc.ABC):
         """(H, W) of the readable images of the `sample`."""
         found = decode_all(self.sample(), lambda picture: np.array(picture.size[::-1]))
         return [(size[0], size[1]) for size in found if not isinstance(size, str)]
+
+    def _readable(
+        self, results: Sequence[np.ndarray | str], start: int, skip_unreadable: bool
+    ) -> dict[int, np.ndarray]:
+        images, failures = {}, []
+        for position, result in enumerate(results, start):
+            if isinstance(result, str):
+                failures.append(f"{self.names[position]} ({result})")
+            else:
+                images[position] = result
+        if failures and not skip_unreadable:
+            raise UsageError(
+                f"Cannot read {', '.join(failures[:3])}{' and more' * (len(failures) > 3)}. "
+                "Replace or remove such files, or pass --skip-unreadable to leave them out."
+            )
+        for failure in failures:
+            logger.warning("Skipped %s.", failure)
+        return images
 
 
 class ArrayPart(Part):
@@ -92,19 +117,7 @@ class EncodedPart(Part):
         openers = self.openers()
         for start in range(0, len(self.names), CHUNK):
             results = decode_all(itertools.islice(openers, CHUNK), conversion.picture)
-            images, failures = {}, []
-            for position, result in enumerate(results, start):
-                if isinstance(result, str):
-                    failures.append(f"{self.names[position]} ({result})")
-                else:
-                    images[position] = result
-            if failures and not skip_unreadable:
-                raise UsageError(
-                    f"Cannot read {', '.join(failures[:3])}{' and more' * (len(failures) > 3)}. "
-                    "Replace or remove such files, or pass --skip-unreadable to leave them out."
-                )
-            for failure in failures:
-                logger.warning("Skipped %s.", failure)
+            images = self._readable(results, start, skip_unreadable)
             if images:
                 yield list(images), np.stack(list(images.values()))
 

@@ -13,6 +13,7 @@ from tf_caps.models.scae.evaluation import placed, warnings_about
 from tf_caps.models.scae.model import StackedCapsuleAutoencoder
 from tf_caps.models.scae.pcae import PartAutoencoder
 from tf_caps.report import Picture, Report, framed
+from tf_caps.report.clusters import confusion
 from tf_caps.report.content import score_rows, split_in_words
 
 _MOST_IMAGES = 10_000
@@ -64,9 +65,7 @@ def object_report(
     else:
         classes = data.class_names
         pictures.append(cluster_figures.presence_map(presence, images.labels, classes))
-        pictures.append(
-            cluster_figures.confusion(clusters, images.labels, config.num_clusters, classes)
-        )
+        pictures.append(confusion(clusters, images.labels, config.num_clusters, classes))
         result = (
             f"{metrics['lin_match']:.1%} of the images fall in the cluster of their class "
             f"(k-means on pixels: {metrics['pixel_lin_match']:.1%})"
