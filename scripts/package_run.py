@@ -1,6 +1,7 @@
 """Copies a finished run into tf_caps/pretrained, where every command finds it by name.
 
 If it replaces an SCAE, each cluster takes the number of the old one that held most of its images.
+A gcae on labelled data gets a names.csv, with the class that is matched to each cluster.
 """
 
 import argparse
@@ -8,11 +9,15 @@ import json
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from tf_caps.data import Split, load_images
 from tf_caps.evaluation.clustering import contingency, match_clusters
+from tf_caps.models.gcae import GenerativeCapsuleAutoencoder
+from tf_caps.models.gcae.evaluation import classes_of
 from tf_caps.models.inference import collect, sample
 from tf_caps.models.scae import StackedCapsuleAutoencoder
+from tf_caps.runs.names import NAMES
 from tf_caps.runs.run import CONFIG, METRICS, MODEL, PRETRAINED, Run
 
 _COMPARED_ON = 2000
@@ -35,6 +40,11 @@ def main() -> None:
         model.cluster_centers.assign(model.cluster_centers.numpy()[order])
         metrics["cluster_sizes"] = np.take(metrics["cluster_sizes"], order).tolist()
     folder.mkdir(parents=True, exist_ok=True)
+    if isinstance(model, GenerativeCapsuleAutoencoder):
+        data = record.family.load_data(run.record.config)
+        if classes := data.class_names:
+            names = np.append(classes, "")[classes_of(model, data.train)]
+            pd.Series(names, name="name").to_csv(folder / NAMES, index_label="cluster")
     model.save(folder / MODEL)
     (folder / CONFIG).write_text(record.to_json())
     (folder / METRICS).write_text(json.dumps(metrics, indent=2) + "\n")

@@ -91,7 +91,7 @@ def check_flags(script, flags):
         preset = {"preset": given.preset or "quick"}
         Request(given.model, None, options.settings(given), preset).new_record()
     elif script == "predict" and given.set:
-        family = get_family(Path(given.run).name)
+        family = get_family(Path(given.run).name.removesuffix("-mnist"))
         family.predict_settings(**typed_settings(family.predict_settings, options.settings(given)))
 
 
@@ -99,5 +99,5 @@ def check_flags(script, flags):
 def test_every_setting_is_explained(model):
     name = {"pcae": "scae"}.get(model, model).replace("_", "-")
     text = "".join(page.read_text() for page in PAGES if page.stem in (name, f"{name}-config"))
-    config = get_family(model).presets["paper"]
+    config = get_family(model).presets["quick"]
     assert [field.name for field in fields(config) if f"`{field.name}`" not in text] == []

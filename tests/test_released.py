@@ -7,7 +7,6 @@ from support import surface
 from support.store_runs import STORED
 
 import tf_caps
-from tf_caps.models import MODEL_NAMES
 
 
 def test_every_module_name_and_argument_is_there():
@@ -22,10 +21,10 @@ def test_every_flag_preset_and_key_is_there(kind, today):
     assert released and sorted(released - set(today())) == []
 
 
-@pytest.mark.parametrize("name", MODEL_NAMES)
+@pytest.mark.parametrize("name", sorted({line.split()[1] for line in surface.released("export")}))
 def test_an_export_keeps_its_inputs_and_outputs(name):
     released = surface.released(f"export {name}")
-    today = surface.exports(name, tf_caps.load(STORED / "format-1" / name))
+    today = surface.exports(name, tf_caps.load(min(STORED.glob(f"*/{name}"))))
     assert released and sorted(released - set(today)) == []
 
 

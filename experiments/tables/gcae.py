@@ -14,7 +14,7 @@ _ALPHABETS = {"Balinese": 24, "Early_Aramaic": 22, "Greek": 24, "Korean": 40, "L
 _COLUMNS = ("steps", "cpu_seconds", "lin_match", "start", "pixel_lin_match", "reconstruction_mse")
 
 
-def _start(model: Any, data: Any, _: Scores) -> Scores:
+def _start(model: Any, data: Any, scores: Scores) -> Scores:
     """The accuracy of the first kinds, on the training views that they are given to."""
     count, labels = model.config.num_clusters, data.train.labels
     kinds, _ = partition(descriptors(data.train), count, model.config.seed)

@@ -93,6 +93,9 @@ def _of_faces(name, settings):
 MODELS = {
     "PartAutoencoder": _of_images("pcae", _PART_STAGE),
     "StackedCapsuleAutoencoder": _of_images("scae", TINY_PAIRED_SCAE | {"batch_size": 8}),
+    "GenerativeCapsuleAutoencoder": _of_images(
+        "gcae", {"num_clusters": 3, "num_parts": 2, "code_size": 2, "refine_steps": 0}
+    ),
     "TransformingAutoencoder": _of_images(
         "transforming_ae", {"num_capsules": 3, "recognition_units": 4, "generation_units": 5}
     ),

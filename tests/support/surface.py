@@ -115,6 +115,6 @@ def exports(name, model):
 if __name__ == "__main__":
     lines = [*names(module_names()), *flags(), *keys()]
     for name in MODEL_NAMES:
-        lines += exports(name, tf_caps.load(TESTS / "stored_runs/format-1" / name))
+        lines += exports(name, tf_caps.load(min(TESTS.glob(f"stored_runs/*/{name}"))))
     known = set((TESTS / "released.txt").read_text().splitlines())
     sys.stdout.writelines(f"{line}\n" for line in lines if line not in known)

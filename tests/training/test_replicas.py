@@ -16,7 +16,9 @@ SCAE = TINY_PAIRED_SCAE | {f"{term}_weight": 10.0 for term in WHOLE_BATCH_TERMS}
 SCAE |= {"part_noise": 2.0, "object_noise": 2.0}
 # Adam would hide a doubled gradient, and blow the rounding of a vanishing one up to a full step.
 SCAE |= {"optimizer": "rmsprop", "learning_rate": 1e-3}
-TRAININGS = {"toy": {}, "scae": SCAE}
+GCAE = {"steps": 3, "batch_size": 8, "num_clusters": 3, "num_parts": 2, "contrast_weight": 1.0}
+GCAE |= {"ground": "scene", "optimizer": "rmsprop", "learning_rate": 1e-3}
+TRAININGS = {"toy": {}, "scae": SCAE, "gcae": GCAE}
 
 
 @pytest.fixture(scope="module")

@@ -12,4 +12,6 @@ SECTIONS = {
     "scaling": "tf_caps.benchmark.renderer:scaling",
     "step": "tf_caps.benchmark.scae_step:measure",
     "capsule_loop": "tf_caps.benchmark.capsule_loop:measure",
+    "gcae": "tf_caps.benchmark.explaining:digits",
+    "scenes": "tf_caps.benchmark.explaining:scenes",
 }

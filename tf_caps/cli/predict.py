@@ -8,7 +8,13 @@ from tf_caps.cli import options
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_run(parser)
     parser.add_argument("inputs", nargs="+", metavar="INPUT", help="images, folders, zips or .npz")
-    parser.add_argument("--output", required=True, metavar="FILE.csv", help="the table to write")
+    parser.add_argument(
+        "--output",
+        required=True,
+        metavar="FILE.csv",
+        help="the table to write; gcae also writes COCO's .json",
+    )
+    parser.add_argument("--overlay", metavar="DIR", help="for pictures with gcae's objects on them")
     parser.add_argument(
         "--invert",
         action="store_true",
@@ -28,5 +34,6 @@ def run(arguments: argparse.Namespace) -> None:
         arguments.skip_unreadable,
         arguments.invert,
         options.settings(arguments),
+        arguments.overlay,
     )
     print(f"Wrote {rows:,} row{'s' * (rows != 1)} to {arguments.output}.")

@@ -6,9 +6,10 @@ from typing import TypeVar
 import numpy as np
 
 from tf_caps.data.faces.labelled import Faces
+from tf_caps.data.scenes.pictures import Scenes
 from tf_caps.data.split import Split
 
-Rows = TypeVar("Rows", Split, Faces)
+Rows = TypeVar("Rows", Split, Faces, Scenes)
 
 _MAX_VALIDATION = 5000
 _BLOCK_ROWS = 25

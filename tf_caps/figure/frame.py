@@ -8,7 +8,7 @@ import tensorflow as tf
 from tf_caps.figure.sampling import Grid
 
 # In its frame, a figure's larger deviation is this share of the side, as MNIST's digits' is.
-_SPREAD = 5.9 / 28
+SPREAD = 5.9 / 28
 # Ink fades out of the figure between these many deviations from its centre.
 _NEAR, _FAR = 2.8, 3.6
 
@@ -20,7 +20,7 @@ class Moments(NamedTuple):
     deviation: tf.Tensor
     covariance: tf.Tensor
 
-    def framing(self, size: tuple[int, int], spread: float = _SPREAD) -> Grid:
+    def framing(self, size: tuple[int, int], spread: float = SPREAD) -> Grid:
         """The grid of `size`, with square cells, that the ink fills to its usual extent."""
         step = tf.reduce_max(
             self.deviation / (spread * np.array(size, "float32")), 1, keepdims=True
@@ -54,7 +54,7 @@ def moments(ink: tf.Tensor, grid: Grid, rounds: int) -> Moments:
     products = (y - centre[:, :1])[..., None] * (x - centre[:, 1:])[:, None]
     covariance = tf.reduce_sum(kept * products, [1, 2]) / (tf.reduce_sum(kept, [1, 2]) + 1e-20)
     is_blank = tf.reduce_sum(ink, [1, 2])[:, None] <= 0
-    filling = _SPREAD * grid.step * np.array(grid.size, "float32")
+    filling = SPREAD * grid.step * np.array(grid.size, "float32")
     deviation = tf.where(is_blank, filling, tf.maximum(deviation, grid.step / 2))
     return Moments(grid.centre + centre, deviation, covariance[:, None])
 

@@ -38,7 +38,7 @@ class Config:
     #: The keys that a training fills in from its data.
     from_data: ClassVar[tuple[str, ...]] = ()
     #: Keys with a value that leaves the choice to the data. A run stores what was chosen.
-    left_to_data: ClassVar[tuple[tuple[str, str], ...]] = ()
+    left_to_data: ClassVar[tuple[tuple[str, object], ...]] = ()
     #: The keys that change what weights mean, even where their shapes stay.
     reinterpreting: ClassVar[tuple[str, ...]] = ()
     #: The keys that may hold a path, which a run stores as an absolute one.

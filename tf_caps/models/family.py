@@ -61,6 +61,7 @@ class PredictRequest:
         output: the CSV file, which the caller writes. A family may write other files beside it.
         invert: the pictures are dark on light and the model's were light on dark, or the reverse.
         settings: keyword arguments for the family's `predict_settings`, checked and typed.
+        overlay: a folder for the pictures with their objects drawn on them.
     """
 
     inputs: Sequence[str]
@@ -68,6 +69,7 @@ class PredictRequest:
     skip_unreadable: bool = False
     invert: bool = False
     settings: Mapping[str, Any] = field(default_factory=dict)
+    overlay: Path | None = None
 
     def image_batches(
         self, shape: tuple[int, int, int], batch_size: int = 256
@@ -130,6 +132,8 @@ class Family(ABC, Generic[ConfigT, DataT, ModelT]):
     model_type: type[ModelT]
     #: The dataclass whose fields, all with defaults, are the keys of `predict --set`.
     predict_settings: type[Any] = NoSettings
+    #: Whether it has `coco`, and heeds the `overlay` of a request.
+    locates_objects = False
 
     @abstractmethod
     def load_data(self, config: ConfigT, skip_unreadable: bool = False) -> DataT:
@@ -159,6 +163,10 @@ class Family(ABC, Generic[ConfigT, DataT, ModelT]):
     @abstractmethod
     def predict(self, model: ModelT, request: PredictRequest) -> Iterator[pd.DataFrame]:
         """Consecutive pieces of a table with a row for each input."""
+
+    def coco(self, model: ModelT, request: PredictRequest) -> dict[str, Any]:
+        """The objects in the inputs, as a data set in COCO's JSON."""
+        raise NotImplementedError
 
     def edit(self, model: ModelT, request: EditRequest) -> Iterator[EditedPicture]:
         """The pictures that `edit` writes."""

@@ -15,7 +15,7 @@ from tf_caps.models.family import ImageFamily, ModelT
 class FigureConfig(ImageConfig):
     """docs/pictures.md explains both keys. A model whose `ground` is still `auto` sees scenes."""
 
-    left_to_data: ClassVar[tuple[tuple[str, str], ...]] = (("ground", "auto"),)
+    left_to_data: ClassVar[tuple[tuple[str, object], ...]] = (("ground", "auto"),)
     reinterpreting: ClassVar[tuple[str, ...]] = ("ground", "deslant")
 
     ground: Ground = "scene"

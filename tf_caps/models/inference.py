@@ -1,6 +1,8 @@
 """Runs functions of images over a whole split."""
 
+import functools
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -12,6 +14,27 @@ ImageFunction = Callable[[tf.Tensor], dict[str, tf.Tensor]]
 
 _PIXELS_PER_BATCH = 200_000
 _THUMBNAIL_SIDE = 32
+
+
+class Traces:
+    """Keeps a model's traced methods where TensorFlow will not find and export them."""
+
+    _ROWS = 128
+
+    def __init__(self) -> None:
+        self.of = functools.cache(self._trace)
+
+    def in_batches(self, method: Any, arrays: Sequence[Any], settings: tuple[Any, ...]) -> Any:
+        """`method(*arrays, *settings)` as arrays, a few rows at a time."""
+        specs = tuple(tf.TensorSpec([None, *each.shape[1:]], each.dtype) for each in arrays)
+        traced, starts = self.of(method, specs, settings), range(0, len(arrays[0]), self._ROWS)
+        pieces = [traced(*(each[at : at + self._ROWS] for each in arrays)) for at in starts]
+        return tf.nest.map_structure(lambda *parts: np.concatenate(parts), *pieces)
+
+    @staticmethod
+    def _trace(method: Any, specs: tuple[tf.TensorSpec, ...], settings: tuple[Any, ...]) -> Any:
+        function = tf.function(lambda *tensors: method(*tensors, *settings), autograph=False)
+        return function.get_concrete_function(*specs)
 
 
 def in_batches(function: ImageFunction, images: Split) -> Iterator[Arrays]:

@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-import pandas as pd
-
+from tf_caps.data.tables.sheets import read_cells
 from tf_caps.errors import UsageError
 
 NAMES = "names.csv"
@@ -14,15 +13,16 @@ def read_names(folder: Path) -> dict[int, str]:
     file = folder / NAMES
     if not file.is_file():
         return {}
-    try:
-        table = pd.read_csv(
-            file, sep=None, engine="python", dtype=str, encoding="utf-8-sig", na_filter=False
-        )
-        table = table.rename(columns=lambda name: name.strip().lower())
-        table = table[table["cluster"] != ""]
-        return dict(zip(table["cluster"].astype(int), table["name"], strict=True))
-    except Exception as error:  # pandas, csv and the codec each raise their own kinds
-        raise UsageError(
-            f"Cannot read {file} ({error}). Save it as a CSV file in UTF-8 with the columns "
-            "cluster and name."
-        ) from error
+    rows = read_cells(str(file), lambda _: file.read_bytes()).to_numpy().tolist()
+    header, *rows = [row for row in rows if any(row[1:]) or row[0].isdecimal()] or [[]]
+    header = [cell.lower() for cell in header]
+    if not {"cluster", "name"} <= set(header):
+        raise UsageError(f"{file} needs the columns cluster and name. Mend or remove it.")
+    names: dict[int, str] = {}
+    for row in rows:
+        cluster, name = row[header.index("cluster")], row[header.index("name")]
+        if not cluster.isdecimal() or names.setdefault(int(cluster), name) != name:
+            raise UsageError(
+                f"{file} has {cluster!r} as a cluster, which is no number or has two names."
+            )
+    return names

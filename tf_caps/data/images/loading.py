@@ -68,7 +68,9 @@ def read_pictures(paths: Sequence[str], skip_unreadable: bool) -> Iterator[tuple
     """As `load_inputs`, but one name and picture at a time, at the picture's own size."""
     parts, is_empty = [part for path in paths for part in sources.read_input(path)], True
     total = sum(len(part.names) for part in parts)
-    named = ((part.names[i], each) for part in parts for i, each in part.whole_pictures(skip_unreadable))
+    named = (
+        (part.names[i], each) for part in parts for i, each in part.whole_pictures(skip_unreadable)
+    )
     for pair in tqdm(named, total=total, unit="picture", disable=None, leave=False, delay=1):
         is_empty = False
         yield pair

@@ -22,8 +22,9 @@ POSE_UNIT = 0.15
 
 _TEMPLATE_SIDE, _HIDDEN = 9, 64
 _GROUND_LOGIT = -2.0
-# The weight of a white part that spans the view. It takes ink that belongs to no object.
-_SPECKS = 0.004
+# The weight of a white part that spans the view. It takes ink that belongs to no object, of which
+# there is more around an object of a scene.
+_SPECKS, _SPECKS_IN_A_CROWD = 0.004, 0.04
 # Templates are stored this many times smaller, so that Adam moves them that much faster.
 _TEMPLATE_GAIN = 10.0
 # How far a code moves a part's log-scales, angle, shear, shift and presence.
@@ -47,9 +48,10 @@ class Chosen(NamedTuple):
     log_share: tf.Tensor  # [N]
     templates: tf.Tensor  # [M,h,w,1]
     opacity: tf.Tensor  # [M,h,w]
+    tint_reach: tf.Tensor  # []
 
     def frozen(self) -> Self:
-        return self._make(map(tf.stop_gradient, self))
+        return type(self)(*map(tf.stop_gradient, self))
 
     def place(self, latents: tf.Tensor) -> Placed:
         """Where the parts lie, for `latents` [N,L]."""
@@ -57,10 +59,10 @@ class Chosen(NamedTuple):
         code, pose, tint = tf.split(latents, [self.hidden.shape[1] - 1, 6, channels], 1)
         hidden = tf.tanh(tf.pad(code, [[0, 0], [0, 1]], constant_values=1)[:, None] @ self.hidden)
         bends = tf.reshape(hidden @ self.output, [-1, *self.homes.shape[1:]])
-        raw = self.homes + bends * np.float32([*_REACH, *[1] * channels])
+        raw = self.homes + bends * tf.constant([*_REACH, *[1.0] * channels])
         layout, presence, color = tf.split(raw, [6, 1, channels], 2)
         poses = compose(affine(POSE_UNIT * pose[:, None]), affine(layout))
-        colors = tf.sigmoid(3 + color + 2 * tint[:, None])
+        colors = tf.sigmoid(3 + color + self.tint_reach * tint[:, None])
         return Placed(as_matrices(poses.vector()), tf.sigmoid(2 + presence[..., 0]), colors)
 
     def mixture(self, parts: Placed, size: Sequence[int], specks: bool = True) -> TemplateMixture:
@@ -72,7 +74,7 @@ class Chosen(NamedTuple):
             templates, opacity = (_and_one(each, 0, 1.0) for each in (templates, opacity))
             parts = Placed(
                 _and_one(parts.poses, -3, 1.1 * np.eye(2, 3, dtype="float32")),
-                _and_one(parts.presence, -1, _SPECKS),
+                _and_one(parts.presence, -1, _SPECKS if objects == 1 else _SPECKS_IN_A_CROWD),
                 _and_one(parts.colors, -2, 0.9),
             )
         return TemplateMixture(
@@ -96,6 +98,8 @@ class DrawingCapsules(Composite):
         super().__init__(**kwargs)
         kinds, parts, code = config.num_clusters, config.num_parts, config.code_size
         each = len(_REACH) + config.shape[2]
+        # In a scene all objects share one light, so colour tells kinds apart.
+        self.tint_reach = 0.3 if config.scenes else 2.0
         normal = keras.initializers.RandomNormal
         self.hidden = self.add_weight(
             (kinds, code + 1, _HIDDEN), normal(stddev=0.75 / code**0.5), name="hidden"
@@ -115,10 +119,9 @@ class DrawingCapsules(Composite):
         # Without the product, a gradient would be sparse, and Adam would treat it differently.
         own = (1.0 * each.value for each in (self.hidden, self.output_kernel, self.homes))
         shared = (_TEMPLATE_GAIN * each.value for each in (self.templates, self.opacity))
-        return Chosen(
-            *(tf.gather(each, kinds) for each in (*own, tf.nn.log_softmax(self.log_shares.value))),
-            *map(tf.sigmoid, shared),
-        )
+        every = (*own, tf.nn.log_softmax(self.log_shares.value))
+        rows = (tf.gather(each, kinds) for each in every)
+        return Chosen._make([*rows, *map(tf.sigmoid, shared), tf.constant(self.tint_reach)])
 
     def copy(self, source: int, target: int) -> None:
         for weight in (self.hidden, self.output_kernel, self.homes):
@@ -139,10 +142,8 @@ def _and_one(parts: tf.Tensor, axis: int, value: Any) -> tf.Tensor:
 
 
 def _scattered(shape: Sequence[int], dtype: Any = None) -> tf.Tensor:
-    padding = [0] * (shape[-1] - 6)
-    spread, mean = np.float32(
-        [[0, 0, 2, 0, 0.35, 0.35, *padding], [-1.2, -1.5, *[0] * 4, *padding]]
-    )
+    mean, spread = np.zeros((2, shape[-1]), "float32")
+    mean[:2], spread[:6] = (-1.2, -1.5), (0, 0, 2, 0, 0.35, 0.35)
     return mean + spread * keras.random.normal(shape)
 
 

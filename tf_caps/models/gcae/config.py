@@ -1,18 +1,29 @@
 """The settings and the presets. docs/gcae.md explains each key."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from tf_caps.data.images.figures import Ground
+from tf_caps.figure.page import Ink
+from tf_caps.models.config import Idle
 from tf_caps.models.figures import FigureConfig
 from tf_caps.models.optimizers import OptimizerConfig
 from tf_caps.models.settings import Count, NonNegative, Positive, within
 
 RefineSteps = Annotated[int, within(0, 1000)]
+ObjectSize = Annotated[float, within(10, 10_000, " pixels")]
 
 
 @dataclass(frozen=True, kw_only=True)
 class GcaeConfig(FigureConfig, OptimizerConfig):
+    left_to_data: ClassVar[tuple[tuple[str, object], ...]] = (
+        *FigureConfig.left_to_data,
+        ("object_size", None),
+        ("ink", "auto"),
+    )
+    reinterpreting: ClassVar[tuple[str, ...]] = (*FigureConfig.reinterpreting, "scenes")
+
     steps: int = 2000
     batch_size: int = 64
     optimizer: Literal["rmsprop", "adam"] = "adam"
@@ -29,12 +40,34 @@ class GcaeConfig(FigureConfig, OptimizerConfig):
     contrast_weight: NonNegative = 0.0
     neighbor_weight: NonNegative = 0.0
 
+    scenes: bool = False
+    object_size: ObjectSize | None = None
+    ink: Ink = "auto"
+
+    def idle(self) -> Iterator[Idle]:
+        yield from super().idle()
+        if self.scenes:
+            yield Idle(("ground", "deslant", "neighbor_weight"), "scenes=true")
+        else:
+            yield Idle(("object_size", "ink"), "scenes=false")
+
+    @property
+    def latent_size(self) -> int:
+        return self.code_size + 6 + self.shape[2]
+
+    @property
+    def cell(self) -> float:
+        """The pixels of a scene that make one pixel of a view."""
+        return (self.object_size or self.shape[0]) / self.shape[0]
+
 
 @dataclass(frozen=True)
 class PredictSettings:
     """None stands for the run's own."""
 
     refine_steps: RefineSteps | None = None
+    max_objects: Count | None = None
+    object_size: ObjectSize | None = None
 
 
 _CPU = GcaeConfig(steps=7000)

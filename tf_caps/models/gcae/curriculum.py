@@ -69,8 +69,8 @@ class SortedViews(Curriculum):
         return kinds
 
     def _search(self) -> Candidates:
-        search = self.model.traced("search", 0)
-        found = [search(self._cleared(batch)) for batch in self.views.batches(4 * BATCH)]
+        batches = map(self._cleared, self.views.batches(16 * BATCH))
+        found = [self.model.in_batches("search", each, settings=(0,)) for each in batches]
         return Candidates(*map(np.concatenate, zip(*found, strict=True)))
 
     def _sorted(self, found: Candidates) -> np.ndarray:
@@ -119,6 +119,6 @@ def reseed(model: GenerativeCapsuleAutoencoder, kinds: np.ndarray, found: Candid
         members = np.flatnonzero((kinds == source) & (found.kinds[:, 0] == source))
         codes = found.latents[members, 0, : model.config.code_size]
         kinds[members[fitted_kmeans(codes, 2, restarts=1).labels_ == 1]] = target
-        model.capsules.copy(source, target)
-        model.guesser.copy(source, target)
+        model.capsules.copy(int(source), int(target))
+        model.guesser.copy(int(source), int(target))
         logger.debug("Capsule %d was weak, and takes half of capsule %d.", target, source)

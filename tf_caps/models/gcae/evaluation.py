@@ -24,9 +24,11 @@ def interpret(model: GenerativeCapsuleAutoencoder, views: Split, *names: str) ->
     for batch in views.batches(BATCH):
         batch = without_fog(batch) if model.config.framing else batch
         whole = tf.eye(2, 3, [len(batch)]), sides(batch)
-        outputs = model.traced("interpret", None)(batch, *whole)
+        outputs = model.in_batches(
+            "interpret", batch, *whole, settings=(model.config.refine_steps,)
+        )
         error = np.mean(np.square(outputs["drawing"] - batch), (1, 2, 3))
-        pieces.append({name: outputs[name].numpy() for name in names} | {"error": error})
+        pieces.append({name: outputs[name] for name in names} | {"error": error})
     return joined(pieces)
 
 

@@ -1,41 +1,80 @@
-"""`--model=gcae`."""
+"""`--model=gcae`, which learns from pictures of one object each, or from scenes."""
+
+from typing import Any
 
 import tensorflow as tf
 
-from tf_caps.data import ImageData
+from tf_caps.data.scenes.digit_scenes import NAME
+from tf_caps.data.scenes.loading import load_scene_set
 from tf_caps.errors import UsageError
 from tf_caps.models.base import Tensors
 from tf_caps.models.family import Curriculum, Metrics, Serving
 from tf_caps.models.figures import FigureFamily
-from tf_caps.models.gcae import evaluation, prediction, report, viewing
+from tf_caps.models.gcae import evaluation, prediction, viewing
 from tf_caps.models.gcae.config import PRESETS, GcaeConfig, PredictSettings
 from tf_caps.models.gcae.curriculum import SortedViews
 from tf_caps.models.gcae.model import GenerativeCapsuleAutoencoder
+from tf_caps.models.gcae.report import report
+from tf_caps.models.gcae.scenes import evaluation as scene_evaluation
+from tf_caps.models.gcae.scenes.curriculum import ExplainedScenes
+from tf_caps.models.gcae.scenes.loading import resolved
+from tf_caps.models.gcae.scenes.rehearsal import rehearse
+from tf_caps.models.gcae.scenes.report import scene_report
+from tf_caps.report import Report
 
 
 class GcaeFamily(FigureFamily[GcaeConfig, GenerativeCapsuleAutoencoder]):
+    """Its data is a `SceneSet` with `scenes`, and otherwise an `ImageData`."""
+
     presets = PRESETS
     model_type = GenerativeCapsuleAutoencoder
     predict_settings = PredictSettings
+    locates_objects = True
     predict = staticmethod(prediction.predict)
-    report = staticmethod(report.report)
+    coco = staticmethod(prediction.coco)
 
-    def curriculum(self, model: GenerativeCapsuleAutoencoder, data: ImageData) -> Curriculum:
-        if len(data.train) < (count := model.config.num_clusters):
+    def load_data(self, config: GcaeConfig, skip_unreadable: bool = False) -> Any:
+        if config.scenes:
+            return load_scene_set(config.data, skip_unreadable)
+        if config.data == NAME:
+            raise UsageError(f"{NAME} holds scenes. It needs a run with --set scenes=true.")
+        return super().load_data(config, skip_unreadable)
+
+    def resolve(self, config: GcaeConfig, data: Any) -> GcaeConfig:
+        if config.scenes:
+            return resolved(config, data.train)
+        if len(data.train) < config.num_clusters:
             raise UsageError(
-                f"{len(data.train)} training images cannot fill {count} clusters. "
+                f"{len(data.train)} training images cannot fill {config.num_clusters} clusters. "
                 "Lower num_clusters, or add images."
             )
-        return SortedViews(model, data.train)
+        return super().resolve(config, data)
 
-    def finish(self, model: GenerativeCapsuleAutoencoder, data: ImageData) -> None:
-        evaluation.fit_novelty(model, data.train)
+    def curriculum(self, model: GenerativeCapsuleAutoencoder, data: Any) -> Curriculum:
+        return (ExplainedScenes if model.config.scenes else SortedViews)(model, data.train)
 
-    def evaluate(self, model: GenerativeCapsuleAutoencoder, data: ImageData, split: str) -> Metrics:
+    def finish(self, model: GenerativeCapsuleAutoencoder, data: Any) -> None:
+        config = model.config
+        rehearse(model, max(config.steps // 2, 1), (config.seed, config.steps))
+        (scene_evaluation if config.scenes else evaluation).fit_novelty(model, data.train)
+
+    def evaluate(self, model: GenerativeCapsuleAutoencoder, data: Any, split: str) -> Metrics:
+        if model.config.scenes:
+            return scene_evaluation.scores(model, data, split)
         return evaluation.scores(model, data.train, data.split(split))
+
+    def report(
+        self, model: GenerativeCapsuleAutoencoder, data: Any, split: str, metrics: Metrics
+    ) -> Report:
+        return (scene_report if model.config.scenes else report)(model, data, split, metrics)
 
     def serving(self, model: GenerativeCapsuleAutoencoder) -> Serving:
         """It does not refine: in stock ops that would take a hundred times as long."""
+        if model.config.scenes:
+            raise UsageError(
+                "A run on scenes cannot be exported, since the search for its objects is not a "
+                "TensorFlow graph. Use `predict`, or `explain` from Python."
+            )
 
         def predict(images: tf.Tensor) -> Tensors:
             outputs = model(images, refine_steps=0)

@@ -51,15 +51,13 @@ class FoundObject:
 
 def found_objects(outputs: Tensors, names: tuple[str, ...]) -> list[FoundObject]:
     """One for each row of a model's outputs."""
-    arrays = {name: np.asarray(value) for name, value in outputs.items()}
-    plain = [arrays[name].tolist() for name in ("confidence", "novelty", "box", "angle")]
-    rest = ("pose", "code", "parts", "part_presence", "frame", "view", "drawing")
-    return [
-        FoundObject(kind, names[kind], confidence, novelty, tuple(box), angle, *others)
-        for kind, confidence, novelty, box, angle, *others in zip(
-            arrays["cluster"].tolist(), *plain, *map(arrays.get, rest), strict=True
-        )
-    ]
+    objects = []
+    for row in zip(*map(np.asarray, outputs.values()), strict=True):
+        fields = dict(zip(outputs, row, strict=True))
+        fields |= {name: float(fields[name]) for name in ("confidence", "novelty", "angle")}
+        kind, box = int(fields.pop("cluster")), tuple(fields.pop("box").tolist())
+        objects.append(FoundObject(kind, names[kind], box=box, **fields))
+    return objects
 
 
 def located(
@@ -86,7 +84,7 @@ def located(
 def _box(drawing: tf.Tensor, frame: tf.Tensor, half: tf.Tensor) -> tf.Tensor:
     height, width = drawing.shape[1:3]
     x, y = np.meshgrid(np.linspace(-1, 1, width), np.linspace(-1, 1, height))
-    points = np.float32([x.ravel(), y.ravel(), np.ones(x.size)])
+    points = np.array([x.ravel(), y.ravel(), np.ones(x.size)], "float32")
     pixels = (frame @ points + 1) * half[..., None] + 0.5
     ink = tf.reshape(tf.reduce_max(drawing, 3), [-1, 1, x.size])
     inked = ink >= OUTLINE * tf.reduce_max(ink, 2, keepdims=True)

@@ -1,9 +1,6 @@
 """The generative capsule autoencoder."""
 
-import functools
-import math
 from collections.abc import Iterable, Iterator
-from types import SimpleNamespace
 from typing import Any
 
 import keras
@@ -18,12 +15,16 @@ from tf_caps.figure.sampling import sides
 from tf_caps.layers.augmentation.views import RandomView
 from tf_caps.models.base import ConfiguredModel, Tensors, Terms
 from tf_caps.models.gcae import objective, score, viewing
-from tf_caps.models.gcae.capsules import PIXEL_DEVIATION, DrawingCapsules
-from tf_caps.models.gcae.config import GcaeConfig
+from tf_caps.models.gcae.capsules import DrawingCapsules
+from tf_caps.models.gcae.config import GcaeConfig, PredictSettings
 from tf_caps.models.gcae.distribution import CapsuleImages
 from tf_caps.models.gcae.encoder import Guesser
 from tf_caps.models.gcae.found import FoundObject, found_objects, located
+from tf_caps.models.gcae.scenes.finding import find_objects
+from tf_caps.models.gcae.scenes.proposer import Proposer
 from tf_caps.models.gcae.score import Candidates
+from tf_caps.models.inference import Traces
+from tf_caps.models.settings import typed_settings
 
 
 @keras.saving.register_keras_serializable("tf_caps")
@@ -45,9 +46,12 @@ class GenerativeCapsuleAutoencoder(ConfiguredModel[GcaeConfig]):
         self.capsules = DrawingCapsules(config, name="capsules")
         self.distort = RandomView(0, 12.0, 0.15, 0.15, 0.06, 0.04, name="distort")
         self.usual_misfit = self.add_weight((), "ones", trainable=False, name="usual_misfit")
+        # How much the views of one kind differ. Print is near 0.1, and handwriting near 0.7.
+        self.variety = self.add_weight((), "zeros", trainable=False, name="variety")
         self.seeds = keras.random.SeedGenerator()
-        # In a dict, TensorFlow would find the traced functions and export them.
-        self._kept = SimpleNamespace(functions={})
+        self.proposer = Proposer(config.num_clusters, config.shape[2], name="proposer")
+        self.proposer.trainable = False  # it is trained apart
+        self._traces = Traces()
         self.built = True
 
     def call(self, images: tf.Tensor, refine_steps: int | None = None) -> Tensors:
@@ -55,18 +59,41 @@ class GenerativeCapsuleAutoencoder(ConfiguredModel[GcaeConfig]):
         return self.interpret(*viewing.see(self.config, images), sides(images), refine_steps)
 
     def explain(
-        self, images: Iterable[ArrayLike], refine_steps: int | None = None
+        self,
+        images: Iterable[ArrayLike],
+        refine_steps: int | None = None,
+        max_objects: int | None = None,
+        object_size: float | None = None,
     ) -> list[list[FoundObject]]:
-        """The objects in each picture [h,w] or [h,w,C]: uint8, or floats in [0, 1], of any size."""
-        return list(self.explain_each(images, refine_steps))
+        """The objects in each picture [h,w] or [h,w,C]: uint8, or floats in [0, 1], of any size.
+
+        `max_objects` is 1 for a run on single objects, and unlimited for one on scenes. With more
+        than one, `object_size` is the side in pixels of a square that holds the larger objects.
+        """
+        return list(self.explain_each(images, refine_steps, max_objects, object_size))
 
     def explain_each(
-        self, images: Iterable[ArrayLike], refine_steps: int | None = None
+        self,
+        images: Iterable[ArrayLike],
+        refine_steps: int | None = None,
+        max_objects: int | None = None,
+        object_size: float | None = None,
     ) -> Iterator[list[FoundObject]]:
         """As `explain`, holding only a few pictures at a time."""
-        for batch in viewing.seen_batches(self.config, images):
-            objects = found_objects(self.traced("interpret", refine_steps)(*batch), self.names())
-            yield from ([each] if each.kind >= 0 else [] for each in objects)
+        config = self.config
+        asked = PredictSettings(refine_steps, max_objects, object_size)
+        typed_settings(PredictSettings, vars(asked), strict=False)
+        steps = config.refine_steps if refine_steps is None else refine_steps
+        if config.scenes or (max_objects or 1) > 1:
+            size = object_size or (config.object_size if config.scenes else None)
+            for picture in map(viewing.as_bytes, images):
+                yield find_objects(self, picture, steps, max_objects, size)
+            return
+        for batch in viewing.seen_batches(config, images):
+            outputs = self.in_batches("interpret", *batch, settings=(steps,))
+            yield from (
+                [each] if each.kind >= 0 else [] for each in found_objects(outputs, self.names())
+            )
 
     def draw(
         self,
@@ -118,58 +145,75 @@ class GenerativeCapsuleAutoencoder(ConfiguredModel[GcaeConfig]):
     def search(self, views: tf.Tensor, refine_steps: int | None = None) -> Candidates:
         """The best few readings of `views` [B,H,W,C]."""
         steps = self.config.refine_steps if refine_steps is None else refine_steps
-        candidates = score.shortlist(self.guesser.guess(views))
-        return score.search(views, self.capsules, candidates, steps)
+        guess = self.guesser.guess(views)
+        if not self.config.scenes:
+            return score.search(views, self.capsules, score.shortlist(guess), steps)
+        # What a neighbour leaves in a view misleads the capsules more than the encoder.
+        found = score.search(views, self.capsules, score.shortlist(guess, 4), steps)
+        hints = score.TEMPERATURE * tf.gather(guess.logits, found.kinds, batch_dims=1)
+        return found._replace(scores=found.scores + hints).best(found.kinds.shape[1])
+
+    def interpret(
+        self, views: tf.Tensor, frame: tf.Tensor, sides: tf.Tensor, refine_steps: int | None
+    ) -> Tensors:
+        """The outputs for `views` whose `frame` [B,2,3] lies in pictures with `sides` [B,2]."""
+        kinds, latents, scores = self.search(views, refine_steps)
+        confidence = tf.nn.softmax(scores / score.TEMPERATURE)[:, 0]
+        return self.describe(views, kinds[:, 0], latents[:, 0], confidence, frame, sides)
 
     def describe(
-        self, views: tf.Tensor, found: Candidates, frame: tf.Tensor, sides: tf.Tensor
+        self,
+        views: tf.Tensor,
+        kinds: tf.Tensor,
+        latents: tf.Tensor,
+        confidence: tf.Tensor,
+        frame: tf.Tensor,
+        sides: tf.Tensor,
     ) -> Tensors:
-        """The outputs for the first of the candidates."""
-        kinds, latents = found.kinds[:, 0], found.latents[:, 0]
-        is_blank = tf.reduce_max(views, [1, 2, 3]) <= viewing.FAINT
-        return located(self.capsules.choose(kinds), latents, views.shape[1:3], frame, sides) | {
-            "cluster": tf.where(is_blank, -1, kinds),
-            "confidence": tf.nn.softmax(found.scores / score.TEMPERATURE)[:, 0],
-            "novelty": misfit(views, found.scores[:, 0]) / self.usual_misfit,
+        """The outputs for objects whose `kinds` [B] and `latents` [B,L] are settled."""
+        outputs = located(self.capsules.choose(kinds), latents, views.shape[1:3], frame, sides)
+        missed, ink = (tf.reduce_sum(x**2, [1, 2, 3]) for x in (outputs["drawing"] - views, views))
+        return outputs | {
+            "cluster": tf.where(tf.reduce_max(views, [1, 2, 3]) > viewing.FAINT, kinds, -1),
+            "confidence": confidence,
+            "novelty": missed / (ink + 1) / self.usual_misfit,
             "view": views,
         }
 
-    def traced(self, method: str, *settings: Any) -> Any:
-        """A method of batches of tensors and then `settings`, traced once for all batch sizes."""
-        if (method, settings) not in self._kept.functions:
-            self._kept.functions[method, settings] = _Traced(getattr(self, method), settings)
-        return self._kept.functions[method, settings]
+    def drawings(self, kinds: tf.Tensor, latents: tf.Tensor) -> tf.Tensor:
+        """Views [N,H,W,C]."""
+        chosen = self.capsules.choose(kinds)
+        return chosen.drawing(chosen.place(latents), self.config.shape)
+
+    def refine_among(
+        self, views: tf.Tensor, kinds: tf.Tensor, latents: tf.Tensor, *rest: Any
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        """Better latents and their drawings. `rest` is for `around`, then steps and stiffness."""
+        *others, steps, stiffness = rest
+        parts = score.around(self.capsules, views.shape[1:3], *others)
+        start = Candidates(kinds[:, None], latents[:, None], None)
+        latents = score.refined(views, self.capsules, start, steps, parts, stiffness).latents[:, 0]
+        return latents, self.drawings(kinds, latents)
+
+    def propose(self, ink: np.ndarray) -> np.ndarray:
+        """The proposer's logits [h/2,w/2,K] for `ink` [h,w,C]."""
+        # On some CPUs, oneDNN convolves a batch of one 500 times slower than a batch of two.
+        spec = tf.TensorSpec([2, None, None, ink.shape[2]])
+        return self._traces.of(self.proposer.call, (spec,), ())(np.stack([ink, ink])).numpy()[0]
+
+    def in_batches(self, method: str, *arrays: Any, settings: tuple[Any, ...] = ()) -> Any:
+        """Runs a method on the rows of `arrays`, with `settings` after them, and gives arrays."""
+        return self._traces.in_batches(getattr(self, method), arrays, settings)
 
     def term_weights(self) -> dict[str, float]:
         return objective.weights(self.config)
 
     def unweighted_terms(self, batch: Tensors, training: bool) -> Terms:
-        views = self.distort(batch["view"]) if training else batch["view"]
+        strength = 0.4 if self.config.scenes else 1.0  # there, size and slope tell kinds apart
+        views = self.distort(batch["view"], strength=strength) if training else batch["view"]
         guess, seeds = self.guesser.guess(views, training), self.seeds if training else None
         return objective.terms(self.capsules, guess, views, batch["kind"], seeds)
 
     def prepared(self, data: Any) -> Tensors:
         views, _ = viewing.see(self.config, as_floats(super().prepared(data)))
         return {"view": views, "kind": self.search(views, 0).kinds[:, 0]}
-
-    def interpret(
-        self, views: tf.Tensor, frame: tf.Tensor, sides: tf.Tensor, refine_steps: int | None
-    ) -> Tensors:
-        return self.describe(views, self.search(views, refine_steps), frame, sides)
-
-
-def misfit(views: tf.Tensor, scores: tf.Tensor) -> tf.Tensor:
-    """[B]: how far `scores` fall short of a perfect drawing, allowing for the amount of ink."""
-    perfect = -math.log(PIXEL_DEVIATION * math.sqrt(2 * math.pi)) * views.shape[1:].num_elements()
-    return (perfect - scores) / tf.sqrt(tf.reduce_sum(views, [1, 2, 3]) + 10)
-
-
-class _Traced:
-    def __init__(self, method: Any, settings: tuple[Any, ...]) -> None:
-        function = tf.function(lambda *tensors: method(*tensors, *settings), autograph=False)
-        self._concrete = functools.cache(function.get_concrete_function)
-
-    def __call__(self, *batches: Any) -> Any:
-        tensors = list(map(tf.convert_to_tensor, batches))
-        specs = (tf.TensorSpec([None, *each.shape[1:]], each.dtype) for each in tensors)
-        return self._concrete(*specs)(*tensors)

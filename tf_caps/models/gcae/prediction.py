@@ -1,66 +1,107 @@
-"""The table that `predict` writes: a row for each object."""
+"""What `predict` writes: a row for each object, or COCO JSON, and overlays."""
 
+import collections
+import itertools
 import logging
+import re
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from tf_caps.data.images.loading import read_pictures
+from tf_caps.errors import UsageError
 from tf_caps.models.family import PredictRequest
+from tf_caps.models.gcae import marking
 from tf_caps.models.gcae.found import FoundObject
 from tf_caps.models.gcae.model import GenerativeCapsuleAutoencoder
+from tf_caps.models.gcae.scenes.finding import UnsuitedPicture
 
 logger = logging.getLogger(__name__)
 
-_COLUMNS = ["object", "cluster", "name", "confidence", "novelty", "x", "y", "width", "height"]
+Explained = tuple[str, np.ndarray, list[FoundObject]]
+
+_COLUMNS = ["file", "object", "cluster", "name", "confidence", "novelty"]
+_COLUMNS += ["x", "y", "width", "height", "angle"]
 _ROWS_AT_ONCE = 256
 # One training object in a hundred is novel.
 _MANY_NOVEL = 0.2
 
 
 def predict(model: GenerativeCapsuleAutoencoder, request: PredictRequest) -> Iterator[pd.DataFrame]:
-    files: list[str] = []
+    rows = (row for file, _, objects in _explained(model, request) for row in _rows(file, objects))
+    while piece := list(itertools.islice(rows, _ROWS_AT_ONCE)):
+        table = pd.DataFrame(piece, columns=_COLUMNS).round(4)
+        yield table.astype({"object": "Int64", "cluster": "Int64"})
+
+
+def coco(model: GenerativeCapsuleAutoencoder, request: PredictRequest) -> dict[str, Any]:
+    return marking.coco(_explained(model, request), model.names())
+
+
+def _suited(model: GenerativeCapsuleAutoencoder, request: PredictRequest) -> Iterator[Explained]:
+    """Leaves out, with a warning, what cannot be explained; unless that is everything."""
+    waiting: collections.deque[tuple[str, np.ndarray]] = collections.deque()
 
     def pictures() -> Iterator[np.ndarray]:
-        for file, picture in read_pictures(request.inputs, request.skip_unreadable):
-            files.append(file)
-            yield 255 - picture if request.invert else picture
+        for file, pixels in read_pictures(request.inputs, request.skip_unreadable):
+            waiting.append((file, pixels))
+            yield 255 - pixels if request.invert else pixels
 
-    rows, blank, novel, total = [], [], [], 0
-    for number, objects in enumerate(model.explain_each(pictures(), **request.settings)):
-        rows += _rows(files[number], objects)
-        blank += [files[number]] * (not objects)
-        novel += [files[number] for each in objects if each.novelty > 1]
+    remaining, refusals, count = pictures(), [], 0
+    while True:
+        try:
+            for objects in model.explain_each(remaining, **request.settings):
+                count += 1
+                yield *waiting.popleft(), objects
+            break
+        except UnsuitedPicture as error:
+            refusals.append(f"{waiting.pop()[0]} {error.reason}")
+    if not count:
+        raise UsageError(refusals[0] + " No other input could be explained." * (len(refusals) > 1))
+    for refusal in refusals:
+        logger.warning("Left out: %s", refusal)
+
+
+def _explained(model: GenerativeCapsuleAutoencoder, request: PredictRequest) -> Iterator[Explained]:
+    blank, novel, total, taken = [], [], 0, set[str]()
+    for file, pixels, objects in _suited(model, request):
+        blank += [file] * (not objects)
+        novel += [file for each in objects if each.novelty > 1]
         total += len(objects)
-        if len(rows) >= _ROWS_AT_ONCE:
-            yield _table(rows)
-            rows = []
-    yield _table(rows)
+        if request.overlay:
+            request.overlay.mkdir(parents=True, exist_ok=True)
+            picture = marking.overlay(pixels, objects, model.config.num_clusters)
+            picture.save(_overlay_file(request.overlay, file, taken))
+        yield file, pixels, objects
     if blank:
         logger.warning(
-            "No object was found in %s of %s pictures, such as %s. Look for an empty page, faint "
+            "No object was found in %s picture(s), such as %s. If that is wrong, look for faint "
             "ink or a wrong exposure.",
-            *(f"{len(blank):,}", f"{len(files):,}", blank[0]),
+            *(f"{len(blank):,}", blank[0]),
         )
     if novel and len(novel) >= _MANY_NOVEL * total:
         logger.warning(
             "%s of %s objects, such as one in %s, are drawn badly by every capsule (novelty above "
-            "1), so their cluster is a guess. They may be damaged, several in one picture, on a "
-            "ground that is not plain, or of a kind that the model never saw.",
+            "1), so their cluster is a guess. They may be damaged, of a kind or size that the "
+            "model never saw, or more than max_objects in one picture.",
             *(f"{len(novel):,}", f"{total:,}", novel[0]),
         )
 
 
-def _rows(file: str, objects: Sequence[FoundObject]) -> list[dict[str, Any]]:
-    rows = []
-    for number, each in enumerate(objects):
-        values = (number, each.kind, each.name, each.confidence, each.novelty, *each.box)
-        rows.append({"file": file, **dict(zip(_COLUMNS, values, strict=True)), "angle": each.angle})
-    return rows or [{"file": file, "name": ""}]
+def _overlay_file(folder: Path, file: str, taken: set[str]) -> Path:
+    """Its ending keeps it from the name of a user's picture. Equal names get numbers."""
+    stem = re.sub(r"\.\w+$", "", file.rpartition("/")[2])[:150]
+    names = (f"{stem}{f'-{n}' * (n > 1)}.objects.png" for n in itertools.count(1))
+    name = next(name for name in names if name.lower() not in taken)
+    taken.add(name.lower())
+    return folder / name
 
 
-def _table(rows: list[dict[str, Any]]) -> pd.DataFrame:
-    table = pd.DataFrame(rows, columns=["file", *_COLUMNS, "angle"]).round(4)
-    return table.astype({"object": "Int64", "cluster": "Int64"})
+def _rows(file: str, objects: Sequence[FoundObject]) -> list[tuple[Any, ...]]:
+    return [
+        (file, number, each.kind, each.name, each.confidence, each.novelty, *each.box, each.angle)
+        for number, each in enumerate(objects)
+    ] or [(file, None, None, "", *[np.nan] * 7)]

@@ -32,21 +32,21 @@ class Candidates(NamedTuple):
     def best(self, count: int) -> Self:
         """The highest score first."""
         order = tf.math.top_k(self.scores, min(count, self.kinds.shape[1])).indices
-        return self._make(tf.gather(each, order, batch_dims=1) for each in self)
+        return type(self)(*(tf.gather(each, order, batch_dims=1) for each in self))
 
 
 def score(
     views: tf.Tensor,
     capsules: Chosen,
     latents: tf.Tensor,
-    stiffness: float = 1.0,
+    stiffness: float | tuple[float, ...] = 1.0,
     others: Placed | None = None,
 ) -> tf.Tensor:
     """[N], for `views` [N,H,W,C]. The parts of `others` join the same mixture."""
     parts = capsules.place(latents)
     if others is not None:
         parts = Placed(*(tf.concat(pair, 1) for pair in zip(parts, others, strict=True)))
-    prior = -0.5 * tf.reduce_sum(stiffness * tf.square(latents) + math.log(2 * math.pi), 1)
+    prior = -0.5 * tf.reduce_sum(tf.square(latents) * stiffness + math.log(2 * math.pi), 1)
     return capsules.mixture(parts, views.shape[1:3]).log_prob(views) + prior + capsules.log_share
 
 
@@ -61,13 +61,12 @@ def search(
     capsules: DrawingCapsules,
     candidates: Candidates,
     steps: int,
-    others: Placed | None = None,
 ) -> Candidates:
     """The best few `candidates`, best first, after `steps` gradient steps on their latents."""
-    finalists = refined(views, capsules, candidates, steps // 3, others).best(_FINALISTS)
+    finalists = refined(views, capsules, candidates, steps // 3).best(_FINALISTS)
     if not steps:
         return finalists
-    return refined(views, capsules, finalists, steps - steps // 3, others).best(_FINALISTS)
+    return refined(views, capsules, finalists, steps - steps // 3).best(_FINALISTS)
 
 
 def refined(
@@ -76,6 +75,7 @@ def refined(
     candidates: Candidates,
     steps: int,
     others: Placed | None = None,
+    stiffness: float | tuple[float, ...] = _STIFFNESS,
 ) -> Candidates:
     """Every candidate with its score, in the same order."""
     count, size = candidates.latents.shape[1:]
@@ -84,12 +84,31 @@ def refined(
     others = others and Placed(*(tf.repeat(each, count, 0) for each in others))
 
     def scored(latents: tf.Tensor) -> tf.Tensor:
-        return score(views, chosen, latents, _STIFFNESS, others)
+        return score(views, chosen, latents, stiffness, others)
 
     latents = tf.reshape(candidates.latents, [-1, size])
     latents = _ascend(scored, latents, steps) if steps else latents
     scores = tf.reshape(scored(latents), [-1, count])
     return Candidates(candidates.kinds, tf.reshape(latents, [-1, count, size]), scores)
+
+
+def around(
+    capsules: DrawingCapsules,
+    size: tuple[int, int],
+    kinds: tf.Tensor,
+    latents: tf.Tensor,
+    offsets: tf.Tensor,
+    is_there: tf.Tensor,
+) -> Placed:
+    """The parts of J other objects, whose views lie `offsets` [N,J,2] rows and columns away."""
+    parts = capsules.choose(tf.reshape(kinds, [-1])).place(
+        tf.reshape(latents, [-1, latents.shape[2]])
+    )
+    shifts = tf.reshape(offsets * [2 / (side - 1) for side in size], [-1, 1, 2, 1])[:, :, ::-1]
+    poses = parts.poses + shifts * [0.0, 0.0, 1.0]
+    moved = poses, parts.presence * tf.reshape(is_there, [-1, 1]), parts.colors
+    count = kinds.shape[1] * poses.shape[1]
+    return Placed(*(tf.reshape(each, [-1, count, *each.shape[2:]]) for each in moved))
 
 
 def _ascend(function: Callable[[tf.Tensor], tf.Tensor], start: tf.Tensor, steps: int) -> tf.Tensor:

@@ -15,7 +15,7 @@ from tf_caps.models.gcae.config import GcaeConfig
 FAINT = 0.05
 BATCH = 64
 
-_PIXELS_AT_ONCE = 60_000
+_PIXELS_AT_ONCE, _PIXELS_HELD = 60_000, 20_000_000
 _LUMA = (0.299, 0.587, 0.114)
 # Beyond this share of the way from a view's centre to its sides, little is figure.
 _RIM = 0.78
@@ -56,6 +56,12 @@ def checked(picture: ArrayLike) -> np.ndarray:
     return pixels if pixels.dtype == np.uint8 else pixels.astype("float32")
 
 
+def as_bytes(picture: ArrayLike) -> np.ndarray:
+    """uint8 [h,w,1 or 3]"""
+    pixels = checked(picture)
+    return pixels if pixels.dtype == np.uint8 else np.rint(255 * pixels).astype("uint8")
+
+
 def seen_batches(config: GcaeConfig, pictures: Iterable[ArrayLike]) -> Iterator[list[np.ndarray]]:
     """Views, frames and the pictures' sides, in order. Only a few pictures are held at once."""
 
@@ -64,8 +70,15 @@ def seen_batches(config: GcaeConfig, pictures: Iterable[ArrayLike]) -> Iterator[
         for ((height, width, _), _), run in alike:
             while batch := list(itertools.islice(run, _PIXELS_AT_ONCE // (height * width) + 1)):
                 seen = map(np.asarray, see(config, as_floats(np.array(batch))))
-                yield from zip(*seen, np.float32([[height, width]] * len(batch)), strict=True)
+                sides = np.full((len(batch), 2), (height, width), "float32")
+                yield from zip(*seen, sides, strict=True)
 
-    remaining = rows()
-    while batch := list(itertools.islice(remaining, BATCH)):
-        yield list(map(np.array, zip(*batch, strict=True)))
+    held, pixels = [], 0.0
+    for row in rows():
+        held.append(row)
+        # A caller may keep each picture until it has its answer.
+        if (pixels := pixels + row[2].prod()) > _PIXELS_HELD or len(held) == BATCH:
+            yield list(map(np.array, zip(*held, strict=True)))
+            held, pixels = [], 0.0
+    if held:
+        yield list(map(np.array, zip(*held, strict=True)))

@@ -1,0 +1,54 @@
+"""Pictures that are read only when they are needed."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from PIL import Image
+
+BOX = ["x", "y", "width", "height"]
+
+
+@dataclass(frozen=True)
+class Scenes:
+    """Iterating gives each picture as uint8 [h,w,1 or 3]."""
+
+    names: Sequence[str]
+    openers: Sequence[Callable[[], Image.Image]]
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def __iter__(self) -> Iterator[np.ndarray]:
+        return (np.atleast_3d(np.asarray(opener())) for opener in self.openers)
+
+    def subset(self, indices: ArrayLike) -> Self:
+        rows = np.asarray(indices, int).tolist()
+        return type(self)([self.names[i] for i in rows], [self.openers[i] for i in rows])
+
+    def spread(self, limit: int) -> Self:
+        """At most `limit`, from all over."""
+        return self.subset(np.linspace(0, len(self) - 1, min(limit, len(self))).round())
+
+
+@dataclass(frozen=True)
+class SceneSet:
+    """Only scoring may read `boxes` and `texts`.
+
+    Attributes:
+        boxes: the columns "file", which is a picture's name, "class" and those of `BOX`.
+        texts: transcriptions, by a picture's name.
+    """
+
+    name: str
+    train: Scenes
+    validation: Scenes
+    test: Scenes
+    boxes: pd.DataFrame | None = None
+    texts: Mapping[str, str] = field(default_factory=dict)
+
+    def split(self, name: str) -> Scenes:
+        return getattr(self, name)

@@ -1,0 +1,3 @@
+"""Pictures of several objects: explaining them, and learning from them."""
+
+__all__: list[str] = []
