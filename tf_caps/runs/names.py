@@ -20,7 +20,7 @@ def read_names(folder: Path) -> dict[int, str]:
         raise UsageError(f"{file} needs the columns cluster and name. Mend or remove it.")
     names: dict[int, str] = {}
     for row in rows:
-        cluster, name = row[header.index("cluster")], row[header.index("name")]
+        cluster, name = row[header.index("cluster")].removesuffix(".0"), row[header.index("name")]
         if not cluster.isdecimal() or names.setdefault(int(cluster), name) != name:
             raise UsageError(
                 f"{file} has {cluster!r} as a cluster, which is no number or has two names."

@@ -41,6 +41,7 @@ def test_every_layout_gives_the_same_box(folder, name, text):
     [
         ("file,x,y,w,h\na.png,1,two,3,4", "Row 2 .* not four numbers"),
         ('file,x,y,w,h\na.png,"1,500",2,3,4', "thousands or decimals"),
+        ("file;x;y;w;h\na.png;1.500;2,5;3;4", "thousands or decimals"),
         ("file,x,x,y,w,h\na.png,1,1,2,3,4", "two columns for x"),
     ],
 )

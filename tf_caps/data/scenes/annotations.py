@@ -66,10 +66,11 @@ def _table(path: str, fetch: Read) -> pd.DataFrame | None:
 
 
 def _numbers(cells: pd.DataFrame, path: str) -> pd.DataFrame:
-    if len(grouped := cells[cells.map(lambda cell: cell[-4:-3] == ",").any(axis=1)]):
+    marks = ",." if cells.map(lambda cell: "," in cell).any(axis=None) else ","
+    if len(grouped := cells[cells.map(lambda cell: cell[-4:-3] in tuple(marks)).any(axis=1)]):
         raise UsageError(
-            f"In row {grouped.index[0]} of {path}, a comma may mark thousands or decimals. "
-            "Write the numbers without it, or with a point."
+            f"In row {grouped.index[0]} of {path}, a comma or point may mark thousands or decimals. "
+            "Write no mark for thousands, and a point for decimals."
         )
     numbers = cells.apply(lambda each: pd.to_numeric(each.str.replace(",", "."), "coerce"))
     if len(bad := numbers[~(numbers.abs() < float("inf")).all(axis=1)]):
