@@ -69,7 +69,7 @@ def _numbers(cells: pd.DataFrame, path: str) -> pd.DataFrame:
     marks = ",." if cells.map(lambda cell: "," in cell).any(axis=None) else ","
     if len(grouped := cells[cells.map(lambda cell: cell[-4:-3] in tuple(marks)).any(axis=1)]):
         raise UsageError(
-            f"In row {grouped.index[0]} of {path}, a comma or point may mark thousands or decimals. "
+            f"In row {grouped.index[0]} of {path}, a mark may part thousands or decimals. "
             "Write no mark for thousands, and a point for decimals."
         )
     numbers = cells.apply(lambda each: pd.to_numeric(each.str.replace(",", "."), "coerce"))
