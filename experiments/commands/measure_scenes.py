@@ -11,6 +11,7 @@ from experiments.scene_baselines import BlobsAndKMeans, by_watershed
 from experiments.table import markdown
 from tf_caps.data.scenes.pictures import BOX, SceneSet
 from tf_caps.evaluation.boxes import box_scores
+from tf_caps.models.gcae import GcaeConfig
 from tf_caps.models.gcae.scenes.evaluation import annotation_scores, found_table
 from tf_caps.runs import Run
 
@@ -25,7 +26,8 @@ def main() -> None:
     )
     options = parser.parse_args()
     for run in map(Run.open, options.runs):
-        config, split = run.load_model().config, run.record.options.split
+        config, split = run.record.config, run.record.options.split
+        assert isinstance(config, GcaeConfig)
         data = run.record.family.load_data(config)
         baseline = BlobsAndKMeans(config, data.train)
         plain = annotation_scores(data, baseline(data.split(split)), baseline, config.num_clusters)

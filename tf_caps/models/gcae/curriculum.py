@@ -14,7 +14,7 @@ from tf_caps.models.gcae import start
 from tf_caps.models.gcae.model import GenerativeCapsuleAutoencoder
 from tf_caps.models.gcae.partition import LINKS, NEIGHBORS, partition
 from tf_caps.models.gcae.score import TEMPERATURE, Candidates
-from tf_caps.models.gcae.viewing import BATCH, without_fog
+from tf_caps.models.gcae.viewing import BATCH, cleared
 from tf_caps.models.inference import sample
 
 logger = logging.getLogger(__name__)
@@ -42,7 +42,8 @@ class SortedViews(Curriculum):
         kinds = tf.constant(self.kinds.numpy())
 
         def batch(_: tf.Tensor, rows: tf.Tensor) -> Tensors:
-            return {"view": self._cleared(self.views.gather(rows)), "kind": tf.gather(kinds, rows)}
+            views = cleared(self.config, self.views.gather(rows))
+            return {"view": views, "kind": tf.gather(kinds, rows)}
 
         rows = index_batches(len(self.views), self.config.batch_size, self.config.seed, start)
         return rows.map(batch).prefetch(2)
@@ -69,7 +70,7 @@ class SortedViews(Curriculum):
         return kinds
 
     def _search(self) -> Candidates:
-        batches = map(self._cleared, self.views.batches(16 * BATCH))
+        batches = (cleared(self.config, each) for each in self.views.batches(16 * BATCH))
         found = [self.model.in_batches("search", each, settings=(0,)) for each in batches]
         return Candidates(*map(np.concatenate, zip(*found, strict=True)))
 
@@ -82,9 +83,6 @@ class SortedViews(Curriculum):
                 support = support + link * np.sum(agrees * beliefs[rows, None], 2)
             evidence += weight * TEMPERATURE * np.log(support)
         return found.kinds[np.arange(len(evidence)), evidence.argmax(1)]
-
-    def _cleared(self, views: tf.Tensor) -> tf.Tensor:
-        return without_fog(views) if self.config.framing else views
 
 
 def place_homes(model: GenerativeCapsuleAutoencoder, views: Split, kinds: np.ndarray) -> None:

@@ -36,7 +36,7 @@ class Guesser(Composite):
         layers += [keras.layers.Flatten(), dense, batch_norm("last_norm"), keras.layers.ReLU()]
         self.network = keras.Sequential(layers, name="network")
         # Pose and tint mean the same to every kind, so a last, shared head adds to those.
-        self.is_shared = np.arange(config.code_size + 6 + config.shape[2]) >= config.code_size
+        self.is_shared = np.arange(config.latent_size) >= config.code_size
         shape = (_FEATURES, config.num_clusters + 1, len(self.is_shared) + 1)
         small = keras.initializers.RandomNormal(stddev=0.02)
         self.heads = self.add_weight(shape, small, name="heads")

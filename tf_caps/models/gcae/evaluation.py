@@ -10,7 +10,7 @@ from tf_caps.evaluation.clustering import Labelled
 from tf_caps.figure.sampling import sides
 from tf_caps.models.family import Metrics
 from tf_caps.models.gcae.model import GenerativeCapsuleAutoencoder
-from tf_caps.models.gcae.viewing import BATCH, without_fog
+from tf_caps.models.gcae.viewing import BATCH, cleared
 from tf_caps.models.inference import Arrays, joined, sample
 
 # The most training views on which clusters are matched to classes, and the misfit is measured.
@@ -22,7 +22,7 @@ def interpret(model: GenerativeCapsuleAutoencoder, views: Split, *names: str) ->
     """The model's outputs of these `names`, and "error", the squared error of each drawing."""
     pieces = []
     for batch in views.batches(BATCH):
-        batch = without_fog(batch) if model.config.framing else batch
+        batch = cleared(model.config, batch)
         whole = tf.eye(2, 3, [len(batch)]), sides(batch)
         outputs = model.in_batches(
             "interpret", batch, *whole, settings=(model.config.refine_steps,)

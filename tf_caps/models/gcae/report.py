@@ -137,7 +137,7 @@ def title(model: GenerativeCapsuleAutoencoder, kind: int) -> str:
 
 def _colored_parts(model: GenerativeCapsuleAutoencoder, kinds: np.ndarray) -> np.ndarray:
     config, chosen = model.config, model.capsules.choose(kinds)
-    parts = chosen.place(tf.zeros((len(kinds), config.code_size + 6 + config.shape[2])))
+    parts = chosen.place(tf.zeros((len(kinds), config.latent_size)))
     colors = np.float32(np.tile(drawing.palette(config.num_parts), (len(kinds), 1, 1)))
     return chosen.drawing(parts._replace(colors=tf.constant(colors)), _LARGE).numpy()
 

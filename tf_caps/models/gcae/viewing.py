@@ -33,6 +33,11 @@ def see(config: GcaeConfig, pictures: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     return views, tf.tile(tf.eye(2, 3)[None], [tf.shape(views)[0], 1, 1])
 
 
+def cleared(config: GcaeConfig, views: tf.Tensor) -> tf.Tensor:
+    """The views of a data set, as `see` would give them."""
+    return without_fog(views) if config.framing else views
+
+
 def without_fog(views: tf.Tensor) -> tf.Tensor:
     """Dense noise reaches a view as a grey fog. Its level is read near the rim, and taken away."""
     y, x = (np.linspace(-1, 1, side) for side in views.shape[1:3])

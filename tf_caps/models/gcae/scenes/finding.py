@@ -63,7 +63,7 @@ def find_objects(
         objects += _described(model, found, views, cell, pixels.shape[:2], steps)
         gains += found.gains.tolist()
     kept = [objects[row] for row in np.argsort(gains)[::-1][:most] if objects[row].kind >= 0]
-    return [each for line in in_lines(kept, object_size) for each in line]
+    return _in_reading_order(kept, object_size)
 
 
 def _described(
@@ -98,7 +98,7 @@ def require_room(pixels: np.ndarray, object_size: float) -> None:
         )
 
 
-def in_lines(objects: list[FoundObject], object_size: float) -> list[list[FoundObject]]:
+def _in_reading_order(objects: list[FoundObject], object_size: float) -> list[FoundObject]:
     """Lines from top to bottom, each from left to right. A line may slope or bend a little."""
     lines: list[list[FoundObject]] = []
     levels: list[float] = []
@@ -112,4 +112,4 @@ def in_lines(objects: list[FoundObject], object_size: float) -> list[list[FoundO
         else:
             lines.append([each])
             levels.append(middle)
-    return [lines[line] for line in np.argsort(levels)]
+    return [each for line in np.argsort(levels) for each in lines[line]]
