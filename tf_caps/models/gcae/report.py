@@ -68,7 +68,7 @@ def capsule_pictures(model: GenerativeCapsuleAutoencoder) -> list[Picture]:
     rows = {}
     for start in range(0, len(kinds), 10):
         last = min(start + 10, len(kinds)) - 1
-        rows[f"{start} to {last}"] = typical[start : start + 10]
+        rows[f"clusters {start} to {last}"] = typical[start : start + 10]
         rows[f"parts of {start} to {last}"] = colored[start : start + 10]
     codes = np.eye(size)[:_COLUMNS, None, None] * _SWEEP[:, None]
     sweeps = model.draw(shown[:: -(-len(shown) // 3), None], code=codes)
