@@ -14,6 +14,7 @@ struct Job {
   const float* upstream;  // null stands for ones
   float* values;          // null if not wanted
   Gradients out;          // all null if not wanted
+  bool texels;            // whether to fill those of the templates and masks, or leave them 0
 };
 
 // The tables of hundreds of parts overflow the cache, so those are taken a block at a time. That
@@ -60,7 +61,7 @@ class Worker {
         part_sums_(differentiating_ ? block.parts : 0) {
     for (int pair = 0; pair < kPairs; ++pair) {
       tables_.emplace_back(grid_);
-      if (differentiating_) d_tables_.emplace_back(grid_);
+      if (differentiating_ && job.texels) d_tables_.emplace_back(grid_);
     }
   }
 
@@ -75,7 +76,7 @@ class Worker {
       sweep(example, carried ? carried + (example - begin) * tiles_of(shape_) : nullptr);
       if (!differentiating_) continue;
       write_part_gradients(example);
-      for (int pair = 0; pair < kPairs && (!shared || example + 1 == end); ++pair) {
+      for (int pair = 0; pair < kPairs && job_.texels && (!shared || example + 1 == end); ++pair) {
         d_tables_[pair].drain(layer(job_.out, example, 2 * pair),
                               layer(job_.out, example, 2 * pair + 1));
       }
@@ -142,7 +143,7 @@ class Worker {
     float *tables[kPairs], *d_tables[kPairs] = {};
     for (int pair = 0; pair < kPairs; ++pair) {
       tables[pair] = tables_[pair].data();
-      if (differentiating_) d_tables[pair] = d_tables_[pair].data();
+      if (!d_tables_.empty()) d_tables[pair] = d_tables_[pair].data();
     }
 
     double value = 0, spread = 0;  // the two sums that grow with every pixel
@@ -268,7 +269,7 @@ void run(const Pool& pool, Variant variant, const Job& job) {
   Gradients out = job.out;
   if (variant == Variant::kTemperature) out.masks = nullptr;
   for_each_shard(pool, job.shape, out, [&](int64_t begin, int64_t end, const Gradients& own) {
-    shard({job.shape, job.in, job.upstream, job.values, own}, begin, end);
+    shard({job.shape, job.in, job.upstream, job.values, own, job.texels}, begin, end);
   });
 }
 
@@ -304,7 +305,7 @@ void clear(const Shape& shape, Variant variant, const Gradients& out) {
 }  // namespace
 
 void log_likelihood(const Pool& pool, const Shape& shape, Variant variant, const Inputs& in,
-                    float* values, float* unit_gradients) {
+                    float* values, float* unit_gradients, bool texels) {
   Gradients out = {};
   if (unit_gradients) {
     for (const Field& field : fields(shape, variant)) {
@@ -314,21 +315,21 @@ void log_likelihood(const Pool& pool, const Shape& shape, Variant variant, const
     clear(shape, variant, out);
   }
   std::fill_n(values, shape.batch, 0.0f);
-  run(pool, variant, {shape, in, nullptr, values, out});
+  run(pool, variant, {shape, in, nullptr, values, out, texels});
 }
 
 void log_likelihood_gradients(const Pool& pool, const Shape& shape, Variant variant,
                               const Inputs& in, const float* unit_gradients, const float* upstream,
-                              const Gradients& out) {
+                              const Gradients& out, bool texels) {
   // The gradient of a shared input is already summed over the batch, so it can be scaled only if
   // every example has the same weight, as under a mean or a sum.
   const bool shares =
       shape.shared_templates || (shape.shared_masks && variant != Variant::kTemperature);
   const bool uniform =
       std::all_of(upstream, upstream + shape.batch, [&](float x) { return x == upstream[0]; });
-  if (!unit_gradients || shape.batch == 0 || (shares && !uniform)) {
+  if (!unit_gradients || shape.batch == 0 || (texels && shares && !uniform)) {
     clear(shape, variant, out);
-    return run(pool, variant, {shape, in, upstream, nullptr, out});
+    return run(pool, variant, {shape, in, upstream, nullptr, out, texels});
   }
   for (const Field& field : fields(shape, variant)) {
     float* target = out.*field.member;

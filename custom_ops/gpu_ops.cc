@@ -32,7 +32,8 @@ struct Gpu {
 
   // The forward pass works in `saved`, so it is always made.
   static absl::Status log_likelihood(OpKernelContext* context, const Shape& shape, Variant variant,
-                                     const Inputs& in, bool /*save*/, float* values) {
+                                     const Inputs& in, bool /*save*/, bool /*texels*/,
+                                     float* values) {
     Tensor* saved;
     TF_RETURN_IF_ERROR(context->allocate_output(1, saved_shape(shape), &saved));
     return launched(tf_caps_cuda_log_likelihood(stream(context), shape, variant, in, values,
@@ -41,7 +42,8 @@ struct Gpu {
 
   static absl::Status log_likelihood_gradients(OpKernelContext* context, const Shape& shape,
                                                Variant variant, const Inputs& in, Tensor saved,
-                                               const float* upstream, const Gradients& out) {
+                                               const float* upstream, bool /*texels*/,
+                                               const Gradients& out) {
     if (saved.shape() != saved_shape(shape)) {
       Tensor values;
       TF_RETURN_IF_ERROR(context->allocate_temp(tensorflow::DT_FLOAT, {shape.batch}, &values));

@@ -138,6 +138,7 @@ class LikelihoodBase : public OpKernel {
   explicit LikelihoodBase(OpKernelConstruction* context) : OpKernel(context) {
     std::string name;
     OP_REQUIRES_OK(context, context->GetAttr("weighting", &name));
+    OP_REQUIRES_OK(context, context->GetAttr("texels", &texels_));
     variant_ = name == "alpha"     ? Variant::kAlpha
                : name == "opacity" ? Variant::kOpacity
                                    : Variant::kTemperature;
@@ -173,6 +174,7 @@ class LikelihoodBase : public OpKernel {
   }
 
   Variant variant_;
+  bool texels_;
 };
 
 template <class Device>
@@ -190,7 +192,7 @@ class LikelihoodOp : public LikelihoodBase {
     OP_REQUIRES_OK(context, allocate(context, 0, {s.batch}, &values));
     // In a graph, `saved` is required only if a gradient op reads it.
     const bool save = expect_gradient_ && context->output_required(1);
-    OP_REQUIRES_OK(context, Device::log_likelihood(context, s, variant_, in, save, values));
+    OP_REQUIRES_OK(context, Device::log_likelihood(context, s, variant_, in, save, texels_, values));
   }
 
  private:
@@ -213,7 +215,7 @@ struct LikelihoodGradOp : LikelihoodBase {
                                           &out.background_logit, &out.scale, &out.temperature}));
     OP_REQUIRES_OK(context, Device::log_likelihood_gradients(
                                 context, s, variant_, in, context->input(kLikelihoodInputs + 1),
-                                input_data(context, kLikelihoodInputs), out));
+                                input_data(context, kLikelihoodInputs), texels_, out));
   }
 };
 

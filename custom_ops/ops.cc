@@ -75,11 +75,12 @@ REGISTER_OP("TfCapsRenderGrad")
       .Kind(prefix "temperature: float")
 
 // `saved` only spares the gradient op work. If it is empty or from another kind of device, the
-// gradient op does without.
+// gradient op does without. Unless `texels`, the gradients of templates and masks need not be found.
 REGISTER_OP("TfCapsLogLikelihood")
     .TF_CAPS_LIKELIHOOD_TENSORS(Input, "")
     .Attr("weighting: {'alpha', 'opacity', 'temperature'}")
     .Attr("expect_gradient: bool")
+    .Attr("texels: bool = true")
     .Output("log_likelihood: float")
     .Output("saved: float")
     .SetShapeFn(likelihood_shape);
@@ -89,6 +90,7 @@ REGISTER_OP("TfCapsLogLikelihoodGrad")
     .Input("upstream: float")
     .Input("saved: float")
     .Attr("weighting: {'alpha', 'opacity', 'temperature'}")
+    .Attr("texels: bool = true")
     .TF_CAPS_LIKELIHOOD_TENSORS(Output, "d_")
     .SetShapeFn(gradient_shapes);
 
@@ -139,22 +141,22 @@ struct Cpu {
   }
 
   static absl::Status log_likelihood(OpKernelContext* context, const Shape& shape, Variant variant,
-                                     const Inputs& in, bool save, float* values) {
+                                     const Inputs& in, bool save, bool texels, float* values) {
     float* saved;
     TF_RETURN_IF_ERROR(allocate(context, 1, {save ? input_floats(context) : 0}, &saved));
     return with_pool(context, [&](const auto& pool) {
-      cpu::log_likelihood(pool, shape, variant, in, values, save ? saved : nullptr);
+      cpu::log_likelihood(pool, shape, variant, in, values, save ? saved : nullptr, texels);
     });
   }
 
   static absl::Status log_likelihood_gradients(OpKernelContext* context, const Shape& shape,
                                                Variant variant, const Inputs& in,
                                                const Tensor& saved, const float* upstream,
-                                               const Gradients& out) {
+                                               bool texels, const Gradients& out) {
     const bool usable = saved.dims() == 1 && saved.dim_size(0) == input_floats(context);
     const float* unit_gradients = usable ? saved.flat<float>().data() : nullptr;
     return with_pool(context, [&](const auto& pool) {
-      cpu::log_likelihood_gradients(pool, shape, variant, in, unit_gradients, upstream, out);
+      cpu::log_likelihood_gradients(pool, shape, variant, in, unit_gradients, upstream, out, texels);
     });
   }
 };

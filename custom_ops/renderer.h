@@ -52,13 +52,15 @@ void render_gradients(const Pool&, const Shape&, const Inputs&, const float* ups
                       const Gradients&);
 
 // `unit_gradients` may be null. Otherwise the same pass fills it with the gradients of the sum
-// over the batch, end to end: as many floats as the inputs have together.
+// over the batch, end to end: as many floats as the inputs have together. Without `texels`,
+// those of the templates and masks, which cost most, are left 0.
 void log_likelihood(const Pool&, const Shape&, Variant, const Inputs&, float* values,
-                    float* unit_gradients);
+                    float* unit_gradients, bool texels = true);
 
 // Scales `unit_gradients` by `upstream` [B] where that is enough, and makes a new pass otherwise.
 void log_likelihood_gradients(const Pool&, const Shape&, Variant, const Inputs&,
-                              const float* unit_gradients, const float* upstream, const Gradients&);
+                              const float* unit_gradients, const float* upstream, const Gradients&,
+                              bool texels = true);
 
 }  // namespace cpu
 

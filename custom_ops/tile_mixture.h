@@ -164,6 +164,7 @@ class TileMixture {
 
   // Adds the gradients of the last forward(), weighted by `upstream`, and sets `d_pixels`.
   // `all` covers every component. Returns the gradient of log(elsewhere).
+  // `d_tables` are null if the texels' gradients are not wanted.
   TF_CAPS_INLINE float backward(const Tile tile, const Mixture<kVariant> mixture, const Part* parts,
                                 const Softmaxes all, Floats upstream,
                                 float* const (&d_tables)[kPairs], PartSums* part_sums,
@@ -221,6 +222,7 @@ class TileMixture {
       add_map_gradient(part_sum.d_u, d_u, tile.x, tile.y);
       add_map_gradient(part_sum.d_v, d_v, tile.x, tile.y);
 
+      if (!d_tables[0]) continue;
       const Floats right = visit.at.right, down = visit.at.down;
       each<kPairs>([&](int pair) {
         scatter_add(d_tables[pair], visit.at.offsets, cell_gradient(d_values[2 * pair], right, down),

@@ -10,7 +10,10 @@ from support import oracle
 from support.backends import Version, log_likelihood, tensors
 from support.renderer_cases import CASES, disagreements, likelihood_errors, render_errors
 
+from tf_caps.benchmark.scene import Scene
 from tf_caps.ops import render_templates
+from tf_caps.ops.likelihood import template_log_likelihood
+from tf_caps.ops.parts import Parts
 
 both_backends = pytest.mark.parametrize("backend", ["fused", "reference"])
 every_variant = pytest.mark.parametrize("variant", oracle.VARIANTS)
@@ -155,3 +158,25 @@ def test_second_derivatives_match_differences_of_the_oracles_gradients(op):
         first = inner.gradient(loss, sources)
     for name, second in outer.gradient(first, sources, tensors(direction)).items():
         assert oracle.relative_error(second, (ahead[name] - behind[name]) / 2e-7) < 1e-3, name
+
+
+@pytest.mark.parametrize("traced", [False, True])
+def test_skipping_the_texels_changes_no_gradient_that_is_asked_for(traced):
+    x = {
+        name: tf.constant(each) for name, each in Scene(3, 2, 4, (8, 6)).likelihood_inputs().items()
+    }
+
+    def gradients(backend, inner_names):
+        with tf.GradientTape() as tape:
+            tape.watch([x[name] for name in inner_names])
+            value = template_log_likelihood(
+                x["images"], Parts._make(map(x.get, Parts._fields)), backend
+            )
+        return tape.gradient(value, [x[name] for name in inner_names], tf.constant([1.0, 2.0, 3.0]))
+
+    for names in (["poses"], ["poses", "templates"], ["presence", "alpha_logits"]):
+        function = tf.function(gradients, autograph=False) if traced else gradients
+        for ours, theirs in zip(
+            function("fused", names), gradients("reference", names), strict=True
+        ):
+            np.testing.assert_allclose(ours, theirs, rtol=1e-3, atol=1e-3)

@@ -55,10 +55,15 @@ def use_fused(backend: Backend, dtype: tf.DType) -> bool:
     return not unavailable
 
 
+def is_compiling() -> bool:
+    """Whether what is being traced is for XLA."""
+    return not tf.executing_eagerly() and tf.__internal__.get_enclosing_xla_context() is not None
+
+
 def _why_unsuited(dtype: tf.DType) -> str | None:
     if dtype != tf.float32:
         return f"The fused op takes float32, not {dtype.name}."
-    if not tf.executing_eagerly() and tf.__internal__.get_enclosing_xla_context() is not None:
+    if is_compiling():
         return "XLA (jit_compile=True) cannot compile the fused op."
     return None
 

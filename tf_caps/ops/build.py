@@ -71,9 +71,15 @@ def tensorflow_unit(source: str, flags: Sequence[str], version: str) -> Unit:
 
 
 def cuda_unit(architectures: Sequence[int]) -> Unit:
-    """The CUDA kernels, with PTX of the last architecture for GPUs that came after it."""
-    targets = [f"-gencode=arch=compute_{a},code=sm_{a}" for a in architectures]
-    targets.append("-gencode=arch=compute_{0},code=compute_{0}".format(architectures[-1]))
+    """The CUDA kernels for these GPUs, with PTX for any that is newer than nvcc."""
+    known = sorted(map(int, re.findall(r"compute_(\d+)\b", _run([nvcc(), "--list-gpu-arch"]))))
+    if min(architectures) < known[0]:
+        raise BuildError(
+            f"This nvcc builds for sm_{known[0]} and later, but a GPU is sm_{min(architectures)}. "
+            "Set CUDA_HOME to an older CUDA toolkit."
+        )
+    fitting = sorted({max(each for each in known if each <= own) for own in architectures})
+    targets = [f"-gencode=arch=compute_{a},code=[sm_{a},compute_{a}]" for a in fitting]
     command = [nvcc(), "-std=c++17", "-O2", "-Xcompiler=-fPIC", *targets]
     return Unit("cuda_launch.cu", command, _run([nvcc(), "--version"]))
 
@@ -116,7 +122,7 @@ def shared_library(units: Sequence[Unit], linker: Sequence[str], flags: Sequence
         _produce(cache / target, [*unit.command, "-c", str(SOURCES / unit.source)])
 
     try:
-        cache = _writable_cache()
+        cache = cache_folder()
         with FileLock(cache / "build.lock"), ThreadPoolExecutor(os.cpu_count()) as pool:
             list(pool.map(compile_unit, units, objects))
             _produce(cache / name, [*linker, "-shared", *(str(cache / o) for o in objects), *flags])
@@ -133,7 +139,7 @@ def _preferred_cache() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or home_cache) / "tf_caps"
 
 
-def _writable_cache() -> Path:
+def cache_folder() -> Path:
     preferred = _preferred_cache()
     try:
         if preferred.is_absolute():
@@ -142,6 +148,8 @@ def _writable_cache() -> Path:
             return preferred
     except OSError:
         pass
+    if not hasattr(os, "getuid"):  # Windows, where the temporary folder is the user's own
+        return Path(tempfile.gettempdir())
     fallback = Path(tempfile.gettempdir()) / f"tf_caps-{os.getuid()}"
     fallback.mkdir(mode=0o700, exist_ok=True)
     status = fallback.lstat()

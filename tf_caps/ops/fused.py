@@ -36,8 +36,10 @@ def log_likelihood(images: tf.Tensor, parts: Parts) -> tf.Tensor:
     # The CPU kernel finds gradients in the same pass as the value, if they will be wanted. In a
     # graph it sees that for itself.
     expect_gradient = not tf.executing_eagerly() or record.should_record_backprop(inputs)
+    is_taped = record.should_record_backprop(inputs)
+    texels = not is_taped or record.should_record_backprop([parts.templates, mask])
     outputs = library.ops().tf_caps_log_likelihood(
-        *inputs, weighting=parts.variant, expect_gradient=expect_gradient
+        *inputs, weighting=parts.variant, expect_gradient=expect_gradient, texels=texels
     )
     return outputs.log_likelihood
 
@@ -51,8 +53,12 @@ def _render_gradient(op: tf.Operation, upstream: tf.Tensor) -> _Gradients:
 @tf.RegisterGradient("TfCapsLogLikelihood")
 def _likelihood_gradient(op: tf.Operation, upstream: tf.Tensor, _: tf.Tensor) -> _Gradients:
     variant = _variant(op)
+    # The tape that asks now says what it has no use for. It may be another than was watching then.
+    skipped = getattr(op, "skip_input_indices", None) or ()
+    texels = not {_INPUTS.index("templates"), _INPUTS.index("mask")}.issubset(skipped)
+    saved = op.outputs[1] if op.get_attr("texels") or not texels else tf.zeros([0])
     gradients = library.ops().tf_caps_log_likelihood_grad(
-        *op.inputs, upstream, op.outputs[1], weighting=variant
+        *op.inputs, upstream, saved, weighting=variant, texels=texels
     )
     named = zip(_INPUTS, gradients, strict=True)
     return [None if name in _UNUSED[variant] else gradient for name, gradient in named]
