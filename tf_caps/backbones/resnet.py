@@ -107,11 +107,15 @@ class ResNet(keras.Layer):
             channels = block.filters
 
     def call(self, images: tf.Tensor, training: bool = False) -> tf.Tensor:
-        maps = tf.nn.relu(self.stem(images, training=training))
-        maps = tf.nn.max_pool2d(_padded(maps, 1), 3, 2, "VALID")
+        return tf.reduce_mean(self.maps(images, training)[-1], axis=(1, 2))
+
+    def maps(self, images: tf.Tensor, training: bool = False) -> list[tf.Tensor]:
+        """The output [B,h,w,c] of every block."""
+        stem = tf.nn.relu(self.stem(images, training=training))
+        maps = [tf.nn.max_pool2d(_padded(stem, 1), 3, 2, "VALID")]
         for block in self.blocks:
-            maps = block(maps, training=training)
-        return tf.reduce_mean(maps, axis=(1, 2))
+            maps.append(block(maps[-1], training=training))
+        return maps[1:]
 
     def get_config(self) -> dict[str, Any]:
         own = {"depth": self.depth, "width": self.width, "frozen_stages": self.frozen_stages}

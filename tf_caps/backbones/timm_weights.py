@@ -1,40 +1,18 @@
-"""Reads the weights of one of timm's ResNets into ours, without PyTorch."""
+"""Copies the weights of one of timm's ResNets into ours."""
 
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 
 import keras
 import numpy as np
 
+from tf_caps.backbones.pretrained import IMAGENET_DEVIATION, IMAGENET_MEAN
+from tf_caps.backbones.pretrained import read_weights as read_timm_weights
 from tf_caps.backbones.resnet import BLOCKS, NormalizedConvolution, ResNet
 from tf_caps.errors import UsageError
 
-#: What those networks expect to be taken from, and divided into, RGB pixels in [0, 1].
-IMAGENET_MEAN = (0.485, 0.456, 0.406)
-IMAGENET_DEVIATION = (0.229, 0.224, 0.225)
+__all__ = ["IMAGENET_DEVIATION", "IMAGENET_MEAN", "assign_timm_weights", "read_timm_weights"]
 
-_FILE = "model.safetensors"
 _UNUSED = ("fc.weight", "fc.bias", "num_batches_tracked")
-
-
-def read_timm_weights(source: str) -> dict[str, np.ndarray]:
-    """The arrays of a .safetensors file, of a folder's, or of a model on Hugging Face."""
-    try:
-        from safetensors import SafetensorError
-        from safetensors.numpy import load_file
-
-        path = Path(source).expanduser()
-        file = path / _FILE if path.is_dir() else path if path.exists() else _download(source)
-    except ImportError as error:
-        raise UsageError(
-            f"Pretrained weights need {error.name}. Run: pip install 'tf-caps[pretrained]'"
-        ) from None
-    try:
-        return load_file(file)
-    except (OSError, SafetensorError, TypeError) as error:
-        raise UsageError(
-            f"Cannot read {file} ({error}). Give a folder with the {_FILE} of a timm ResNet."
-        ) from None
 
 
 def assign_timm_weights(network: ResNet, arrays: Mapping[str, np.ndarray]) -> None:
@@ -54,19 +32,6 @@ def assign_timm_weights(network: ResNet, arrays: Mapping[str, np.ndarray]) -> No
         )
     for name, variable in variables.items():
         variable.assign(values[name])
-
-
-def _download(name: str) -> Path:
-    from huggingface_hub import hf_hub_download
-
-    try:
-        return Path(hf_hub_download(name, _FILE))
-    except Exception as error:  # the hub and its HTTP client each raise their own kinds
-        raise UsageError(
-            f"{name} is not a folder, and could not be fetched from Hugging Face "
-            f"({type(error).__name__}). Check the network and the name, such as "
-            f"timm/resnet18.a1_in1k, or give a folder that holds {_FILE}."
-        ) from None
 
 
 def _by_timm_name(network: ResNet) -> Iterator[tuple[str, keras.Variable]]:
