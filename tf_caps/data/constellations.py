@@ -7,7 +7,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from tf_caps.data import holdout, limits
+from tf_caps.data import holdout, limits, summary
+from tf_caps.data.images.parts import digests_of
 from tf_caps.errors import UsageError
 
 SYNTHETIC = "constellations"
@@ -32,6 +33,19 @@ class Scenes(NamedTuple):
     def take(self, rows: np.ndarray | slice) -> Self:
         labels = None if self.labels is None else self.labels[rows]
         return type(self)(self.points[rows], self.presence[rows], labels)
+
+    def subset(self, rows: np.ndarray) -> Self:
+        return self.take(rows)
+
+    @property
+    def digests(self) -> np.ndarray:
+        return digests_of(points.tobytes() for points in self.points)
+
+    def joined(self, other: Self) -> Self:
+        pairs = zip(self, other, strict=True)
+        return self._make(
+            None if own is None else np.concatenate([own, more]) for own, more in pairs
+        )
 
     def inputs(self) -> dict[str, np.ndarray]:
         """What a model may see."""
@@ -86,6 +100,7 @@ def load_scenes(source: str) -> SceneData:
         )
         return SceneData(source, None, validation, test)
     scenes = read_scenes(source)
+    empty = np.count_nonzero(~scenes.presence.any(1))
     scenes = scenes.take(np.flatnonzero(scenes.presence.any(1)))
     count = len(scenes.points)
     if count < 3:
@@ -95,6 +110,9 @@ def load_scenes(source: str) -> SceneData:
         )
     rest, test = _divide(scenes, count // 5)
     train, validation = _divide(rest, min(len(rest.points) // 12, _MOST_VALIDATION_SCENES))
+    splits = {"train": train.points, "validation": validation.points, "test": test.points}
+    left_out = [f"{empty:,} scene(s) with no point"] * bool(empty)
+    summary.announce(summary.in_splits("scenes", source, splits, ["train"]), left_out=left_out)
     return SceneData(source, train, validation, test)
 
 

@@ -1,5 +1,10 @@
 """How large an input may be. Each limit is checked before the memory is spent."""
 
+import contextlib
+from pathlib import Path
+
+import psutil
+
 from tf_caps.errors import UsageError
 
 GIB = 2**30
@@ -18,4 +23,26 @@ def check_array_bytes(name: str, size: int) -> None:
         raise UsageError(
             f"{name} unpacks to {size / GIB:.1f} GiB, over the limit of "
             f"{MAX_ARRAY_BYTES / GIB:g} GiB. Save the images as files in a folder, which streams."
+        )
+
+
+def memory() -> int:
+    """The bytes that this process could still get, at best."""
+    process, caps = psutil.Process(), [psutil.virtual_memory().total + psutil.swap_memory().total]
+    with contextlib.suppress(OSError, ValueError):  # that of a Linux container
+        caps.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    if hasattr(process, "rlimit"):
+        used = process.memory_info()
+        for kind, spent in ((psutil.RLIMIT_AS, used.vms), (psutil.RLIMIT_DATA, used.data)):
+            if (cap := process.rlimit(kind)[0]) != psutil.RLIM_INFINITY:
+                caps.append(cap - spent)
+    return min(caps)
+
+
+def require_memory(size: float, what: str, fix: str) -> None:
+    """Refuses `what`, if the `size` in bytes that it needs at the least cannot be had."""
+    if size > (available := memory()):
+        raise UsageError(
+            f"{what} needs at least {size / GIB:,.1f} GiB of memory, and "
+            f"{available / GIB:.1f} GiB can be had. {fix}"
         )

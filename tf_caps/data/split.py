@@ -12,6 +12,7 @@ from PIL import Image
 
 from tf_caps.data.batching import untuned
 from tf_caps.data.pixel_file import PixelFile
+from tf_caps.data.reading import Range
 from tf_caps.errors import UsageError
 
 SPLIT_NAMES = ("train", "validation", "test")
@@ -24,6 +25,7 @@ class Split:
         image_shape: (H, W, C).
         names: for each image, its file or its row, such as `digits.npz[12]`.
         labels: int64 [n] indices into the data set's class names, or None.
+        digests: uint64 [n], by which a run knows each image again, or None.
     """
 
     def __init__(
@@ -33,11 +35,13 @@ class Split:
         names: Sequence[str],
         labels: np.ndarray | None,
         originals: Callable[[np.ndarray], Iterator[Image.Image]] | None = None,
+        digests: np.ndarray | None = None,
     ) -> None:
         _, height, width, channels = pixels.shape
         self.image_shape: tuple[int, int, int] = (height, width, channels)
         self.names = names
         self.labels = labels
+        self.digests = digests
         self._pixels = pixels
         self._rows = rows
         self._originals = originals
@@ -93,8 +97,21 @@ class Split:
         """The images at `indices` [n], in that order. No pixels are copied."""
         chosen = np.asarray(indices, np.int64)
         labels = None if self.labels is None else self.labels[chosen]
+        labels = None if labels is None or (labels < 0).any() else labels
         names = [self.names[i] for i in chosen]
-        return Split(self._pixels, self._rows[chosen], names, labels, self._originals)
+        digests = None if self.digests is None else self.digests[chosen]
+        return Split(self._pixels, self._rows[chosen], names, labels, self._originals, digests)
+
+    def joined(self, other: Split) -> Split:
+        """These images and then those of an `other` split of the same data. No label is -1."""
+        both = self, other
+        labels = None
+        if any(each.labels is not None for each in both):
+            own = (np.full(len(e), -1) if e.labels is None else e.labels for e in both)
+            labels = np.concatenate(list(own))
+        rows, names = np.concatenate([self._rows, other._rows]), [*self.names, *other.names]
+        digests = np.concatenate([np.asarray(each.digests) for each in both])
+        return Split(self._pixels, rows, names, labels, self._originals, digests)
 
     def batches(self, batch_size: int) -> tf.data.Dataset:
         """Every image once, in order, as float32 [n,H,W,C]. The last batch may be short."""
@@ -103,13 +120,17 @@ class Split:
 
 @dataclass(frozen=True)
 class ImageData:
-    """A data set in three disjoint splits. `class_names` is None when it has no labels."""
+    """A data set in three disjoint splits. `class_names` is None when it has no labels.
+
+    The held-out splits may lack labels that the training images have.
+    """
 
     name: str
     train: Split
     validation: Split
     test: Split
     class_names: tuple[str, ...] | None
+    pixel_range: Range | None = None
 
     def split(self, name: str) -> Split:
         """The split called `train`, `validation` or `test`."""

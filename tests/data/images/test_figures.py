@@ -63,7 +63,7 @@ def test_a_picture_that_has_gone_is_shown_blank_and_the_others_in_order(tmp_path
 
 def test_deslant_is_said_to_be_idle_once_scenes_are_found(textures, caplog):
     load_figures(textures, "auto", deslant=True)
-    assert "deslant has no effect" in caplog.text
+    assert "not set upright" in caplog.text
 
 
 def test_the_setting_overrides_either_way(photographs, textures, caplog):

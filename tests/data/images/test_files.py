@@ -68,7 +68,9 @@ def test_a_test_split_that_is_cut_out_is_announced(caplog):
     fill("test/cat", "test/dog")
     with caplog.at_level("INFO"):
         assert len(load_images("photos").test) == 2
-    assert "Holding out 2 of the 10 images" in caplog.text
+    assert (
+        "7 train, 1 validation (held out), 2 test (held out); 2 classes (cat, dog)" in caplog.text
+    )
 
 
 @pytest.mark.parametrize("inner", ["", "images"])
@@ -111,9 +113,11 @@ def test_unflagged_utf8_names_in_a_zip():
     assert load_images(zip_with_raw_class_name("zèbre".encode())).class_names == ("cat", "zèbre")
 
 
-def test_names_in_a_legacy_code_page_are_explained():
-    with pytest.raises(UsageError, match=r"not UTF-8\. Unpack"):
-        load_images(zip_with_raw_class_name("zèbre".encode("cp437")))
+def test_names_in_a_legacy_code_page():
+    assert load_images(zip_with_raw_class_name("Käse".encode("cp850"))).class_names == (
+        "Käse",
+        "cat",
+    )
 
 
 def test_backslashes_in_a_zip():

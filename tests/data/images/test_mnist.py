@@ -82,7 +82,7 @@ def test_a_file_cut_short_is_named(tmp_path, suffix, length):
     [
         ("train-labels-idx1-ubyte", idx(noise(23)), r"24 images.*23 labels"),
         ("train-labels-idx1-ubyte", idx(noise(24)) + b"more", "does not fit the shape"),
-        ("train-images-idx3-ubyte", b"<html>Not found, sorry</html>", "idx3-ubyte file"),
+        ("train-images-idx3-ubyte", b"<html>Not found, sorry</html>", "idx3 file"),
         ("train-images-idx3-ubyte", struct.pack(">4I", 0x803, 10**9, 28, 28), "limit of 2 GiB"),
         ("emnist-train-labels-idx1-ubyte", idx(noise(24)), "several data sets"),
     ],

@@ -3,6 +3,7 @@ import pytest
 from support.image_files import assert_same_data, noise, pixels, splits
 
 from tf_caps.data import limits, load_images, load_inputs
+from tf_caps.data.reading import Reading
 from tf_caps.errors import UsageError
 
 X = noise(30, 5, 7)
@@ -28,6 +29,12 @@ def save(tmp_path, monkeypatch):
         ((X / 255).astype(np.float32), np.eye(3)[Y]),
         ((X / 255).astype(np.float16), Y.astype(str)),
         (X.astype(np.int64), Y.astype("S1")),
+        (X * 1.0, Y),
+        (X / 127.5 - 1, Y),
+        (X.astype(np.uint16) * 257, Y),
+        (X.astype(np.uint16) * 16 + 15, Y),
+        (X[:, None], Y),
+        (np.stack([X, X, X], 1), Y),
         (np.asfortranarray(X), Y.astype(np.uint8)),
         (np.stack([X, X, X], -1), Y),
         (np.stack([X, X, X, np.full_like(X, 255)], -1), Y),
@@ -73,10 +80,59 @@ def test_neighbouring_rows_are_held_out_together(save):
     assert (np.diff(rows) == 1).mean() > 0.95
 
 
-def test_labels_for_only_one_part_are_dropped_with_a_warning(save, caplog):
+def test_a_held_out_part_without_labels_is_said_to_have_none(save, caplog):
     data = load_images(save(x_train=X, y_train=Y, x_test=X))
-    assert data.class_names is None and data.train.labels is None
-    assert "the test part of data.npz has none" in caplog.text
+    assert data.class_names == ("0", "1", "2") and data.test.labels is None
+    assert "The test images of data.npz are unlabelled" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        ("train_images", "train_labels", "test_images", "test_labels"),
+        ("images", "labels", "test_images", "test_labels"),
+        ("X", "labels", "testX", "testY"),
+        ("arr_0", "arr_1", "arr_2", "arr_3"),
+        ("arr_0", "arr_2", "arr_1", "arr_3"),
+        ("digits", "kinds", "digits_test", "kinds_test"),
+    ],
+)
+def test_arrays_are_used_whatever_their_keys_or_else_named(save, caplog, keys):
+    arrays = X, Y, X[:4], Y[:4]
+    clean = load_images(save(x_train=X, y_train=Y, x_test=X[:4], y_test=Y[:4]))
+    named = dict(sorted(zip(keys, arrays, strict=True), key=lambda pair: pair[0]))
+    assert_same_data(load_images(save(**named)), clean)
+    assert not caplog.text
+    load_images(save(x=X, y=Y, weights=np.ones(5), notes=np.array([{}])))
+    assert "Left out the arrays weights, notes" in caplog.text
+
+
+def test_npy_files_alone_and_folders_of_arrays(save, tmp_path):
+    clean = load_images(save(x_train=X, y_train=Y, x_test=X[:4], y_test=Y[:4]))
+    (folder := tmp_path / "kmnist").mkdir()
+    np.savez(folder / "kmnist-train-imgs.npz", X)
+    np.savez(folder / "kmnist-train-labels.npz", Y)
+    np.save(folder / "kmnist-test-imgs.npy", X[:4])
+    np.save(folder / "kmnist-test-labels.npy", Y[:4])
+    assert_same_data(load_images("kmnist"), clean)
+    alone = load_inputs(["kmnist/kmnist-test-imgs.npy"], (5, 7, 1))
+    np.testing.assert_array_equal(pixels(alone)[..., 0], X[:4])
+
+
+def test_what_can_be_read_two_ways_names_the_setting_that_decides(save, caplog):
+    both = noise(30, 3, 8, 3)
+    assert load_images(save(x=both)).train.image_shape == (3, 8, 3)
+    assert "channel_axis=first" in caplog.text
+    assert load_images("data.npz", reading=Reading(channel_axis="first")).train.image_shape == (
+        8,
+        3,
+        3,
+    )
+    sixteenths = np.float32(X % 17)
+    with pytest.raises(UsageError, match=r"pixel_range=\[0,16\]"):
+        load_images(save(x=sixteenths))
+    data = load_images("data.npz", reading=Reading(pixel_range=(0, 16)))
+    assert data.pixel_range == (0, 16) and pixels(data.train).max() == 255
 
 
 def test_booleans_are_black_and_white(save):
@@ -90,13 +146,10 @@ def test_booleans_are_black_and_white(save):
         ({"x_train": np.array([X[0], None], object)}, "x_train in data.npz holds pickled"),
         ({"x_train": X, "y_train": Y.astype(object)}, "y_train in data.npz holds pickled"),
         ({"x_train": np.where(X == 7, np.nan, 0.5)}, "NaN"),
-        ({"x_train": X * 1.0}, "from 0 to 255. Save it as"),
-        ({"x_train": X / 127.5 - 1}, "from -1 to 1"),
-        ({"x_train": X.astype(np.uint16) * 257}, "from 0 to 65535"),
-        ({"x_train": X % 2}, "only the integers 0 and 1"),
+        ({"x_train": X % 2}, "from 0 to 1.*pixel_range"),
+        ({"x_train": X / 255 - 0.5}, "pixel_range"),
         ({"x_train": X.astype(str)}, "has type"),
         ({"x_train": X.reshape(30, 35)}, r"shape \(30, 35\)"),
-        ({"x_train": noise(30, 3, 8, 8)}, "channels last"),
         ({"x_train": noise(8, 8, 3)}, r"shape \(8, 8, 3\)"),
         ({"x_train": X[:0]}, "at least one image"),
         ({"x_train": X[:2]}, "at least 3"),
@@ -104,7 +157,8 @@ def test_booleans_are_black_and_white(save):
         ({"x_train": X, "y_train": Y / 2}, "fractions"),
         ({"x_train": X, "y_train": Y * np.nan}, "NaN"),
         ({"x_test": X}, "no training images"),
-        ({"digits": X, "targets": Y}, "it holds digits, targets"),
+        ({"first": X, "second": X}, "Both first and second"),
+        ({"a": Y, "b": Y}, "it holds a, b"),
     ],
 )
 def test_bad_arrays_are_explained(save, arrays, message):

@@ -4,10 +4,11 @@ import zlib
 import numpy as np
 import pytest
 import tensorflow as tf
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, PngImagePlugin
 from support.image_files import noise, pixels, write_image
 
 from tf_caps.data import load_images, load_inputs
+from tf_caps.data.images import formats
 from tf_caps.errors import UsageError
 
 COLOUR = noise(6, 10, 3)
@@ -135,11 +136,69 @@ def test_too_many_pixels_are_refused_from_the_header(tmp_path, side):
         read(file, (6, 10, 1))
 
 
-@pytest.mark.parametrize(
-    "name, picture, message",
-    [("a.tif", GREY.astype(np.float32), "no fixed range"), ("a.gif", GREY, "not a PNG, JPEG")],
-)
-def test_other_pictures_are_reported_and_not_passed_over(tmp_path, name, picture, message):
-    write_image(tmp_path / name, picture)
-    with pytest.raises(UsageError, match=message):
+@pytest.mark.parametrize("name", ["a.gif", "a.pgm", "a.jp2", "a.tga", "a.pcx", "a.avif"])
+def test_whatever_pillow_reads_is_read(tmp_path, name):
+    data = load_images(copies(tmp_path, BLOCKS, name, quality=100))
+    np.testing.assert_allclose(pixels(data.train)[0, ..., 0], BLOCKS.astype(int), atol=2)
+
+
+def test_what_it_cannot_read_is_reported_and_other_files_are_named(tmp_path, caplog):
+    (tmp_path / "notes.txt").write_text("by me")
+    with caplog.at_level("INFO"):
         load_images(copies(tmp_path, GREY))
+    assert "one file of another kind" in caplog.text and "notes.txt" in caplog.text
+    (tmp_path / "a.heic").write_bytes(b"....ftypheic")
+    with pytest.raises(UsageError, match=r"a\.heic \(not an image that Pillow reads"):
+        load_images(str(tmp_path))
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.tif"])
+@pytest.mark.parametrize("bits", [8, 10, 12, 14])
+def test_fewer_bits_in_16_take_one_range_from_the_whole_set(tmp_path, caplog, name, bits):
+    bright, dim = GREY | 128, GREY // 8
+    for number, levels in enumerate([bright, dim]):
+        write_image(tmp_path / f"{number}{name}", levels.astype(np.uint16) << bits - 8)
+    found = pixels(load_inputs([str(tmp_path)], (6, 10, 1)))
+    np.testing.assert_array_equal(found[..., 0], [bright, dim])
+    assert f"{2**bits - 1} for white. The setting pixel_range" in caplog.text
+
+
+def test_12_bit_colour_and_floats(tmp_path):
+    (tmp_path / "a.png").write_bytes(tf.io.encode_png(COLOUR.astype(np.uint16) << 4).numpy())
+    np.testing.assert_array_equal(read(tmp_path / "a.png", (6, 10, 3)), COLOUR)
+    floats = write_image(tmp_path / "b.tif", np.float32(GREY / 255))
+    np.testing.assert_array_equal(read(floats, (6, 10, 1))[..., 0], GREY)
+
+
+def test_a_light_glyph_on_transparency_lies_on_black(tmp_path):
+    glyph = np.dstack([np.full((6, 10, 3), 255, np.uint8), GREY])
+    np.testing.assert_array_equal(
+        read(write_image(tmp_path / "a.png", glyph), (6, 10, 1))[..., 0], GREY
+    )
+
+
+def test_each_page_of_a_tiff_is_an_image_and_later_frames_are_named(tmp_path, caplog):
+    first, *others = map(Image.fromarray, pages := noise(4, 6, 10))
+    for name in ("a.tif", "b.gif"):
+        first.save(tmp_path / name, save_all=True, append_images=others)
+    found = load_inputs([str(tmp_path)], (6, 10, 1))
+    assert [name.rpartition("/")[2] for name in found.names] == [
+        *(f"a.tif[{n}]" for n in range(4)),
+        "b.gif",
+    ]
+    np.testing.assert_array_equal(pixels(found)[:4, ..., 0], pages)
+    assert "one animation's later frames" in caplog.text
+
+
+def test_large_metadata_in_a_png(tmp_path):
+    notes = PngImagePlugin.PngInfo()
+    notes.add_itxt("XML:com.adobe.xmp", " " * 3_000_000, zip=True)
+    file = write_image(tmp_path / "a.png", GREY, pnginfo=notes)
+    np.testing.assert_array_equal(read(file, (6, 10, 1))[..., 0], GREY)
+
+
+def test_a_large_jpeg_is_decoded_small_and_gives_the_same_thumbnail(tmp_path):
+    file = write_image(tmp_path / "a.jpg", Image.fromarray(GREY).resize((1600, 960)))
+    assert formats.decode((tmp_path / "a.jpg").read_bytes(), enough=100).size == (200, 120)
+    expected = Image.open(file).resize((20, 12), Image.Resampling.BILINEAR)
+    np.testing.assert_allclose(read(file, (12, 20, 1))[..., 0], np.asarray(expected, int), atol=1)

@@ -9,7 +9,7 @@ import pandas as pd
 from tf_caps.data.faces import image_names
 from tf_caps.data.faces.face_files import Contents, Listing, stem
 from tf_caps.data.split import SPLIT_NAMES
-from tf_caps.data.tables import label_table, labels, sheets
+from tf_caps.data.tables import label_table, labels
 from tf_caps.data.tables.label_table import LabelTable
 from tf_caps.errors import UsageError
 
@@ -67,27 +67,11 @@ def _keep_aligned(contents: Contents) -> None:
 
 def _read_list(contents: Contents, name: str) -> LabelTable:
     path = _find_list(contents, name) or name
-    spaced = path.lower().endswith(".txt")
-    cells = sheets.read_cells(path, contents.read, spaced)
+    cells = label_table.read_cells(path, contents.read, contents.reading.table_encoding)
     if name == _PARTITION and label_table.is_image(cells.iat[0, 0]):
         header = pd.DataFrame([["file", "partition"]], dtype=object)
         cells = pd.concat([header, cells]).fillna("")
-    elif spaced:
-        cells = _complete_header(path, cells)
     return label_table.parse(path, cells)
-
-
-def _complete_header(path: str, cells: pd.DataFrame) -> pd.DataFrame:
-    """The .txt has a count, and then a header with no name for the first column."""
-    cells = cells[cells.iloc[:, 1:].ne("").any(axis=1) | ~cells.iloc[:, 0].str.isdecimal()].copy()
-    if len(cells) and cells.iat[0, -1] == "":
-        cells.iloc[0] = ["file", *cells.iloc[0, :-1]]
-    # With spaces between the cells, a gap shifts the values after it.
-    if len(short := cells.index[cells.iloc[:, -1] == ""]):
-        raise UsageError(
-            f"The number of values changes at row {short[0]} of {path}. Copy or download it again."
-        )
-    return cells
 
 
 def _partition(contents: Contents, names: list[str]) -> np.ndarray:

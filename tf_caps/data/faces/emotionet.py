@@ -6,7 +6,7 @@ import numpy as np
 
 from tf_caps.data.faces import image_names
 from tf_caps.data.faces.face_files import Contents, Listing, stem
-from tf_caps.data.tables import label_table, labels, sheets
+from tf_caps.data.tables import label_table, labels
 
 _TEST_SHARE = 5722 / 20722  # as in Niu et al. (2019)
 
@@ -20,7 +20,12 @@ def read(contents: Contents, wanted: Sequence[str], fold: int) -> Listing:
     """The listed images that are present. The set names no subjects, so `fold` seeds a draw."""
     contents.require_images()
     path = _tables(contents)[0]
-    table = label_table.parse(path, sheets.read_cells(path, contents.read))
+    cells = label_table.read_cells(path, contents.read, contents.reading.table_encoding)
+    cells = cells.map(lambda cell: cell.strip("'"))
+    has_urls = cells.head().map(labels.key).eq("url").any(axis=None)
+    table = label_table.parse(
+        path, cells, contents.reading.image_column or ("URL" if has_urls else None)
+    )
     cells = table.cells.rename(columns=lambda name: labels.key(name).upper())
     label_names, values = labels.decode(cells.filter(regex=r"^AU\d+$"), wanted, path)
     names = table.images.map(lambda url: url.rpartition("/")[2])

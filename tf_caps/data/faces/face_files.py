@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-import os
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -11,7 +10,9 @@ from pathlib import Path
 
 import numpy as np
 
-from tf_caps.data.images import files, pictures
+from tf_caps.data import listing
+from tf_caps.data.images import formats
+from tf_caps.data.reading import DEFAULT, Reading
 from tf_caps.data.tables import sheets
 from tf_caps.errors import UsageError
 
@@ -43,13 +44,13 @@ class Contents:
         images, tables, zips: sorted paths, whose bytes `read` fetches.
     """
 
-    def __init__(self, source: Path) -> None:
-        self.source = source
-        suffixes = (*pictures.SUFFIXES, *sheets.SUFFIXES, *_VIDEOS, ".zip")
-        paths, self._read = files.list_files(source, suffixes)
+    def __init__(self, source: Path, reading: Reading = DEFAULT) -> None:
+        self.source, self.reading = source, reading
+        suffixes = (*formats.SUFFIXES, *sheets.SUFFIXES, *_VIDEOS, ".zip")
+        paths, self._read = listing.list_files(source, suffixes)
         self._zip_readers: dict[str, Callable[[str], bytes]] = {}
         self._videos = _ending(paths, _VIDEOS)
-        self.images = _ending(paths, pictures.SUFFIXES)
+        self.images = _ending(paths, formats.SUFFIXES)
         self.zips = _ending(paths, (".zip",))
         # Excel keeps a lock file beside a workbook that is open.
         self.tables = [p for p in _ending(paths, sheets.SUFFIXES) if not stem(p).startswith("~$")]
@@ -59,14 +60,14 @@ class Contents:
 
     def steps(self, path: str) -> list[str]:
         """The folders and the name of a file, from the source downwards."""
-        return path.removeprefix(os.path.join(self.source, "")).split("/")  # noqa: PTH118
+        return path.removeprefix(f"{self.source.as_posix().rstrip('/')}/").split("/")
 
     def use_zips(self, zips: Iterable[str]) -> None:
         """Takes the images from these zips in the folder, in place of any loose ones."""
         for path in zips:
             if not self.source.is_dir():
                 raise UsageError(f"{self.source} holds another zip. Unpack it and give the folder.")
-            images, read = files.list_files(Path(path), pictures.SUFFIXES)
+            images, read = listing.list_files(Path(path), formats.SUFFIXES)
             self._zip_readers |= dict.fromkeys(images, read)
         self.images = list(self._zip_readers)
 
@@ -75,7 +76,7 @@ class Contents:
         if not self.images:
             self.use_zips(self.zips)
         if not self.images:
-            fix = f"Add the faces as {pictures.FORMAT_NAMES} files."
+            fix = "Add the faces as image files."
             if self._videos:
                 fix = "Save the frames of its videos as images, in a folder for each video."
             raise UsageError(f"No images were found in {self.source}. {fix}")

@@ -1,6 +1,7 @@
 """Which image a row of a table means."""
 
 import logging
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -8,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from tf_caps.data.faces.face_files import Contents, plain
-from tf_caps.data.images import pictures
+from tf_caps.data.images import formats
 from tf_caps.data.tables import labels
 from tf_caps.errors import UsageError
 
@@ -21,9 +22,12 @@ class ImageIndex:
     def __init__(self, contents: Contents) -> None:
         self._by_ending: dict[str, list[str]] = defaultdict(list)
         self._by_whole_path: dict[str, list[str]] = defaultdict(list)
+        self._by_number: dict[int | None, list[str]] = defaultdict(list)
         for path in contents.images:
             endings = _endings("/".join(contents.steps(path)))
             self._by_whole_path[endings[0]].append(path)
+            if (number := _number(endings[-1])) is not None:
+                self._by_number[number].append(path)
             for ending in endings:
                 self._by_ending[ending].append(path)
 
@@ -34,6 +38,10 @@ class ImageIndex:
         found = self._by_ending.get(endings[0])
         if not found:  # the name may start above the source, even on another machine
             found = next(filter(None, map(self._by_whole_path.get, endings)), [])
+        if not found and re.match(r"\w+:/|/", name):  # there, its folders had other names
+            found = next(filter(None, map(self._by_ending.get, endings)), [])
+        if not found:  # a spreadsheet drops the zeros in front of a number
+            found = self._by_number.get(_number(endings[0]), [])
         beside = folder + name
         for fits in (
             lambda path: path == beside,
@@ -83,10 +91,14 @@ def distinct_rows(paths: Sequence[str], values: np.ndarray, rows: pd.Index) -> n
     return np.fromiter(first.values(), np.int64)
 
 
+def _number(name: str) -> int | None:
+    return int(found[1]) if (found := re.fullmatch(r"(\d{1,18})(\.0)?", name)) else None
+
+
 def _endings(path: str) -> list[str]:
     """`a/b.png` gives `a/b` and `b`."""
     path = plain(path)
-    if path.endswith(pictures.SUFFIXES):
+    if path.endswith(formats.SUFFIXES):
         path = path.rpartition(".")[0]
     steps = [step for step in path.split("/") if step not in ("", ".", "..")]
     return ["/".join(steps[start:]) for start in range(len(steps))] or [""]

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from tf_caps.data.reading import Range
 from tf_caps.data.split import SPLIT_NAMES, Split
 from tf_caps.errors import UsageError
 
@@ -28,6 +30,17 @@ class Faces:
         chosen = np.asarray(indices, np.int64)
         return Faces(self.images.subset(chosen), self.labels[chosen])
 
+    def joined(self, other: Faces) -> Faces:
+        return Faces(self.images.joined(other.images), np.concatenate([self.labels, other.labels]))
+
+    @property
+    def names(self) -> Sequence[str]:
+        return self.images.names
+
+    @property
+    def digests(self) -> np.ndarray | None:
+        return self.images.digests
+
 
 @dataclass(frozen=True)
 class FaceData:
@@ -44,6 +57,7 @@ class FaceData:
     validation: Faces
     test: Faces
     synthetic: bool = False
+    pixel_range: Range | None = None
 
     def split(self, name: str) -> Faces:
         """The split called `train`, `validation` or `test`. Raises if it is empty."""

@@ -9,8 +9,8 @@ import pandas as pd
 
 from tf_caps.data.faces import image_names
 from tf_caps.data.faces.face_files import Contents, Listing, stem
-from tf_caps.data.images import files
-from tf_caps.data.tables import label_table, labels, sheets
+from tf_caps.data.images import layout
+from tf_caps.data.tables import label_table, labels
 from tf_caps.data.tables.label_table import LabelTable
 from tf_caps.errors import UsageError
 
@@ -20,14 +20,13 @@ logger = logging.getLogger(__name__)
 def read(contents: Contents, wanted: Sequence[str], skip_missing: bool) -> Listing:
     """The images that the tables name. `skip_missing` lets a row have no image."""
     contents.require_images()
-    parsed = {
-        path: label_table.parse(path, sheets.read_cells(path, contents.read))
-        for path in _choose_tables(contents)
-    }
+    index, reading, parsed = image_names.ImageIndex(contents), contents.reading, {}
+    for path in _choose_tables(contents):
+        written = label_table.read_cells(path, contents.read, reading.table_encoding)
+        parsed[path] = label_table.parse(path, written, reading.image_column, index.find)
     cells = _join(parsed)
     label_names, values = labels.decode(cells, wanted, str(contents.source))
 
-    index = image_names.ImageIndex(contents)
     paths: list[str] = []
     stated: list[str] = []
     for path, table in parsed.items():
@@ -62,7 +61,7 @@ def read(contents: Contents, wanted: Sequence[str], skip_missing: bool) -> Listi
 def _choose_tables(contents: Contents) -> list[str]:
     """One table, or one for each split. A .txt counts only by its name, or with no other table."""
     found = [path for path in contents.tables if not re.match("readme|licen[cs]e", stem(path))]
-    called_labels = [path for path in found if "label" in stem(path)]
+    called_labels = [path for path in found if re.search("label|attr", stem(path))]
     for_splits = [path for path in found if _split_of_table(contents, path)]
     not_text = [path for path in found if not path.lower().endswith(".txt")]
     for group in (not_text, found):
@@ -87,7 +86,7 @@ def _choose_tables(contents: Contents) -> list[str]:
 
 
 def _first_split(words: Iterable[str]) -> str:
-    return next(filter(None, (files.SPLIT_FOLDERS.get(word.lower()) for word in words)), "")
+    return next(filter(None, (layout.SPLIT_FOLDERS.get(word.lower()) for word in words)), "")
 
 
 def _split_of_table(contents: Contents, path: str) -> str:

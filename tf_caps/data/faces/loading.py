@@ -7,13 +7,14 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from tf_caps.data import holdout
+from tf_caps.data import holdout, summary
 from tf_caps.data.faces import celeba, emotionet, labelled_folder, toy_faces, video_sets
 from tf_caps.data.faces.face_files import Contents, Listing
 from tf_caps.data.faces.labelled import FaceData, Faces
 from tf_caps.data.images import files, loading, sources
 from tf_caps.data.images.parts import EncodedPart, Opener
 from tf_caps.data.images.pictures import Stretch
+from tf_caps.data.reading import DEFAULT, Reading
 from tf_caps.data.split import SPLIT_NAMES, Split
 from tf_caps.data.tables import labels, sheets
 from tf_caps.errors import UsageError
@@ -29,6 +30,7 @@ def load_faces(
     skip_unreadable: bool = False,
     *,
     fold: int = 0,
+    reading: Reading | None = None,
 ) -> FaceData:
     """Loads aligned, labelled faces in fixed train, validation and test splits.
 
@@ -39,6 +41,7 @@ def load_faces(
         label_names: the labels to keep, in this order and whatever their case. By default, all.
         skip_unreadable: leave out unreadable images and rows with no image, with a warning.
         fold: 0, 1 or 2, the test part of an action-unit set. Other sources have only 0.
+        reading: decides where the files can be read in two ways.
 
     Raises:
         UsageError: the source is missing, damaged, ambiguous, too small or over a limit.
@@ -56,7 +59,7 @@ def load_faces(
         return FaceData(source, names, train, validation, test, synthetic=True)
 
     if path := sources.existing(source):
-        contents = _contents(path)
+        contents = _contents(path, reading or DEFAULT)
         listing = _list(contents, label_names, skip_unreadable, fold)
         names, parts, final = listing.label_names, _parts(listing, contents), listing.final
     elif source.partition(":")[0] == _CATALOG_SET:
@@ -66,8 +69,13 @@ def load_faces(
         hint = sources.suggestion(source, [toy_faces.NAME, _CATALOG_SET])
         hint = hint or f"Give {_CATALOG_SET}, {_OFFLINE_CHOICES}."
         raise UsageError(f"There is no set of faces, file or folder called {source!r}. {hint}")
-    splits = _decode(parts, size, skip_unreadable)
-    return FaceData(source, names, *_complete(source, splits, final))
+    given = _decode(parts, size, skip_unreadable)
+    splits = dict(zip(SPLIT_NAMES, _complete(source, given, final), strict=True))
+    there = {name: faces for name, faces in splits.items() if len(faces)}
+    found = f"{summary.in_splits('faces', source, there, given)}; {summary.listed(names, 'labels')}"
+    summary.announce(found, parts.values())
+    pixel_range = next(iter(parts.values())).pixel_range
+    return FaceData(source, names, **splits, synthetic=False, pixel_range=pixel_range)
 
 
 def load_unlabelled_faces(source: str, size: int, skip_unreadable: bool = False) -> Split:
@@ -80,12 +88,12 @@ def load_unlabelled_faces(source: str, size: int, skip_unreadable: bool = False)
     return loading.store([part], Stretch((size, size, 3)), skip_unreadable)[0]
 
 
-def _contents(path: Path) -> Contents:
+def _contents(path: Path, reading: Reading) -> Contents:
     if sources.holds_files(path):
-        return Contents(path)
+        return Contents(path, reading)
     if not path.name.lower().endswith(sheets.SUFFIXES):
         raise UsageError(f"{path} is not a set of labelled faces. Give {_OFFLINE_CHOICES}.")
-    contents = Contents(path.absolute().parent)
+    contents = Contents(path.absolute().parent, reading)
     contents.tables = [str(path.absolute()), *filter(celeba.is_partition, contents.tables)]
     return contents
 
@@ -111,11 +119,12 @@ def _parts(listing: Listing, contents: Contents) -> dict[str, EncodedPart]:
     paths = np.array(listing.paths, object)
     order = np.argsort(paths)
     rows = {split: order[listing.splits[order] == split] for split in SPLIT_NAMES}
-    return {
+    parts = {
         split: files.FilePart(paths[own].tolist(), contents.read, listing.labels[own])
         for split, own in rows.items()
         if len(own)
     }
+    return dict(zip(parts, files.surveyed(list(parts.values()), contents.reading), strict=True))
 
 
 def _read_catalog(
@@ -154,8 +163,11 @@ class _CentreSquares(EncodedPart):
     def __init__(self, part: EncodedPart, labels: np.ndarray | None = None) -> None:
         self._part, self.names, self.labels = part, part.names, labels
 
-    def openers(self) -> Iterator[Opener]:
-        return (functools.partial(_centre_square, opener) for opener in self._part.openers())
+    def openers(self, enough: int | None = None) -> Iterator[Opener]:
+        return (functools.partial(_centre_square, opener) for opener in self._part.openers(enough))
+
+    def digests(self) -> np.ndarray:
+        return self._part.digests()
 
 
 def _centre_square(opener: Opener) -> Image.Image:

@@ -56,9 +56,9 @@ def read(contents: Contents, wanted: Sequence[str], fold: int) -> Listing:
         coded, folds = _read_disfa(contents), _DISFA_FOLDS
         images = _frame_images(contents, _DISFA_VIDEO, lambda path: "right" not in path)
         example = "SN001/0001.jpg"
-        for video in coded.keys() & images.keys():
-            if 0 in images[video] and 0 not in coded[video]["frame"].to_numpy():
-                images[video] = {frame + 1: path for frame, path in images[video].items()}
+        is_from_zero = any(0 in frames for frames in images.values())
+        if is_from_zero and not any((table["frame"] == 0).any() for table in coded.values()):
+            images = {v: {n + 1: path for n, path in own.items()} for v, own in images.items()}
 
     cells = pd.concat(coded.values()).drop(columns="frame").fillna("9")
     cells = cells[sorted(cells)].rename(columns="AU{}".format)
@@ -81,10 +81,16 @@ def read(contents: Contents, wanted: Sequence[str], fold: int) -> Listing:
 def _tables(contents: Contents, pattern: re.Pattern[str]) -> dict[tuple[str, ...], str]:
     """The tables whose names fit `pattern`, by its groups."""
     found: dict[tuple[str, ...], str] = {}
-    for path in contents.tables:
+    # BP4D+ has tables of other things under the same names.
+    coded = [path for path in contents.tables if "au_occ" in map(str.lower, contents.steps(path))]
+    for path in coded or contents.tables:
         if match := pattern.fullmatch(stem(path)):
             _add_once(found, match.groups(), path)
     return found
+
+
+def _cells(contents: Contents, path: str) -> pd.DataFrame:
+    return sheets.read_cells(path, contents.read, encoding=contents.reading.table_encoding)
 
 
 def _add_once(found: dict, key: object, path: str) -> None:
@@ -112,7 +118,7 @@ def _read_bp4d(contents: Contents) -> dict[Video, pd.DataFrame]:
     """For each video, a column `frame` and a column of codes for each unit's number."""
     coded = {}
     for video, path in _tables(contents, _BP4D_TABLE).items():
-        cells = sheets.read_cells(path, contents.read)
+        cells = _cells(contents, path)
         cells = cells[(cells != "").sum(axis=1) > 1]  # without a title
         header = cells.iloc[0, 1:] if len(cells) else []
         found = [_BP4D_UNIT.fullmatch(labels.key(name)) for name in header]
@@ -130,7 +136,7 @@ def _read_disfa(contents: Contents) -> dict[Video, pd.DataFrame]:
     """As `_read_bp4d`. DISFA has a file for each unit, of intensities with no header."""
     columns: dict[Video, list[pd.DataFrame]] = defaultdict(list)
     for (subject, number), path in _tables(contents, _DISFA_TABLE).items():
-        cells, unit = sheets.read_cells(path, contents.read), int(number)
+        cells, unit = _cells(contents, path), int(number)
         if cells.shape[1] != 2:
             raise UsageError(f"Each row of {path} must be frame,intensity. Copy it again.")
         table = _with_frames(path, cells, [unit])

@@ -13,7 +13,7 @@ import numpy as np
 import requests
 import tensorflow_datasets as tfds
 
-from tf_caps.data.images import pictures
+from tf_caps.data.images import formats
 from tf_caps.data.images.parts import SAMPLE, EncodedPart, Opener, Part
 from tf_caps.data.pixel_file import CHUNK
 from tf_caps.data.split import SPLIT_NAMES
@@ -35,10 +35,10 @@ class _CatalogPart(EncodedPart):
             if (codes >= 0).all():  # tfds writes -1 where a data set withholds its labels
                 self.labels = np.array(builder.info.features[label].names, object)[codes]
 
-    def openers(self) -> Iterator[Opener]:
-        return (functools.partial(pictures.decode, file) for file in self._column(self._image))
+    def openers(self, enough: int | None = None) -> Iterator[Opener]:
+        return (functools.partial(formats.decode, file) for file in self._column(self._image))
 
-    def sample(self) -> Iterable[Opener]:
+    def sample(self, enough: int | None = None) -> Iterable[Opener]:
         return itertools.islice(self.openers(), SAMPLE)  # tfds stores its examples shuffled
 
     def _column(self, key: str) -> Iterator[Any]:

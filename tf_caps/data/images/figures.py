@@ -9,6 +9,7 @@ from PIL import Image
 
 from tf_caps.data.images import loading, pictures
 from tf_caps.data.images.parts import Part, decode_all
+from tf_caps.data.reading import DEFAULT, Reading
 from tf_caps.data.split import ImageData
 from tf_caps.figure import Framing
 
@@ -18,6 +19,7 @@ Ground = Literal["auto", "plain", "scene"]
 
 # A data set has a plain ground if this share of its pictures has.
 PLAIN_SHARE = 0.75
+_GLANCED_SIDE = 500
 _BLACK = 12  # grey levels
 _PIXELS_AT_ONCE = 50_000
 
@@ -28,6 +30,7 @@ class Cut:
 
     framing: Framing
     dtype = np.float32
+    enough = None  # a figure may be a small part of its picture
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -56,12 +59,13 @@ def load_figures(
     image_shape: tuple[int, int, int] | None = None,
     max_side: int = 32,
     skip_unreadable: bool = False,
+    reading: Reading = DEFAULT,
 ) -> ImageData:
     """As `load_images`, but on a plain `ground` each image is the figure in its frame.
 
     `auto` decides from a sample of the training pictures, and says what it found.
     """
-    parts = loading.read_parts(source, max_side)
+    parts = loading.read_parts(source, max_side, reading)
     glances = [] if ground == "scene" else _glances(parts["train"])
     plain = sum(glance.is_plain for glance in glances)
     found = f"{plain} of {len(glances)} sampled pictures have a plain ground"
@@ -70,7 +74,7 @@ def load_figures(
             "%s, so all are used whole, as scenes. The setting ground=plain overrides this.", found
         )
         if deslant:
-            logger.warning("The setting deslant has no effect with ground=scene.")
+            logger.warning("Without a plain ground, figures are not set upright (deslant).")
         ground = "scene"
     if ground == "scene":
         return loading.stretched(source, parts, image_shape, max_side, skip_unreadable)
@@ -103,12 +107,16 @@ def _glances(part: Part) -> list[_Glance]:
         is_on_black = bool(np.quantile(small.max(-1), 0.25) <= _BLACK)
         return _Glance(has_plain_ground(picture), pictures.are_grey(small), is_on_black)
 
-    return [each for each in decode_all(part.sample(), glance) if not isinstance(each, str)]
+    return [
+        each for each in decode_all(part.sample(_GLANCED_SIDE), glance) if not isinstance(each, str)
+    ]
 
 
 def _view_size(part: Part, max_side: int) -> pictures.Size:
     """Small pictures keep their size. The shape of a large one says nothing of its figure's."""
-    height, width = np.quantile(part.sizes() or [(max_side,) * 2], 0.5, 0, method="lower").tolist()
+    height, width = np.quantile(
+        part.sizes(max_side + 1) or [(max_side,) * 2], 0.5, 0, method="lower"
+    ).tolist()
     return (height, width) if max(height, width) <= max_side else (max_side, max_side)
 
 

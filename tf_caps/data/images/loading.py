@@ -9,11 +9,12 @@ import numpy as np
 from PIL import Image
 from tqdm import tqdm
 
-from tf_caps.data import holdout
+from tf_caps.data import holdout, limits, summary
 from tf_caps.data.images import pictures, sources
 from tf_caps.data.images.parts import Opener, Part, decode_all
 from tf_caps.data.images.pictures import Conversion, Stretch
 from tf_caps.data.pixel_file import PixelFile
+from tf_caps.data.reading import DEFAULT, Reading
 from tf_caps.data.split import SPLIT_NAMES, ImageData, Split
 from tf_caps.errors import UsageError
 
@@ -27,6 +28,7 @@ def load_images(
     image_shape: tuple[int, int, int] | None = None,
     max_side: int = 32,
     skip_unreadable: bool = False,
+    reading: Reading | None = None,
 ) -> ImageData:
     """Loads a data set and divides it into fixed train, validation and test splits.
 
@@ -37,11 +39,13 @@ def load_images(
             are grey and otherwise three, and the median size, scaled down to fit `max_side`.
         max_side: the longest side of a shape that is taken from the data.
         skip_unreadable: leave out unreadable images with a warning, instead of raising.
+        reading: decides where the files can be read in two ways.
 
     Raises:
         UsageError: the source is missing, damaged, too small or over a limit.
     """
-    return stretched(source, read_parts(source, max_side), image_shape, max_side, skip_unreadable)
+    parts = read_parts(source, max_side, reading or DEFAULT)
+    return stretched(source, parts, image_shape, max_side, skip_unreadable)
 
 
 def load_inputs(
@@ -52,21 +56,30 @@ def load_inputs(
     A path is an image file, a folder, a zip or an .npz. Paths keep the order given, the files of
     a folder or zip are sorted by path, and arrays keep their rows in order.
     """
-    return converted_inputs(paths, Stretch(image_shape), skip_unreadable)
+    return converted(input_parts(paths), Stretch(image_shape), skip_unreadable)
 
 
-def converted_inputs(paths: Sequence[str], conversion: Conversion, skip_unreadable: bool) -> Split:
+def input_parts(paths: Sequence[str], reading: Reading = DEFAULT) -> list[Part]:
+    """The images at `paths`, not yet decoded. Says what it found."""
+    parts = [part for path in paths for part in sources.read_input(path, reading)]
+    count, place = sum(len(part.names) for part in parts), f"{len(paths):,} paths"
+    summary.announce(
+        f"{count:,} image{'s' * (count != 1)} in {paths[0] if len(paths) == 1 else place}", parts
+    )
+    return parts
+
+
+def converted(parts: Sequence[Part], conversion: Conversion, skip_unreadable: bool) -> Split:
     """As `load_inputs`, with any `conversion`."""
-    parts = [part for path in paths for part in sources.read_input(path)]
     images, _ = _decode(parts, conversion, skip_unreadable)
     if not len(images):
         raise UsageError(_NONE_READ)
     return images
 
 
-def read_pictures(paths: Sequence[str], skip_unreadable: bool) -> Iterator[tuple[str, np.ndarray]]:
-    """As `load_inputs`, but one name and picture at a time, at the picture's own size."""
-    parts, is_empty = [part for path in paths for part in sources.read_input(path)], True
+def read_pictures(parts: Sequence[Part], skip_unreadable: bool) -> Iterator[tuple[str, np.ndarray]]:
+    """As `converted`, but one name and picture at a time, at the picture's own size."""
+    is_empty = True
     total = sum(len(part.names) for part in parts)
     named = (
         (part.names[i], each) for part in parts for i, each in part.whole_pictures(skip_unreadable)
@@ -78,10 +91,10 @@ def read_pictures(paths: Sequence[str], skip_unreadable: bool) -> Iterator[tuple
         raise UsageError(_NONE_READ)
 
 
-def read_parts(source: str, max_side: int) -> dict[str, Part]:
+def read_parts(source: str, max_side: int, reading: Reading = DEFAULT) -> dict[str, Part]:
     if max_side < 1:
         raise UsageError(f"The longest side of an image must be at least 1, not {max_side}.")
-    parts = sources.read_data_set(source)
+    parts = sources.read_data_set(source, reading)
     if "train" not in parts:
         raise UsageError(f"{source} has no training images. Add them, or choose other data.")
     return parts
@@ -104,34 +117,38 @@ def divided(
     source: str, parts: dict[str, Part], decode: Callable[[list[Part]], list[Split]]
 ) -> ImageData:
     """The three splits of `source`, whose `parts` are turned into images by `decode`."""
-    class_names = _number_classes(source, parts)
-    splits = dict(zip(parts, decode(list(parts.values())), strict=True))
-    check_counts(source, splits)
-    train, validation, test = holdout.complete(splits, parts["train"].row_order)
-    if "test" not in splits:
-        total = sum(map(len, splits.values()))
-        logger.info("Holding out %d of the %d images of %s for testing.", len(test), total, source)
-    return ImageData(source, train, validation, test, class_names)
+    class_names, unused = _number_classes(parts)
+    given = dict(zip(parts, decode(list(parts.values())), strict=True))
+    check_counts(source, given)
+    splits = dict(zip(SPLIT_NAMES, holdout.complete(given, parts["train"].row_order), strict=True))
+    found = f"{summary.in_splits('images', source, splits, given)}; "
+    found += summary.listed(class_names, "classes")
+    if class_names and (bare := [name for name, part in parts.items() if part.labels is None]):
+        logger.warning("The %s images of %s are unlabelled.", " and ".join(bare), source)
+    summary.announce(found, parts.values(), unused)
+    return ImageData(
+        source, **splits, class_names=class_names, pixel_range=parts["train"].pixel_range
+    )
 
 
-def _number_classes(source: str, parts: dict[str, Part]) -> tuple[str, ...] | None:
-    """Replaces the parts' labels by indices into the sorted class names, which it returns."""
-    spelled = [
-        list(map(str, part.labels.tolist())) for part in parts.values() if part.labels is not None
-    ]
-    names = sorted(set().union(*spelled), key=_numbers_first)
-    if len(spelled) == len(parts) and len(names) > 1:
-        index = {name: i for i, name in enumerate(names)}
-        for part, labels in zip(parts.values(), spelled, strict=True):
-            part.labels = np.array([index[label] for label in labels], np.int64)
-        return tuple(names)
-
-    bare = [name for name, part in parts.items() if part.labels is None]
-    if spelled and bare:
-        logger.warning("Using no labels, because the %s part of %s has none.", bare[0], source)
-    for part in parts.values():
-        part.labels = None
-    return None
+def _number_classes(parts: dict[str, Part]) -> tuple[tuple[str, ...] | None, list[str]]:
+    """Replaces the parts' labels by indices into the class names. Also says which it drops."""
+    spelled = {
+        name: list(map(str, part.labels.tolist()))
+        for name, part in parts.items()
+        if part.labels is not None
+    }
+    names = sorted(set().union(*spelled.values()), key=_numbers_first)
+    index = {name: i for i, name in enumerate(names)}
+    is_labelled = "train" in spelled and len(names) > 1
+    for name, part in parts.items():
+        is_kept = is_labelled and name in spelled
+        part.labels = (
+            np.array([index[each] for each in spelled[name]], np.int64) if is_kept else None
+        )
+    if is_labelled:
+        return tuple(names), []
+    return None, [f"the {name} labels, as training has none" for name in spelled if len(names) > 1]
 
 
 def _numbers_first(name: str) -> tuple[float, str]:
@@ -140,13 +157,18 @@ def _numbers_first(name: str) -> tuple[float, str]:
 
 def _choose_shape(parts: Collection[Part], max_side: int) -> tuple[int, int, int]:
     # With nothing readable any size will do: decoding goes on to name the files.
-    sizes = [size for part in parts for size in part.sizes()] or [(max_side, max_side)]
+    sizes = [size for part in parts for size in part.sizes(max_side)] or [(max_side, max_side)]
     return (*pictures.common_size(sizes, max_side), max(part.channels for part in parts))
 
 
 def _checked(shape: tuple[int, int, int]) -> tuple[int, int, int]:
     if len(shape) != 3 or min(shape) < 1 or shape[2] not in (1, 3):
         raise UsageError(f"An image shape is (height, width, 1 or 3 channels), not {shape}.")
+    if shape[0] * shape[1] > limits.MAX_PIXELS:
+        raise UsageError(
+            f"Images of {shape[1]}x{shape[0]} are over the limit of {limits.MAX_PIXELS:,} pixels. "
+            "Lower the size of the images."
+        )
     return shape[0], shape[1], shape[2]
 
 
@@ -159,6 +181,7 @@ def store(
     for part, positions in zip(parts, kept, strict=True):
         splits.append(images.subset(start + np.arange(len(positions))))
         splits[-1].labels = None if part.labels is None else part.labels[positions]
+        splits[-1].digests = part.digests()[positions]
         start += len(positions)
     return splits
 
@@ -169,6 +192,7 @@ def _decode(
     """Every readable image, and for each part the positions of those."""
     pixels, kept = PixelFile(_checked(conversion.shape), conversion.dtype), []
     total = sum(len(part.names) for part in parts)
+    pixels.require_room(total)
     with tqdm(desc="Reading images", total=total, disable=None, leave=False, delay=1) as bar:
         for part in parts:
             readable = np.zeros(len(part.names), bool)

@@ -2,6 +2,7 @@
 
 import abc
 import functools
+import hashlib
 import itertools
 import logging
 import os
@@ -15,7 +16,8 @@ from PIL import Image
 
 from tf_caps.data.holdout import RowOrder
 from tf_caps.data.images import pictures
-from tf_caps.data.pixel_file import CHUNK
+from tf_caps.data.pixel_file import images_at_once
+from tf_caps.data.reading import Range
 from tf_caps.errors import UsageError
 
 logger = logging.getLogger(__name__)
@@ -37,16 +39,29 @@ class Part(abc.ABC):
         labels: one number or string for each image, or None.
         channels: 1 if the images are known to be grey without a look at them, otherwise 3.
         row_order: decides how missing splits are cut out.
+        pixel_range: black and white, if its pixels had to be brought to 8 bits.
+        left_out: in words, the images and arrays of the source that no part holds.
+        other_files: the paths in the source that are not images.
     """
 
     names: Sequence[str]
     labels: np.ndarray | None
     channels: int
     row_order: RowOrder
+    pixel_range: Range | None = None
+    left_out: Sequence[str] = ()
+    other_files: Sequence[str] = ()
 
     @abc.abstractmethod
-    def openers(self) -> Iterator[Opener]:
-        """For each image, a function that decodes it and may be called from any thread."""
+    def openers(self, enough: int | None = None) -> Iterator[Opener]:
+        """For each image, a function that decodes it and may be called from any thread.
+
+        It may give a smaller picture whose shorter side is still `enough`.
+        """
+
+    def digests(self) -> np.ndarray:
+        """uint64 [n], by which each image is known again. By default, of its name."""
+        return digests_of(name.encode() for name in self.names)
 
     @abc.abstractmethod
     def chunks(self, conversion: pictures.Conversion, skip_unreadable: bool) -> Iterator[Chunk]:
@@ -59,13 +74,13 @@ class Part(abc.ABC):
             results = decode_all(itertools.islice(openers, _THREADS), np.asarray)
             yield from self._readable(results, start, skip_unreadable).items()
 
-    def sample(self) -> Iterable[Opener]:
+    def sample(self, enough: int | None = None) -> Iterable[Opener]:
         """Openers of up to `SAMPLE` images, spread over the part."""
-        return itertools.islice(self.openers(), 0, None, -(-len(self.names) // SAMPLE))
+        return itertools.islice(self.openers(enough), 0, None, -(-len(self.names) // SAMPLE))
 
-    def sizes(self) -> list[pictures.Size]:
+    def sizes(self, enough: int | None = None) -> list[pictures.Size]:
         """(H, W) of the readable images of the `sample`."""
-        found = decode_all(self.sample(), lambda picture: np.array(picture.size[::-1]))
+        found = decode_all(self.sample(enough), lambda picture: np.array(picture.size[::-1]))
         return [(size[0], size[1]) for size in found if not isinstance(size, str)]
 
     def _readable(
@@ -98,12 +113,16 @@ class ArrayPart(Part):
         self.channels = 1 if images.shape[-1] == 1 else 3
         self._images = images
 
-    def openers(self) -> Iterator[Opener]:
+    def openers(self, enough: int | None = None) -> Iterator[Opener]:
         return (functools.partial(pictures.from_array, image) for image in self._images)
 
+    def digests(self) -> np.ndarray:
+        return digests_of(image.tobytes() for image in self._images)
+
     def chunks(self, conversion: pictures.Conversion, skip_unreadable: bool) -> Iterator[Chunk]:
-        for start in range(0, len(self._images), CHUNK):
-            images = conversion.batch(self._images[start : start + CHUNK])
+        count = images_at_once(conversion.shape)
+        for start in range(0, len(self._images), count):
+            images = conversion.batch(self._images[start : start + count])
             yield range(start, start + len(images)), images
 
 
@@ -114,12 +133,17 @@ class EncodedPart(Part):
     row_order = RowOrder.BY_CLASS
 
     def chunks(self, conversion: pictures.Conversion, skip_unreadable: bool) -> Iterator[Chunk]:
-        openers = self.openers()
-        for start in range(0, len(self.names), CHUNK):
-            results = decode_all(itertools.islice(openers, CHUNK), conversion.picture)
+        openers, count = self.openers(conversion.enough), images_at_once(conversion.shape)
+        for start in range(0, len(self.names), count):
+            results = decode_all(itertools.islice(openers, count), conversion.picture)
             images = self._readable(results, start, skip_unreadable)
             if images:
                 yield list(images), np.stack(list(images.values()))
+
+
+def digests_of(contents: Iterable[bytes]) -> np.ndarray:
+    digests = (hashlib.sha1(each, usedforsecurity=False).digest()[:8] for each in contents)
+    return np.frombuffer(b"".join(digests), "<u8")
 
 
 def decode_all(

@@ -1,25 +1,19 @@
-"""One picture, from any file or array to the same 8-bit pixels."""
+"""One picture in 8-bit grey or RGB, and its conversion to a given shape."""
 
-import io
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
-from PIL import Image, ImageOps
-
-from tf_caps.data import limits
+from PIL import Image
 
 Size = tuple[int, int]  # (H, W)
 
-SUFFIXES = (
-    *(".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".webp", ".tif", ".tiff"),
-    *(".heic", ".heif", ".avif", ".gif"),  # never read, but reported rather than lost in silence
-)
-FORMAT_NAMES = "PNG, JPEG, BMP, WebP or TIFF"
+#: On white, a transparent picture with nothing darker than this would be all but blank.
+PALEST_ON_WHITE = 170
 
-# Pillow goes by content, not by suffix, and some of its other decoders start outside programs.
-_FORMATS = ("PNG", "JPEG", "BMP", "WEBP", "TIFF")
+# A JPEG is decoded at no less than this many times the size that is kept of it.
+_OVERSAMPLING = 4
 _GREY_TOLERANCE = 2  # lossy codecs tint a grey picture by a level or two
 
 
@@ -32,6 +26,10 @@ class Conversion(Protocol):
     @property
     def dtype(self) -> type[np.generic]: ...
 
+    @property
+    def enough(self) -> int | None:
+        """A shorter side beyond which a picture's pixels make no difference."""
+
     def picture(self, picture: Image.Image) -> np.ndarray: ...
 
     def batch(self, images: np.ndarray) -> np.ndarray:
@@ -43,10 +41,15 @@ class Stretch:
     """The `Conversion` that keeps the whole picture."""
 
     shape: tuple[int, int, int]
+    resample: Image.Resampling = Image.Resampling.BILINEAR
     dtype = np.uint8
 
+    @property
+    def enough(self) -> int:
+        return _OVERSAMPLING * max(self.shape[:2])
+
     def picture(self, picture: Image.Image) -> np.ndarray:
-        return fit(picture, self.shape)
+        return fit(picture, self.shape, self.resample)
 
     def batch(self, images: np.ndarray) -> np.ndarray:
         if images.shape[1:3] == self.shape[:2]:
@@ -54,50 +57,40 @@ class Stretch:
         return np.stack([self.picture(from_array(image)) for image in images])
 
 
-def decode(content: bytes) -> Image.Image:
-    """The upright picture in an image file, in mode L or RGB. Raises if there is none."""
-    over_limit = f"over the limit of {limits.MAX_PIXELS:,} pixels"
-    try:
-        picture = Image.open(io.BytesIO(content), formats=_FORMATS)
-    except Image.UnidentifiedImageError:
-        raise ValueError(f"not a {FORMAT_NAMES} image") from None
-    except Image.DecompressionBombError:
-        raise ValueError(over_limit) from None
-    if picture.width * picture.height > limits.MAX_PIXELS:
-        raise ValueError(f"{picture.width}x{picture.height} is {over_limit}")
-    ImageOps.exif_transpose(picture, in_place=True)
-    return _plain(picture)
-
-
 def from_array(pixels: np.ndarray) -> Image.Image:
     """The picture in uint8 `pixels` [H,W,C] with 1, 3 or 4 channels, in mode L or RGB."""
-    return _plain(Image.fromarray(pixels[..., 0] if pixels.shape[-1] == 1 else pixels))
+    return plain(Image.fromarray(pixels[..., 0] if pixels.shape[-1] == 1 else pixels))
 
 
-def _plain(picture: Image.Image) -> Image.Image:
-    if picture.mode.startswith("I;16"):
-        # Pillow's own conversion clips at 255. It keeps the high byte of 16-bit colour, as here.
-        return Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
-    if picture.mode in ("I", "F"):
-        raise ValueError("signed, 32-bit or floating-point pixels have no fixed range")
-    if picture.has_transparency_data:
-        layer = picture if picture.mode == "RGBA" else picture.convert("RGBA")
-        paper = Image.new("RGB", picture.size, "white")
+def plain(picture: Image.Image) -> Image.Image:
+    """In mode L or RGB. What is transparent lies on white, or on black if it is all pale."""
+    if not picture.has_transparency_data:
+        return picture if picture.mode in ("L", "RGB") else picture.convert("RGB")
+    layer = picture.convert("RGBA")
+    for colour in ("white", "black"):
+        paper = Image.new("RGB", picture.size, colour)
         paper.paste(layer, mask=layer)
-        return paper
-    return picture if picture.mode in ("L", "RGB") else picture.convert("RGB")
+        if np.asarray(paper.convert("L")).min() < PALEST_ON_WHITE or not layer.getbbox():
+            break
+    return paper
 
 
-def fit(picture: Image.Image, shape: tuple[int, int, int]) -> np.ndarray:
-    """The whole picture stretched to uint8 `shape` (H, W, C), by an antialiased bilinear filter."""
+def fit(
+    picture: Image.Image,
+    shape: tuple[int, int, int],
+    resample: Image.Resampling = Image.Resampling.BILINEAR,
+) -> np.ndarray:
+    """The whole picture stretched to uint8 `shape` (H, W, C), with antialiasing."""
     height, width, channels = shape
-    resized = picture.resize((width, height), Image.Resampling.BILINEAR)
+    resized = picture.resize((width, height), resample)
     return np.asarray(resized.convert("L" if channels == 1 else "RGB")).reshape(shape)
 
 
 def with_channels(images: np.ndarray, channels: int) -> np.ndarray:
     """uint8 `images` [n,H,W,C] with one or three channels, each exactly as `fit` would give it."""
     count, height, width, own_channels = images.shape
+    if own_channels == 4:  # each chooses its own ground
+        return np.stack([fit(from_array(each), (height, width, channels)) for each in images])
     column = from_array(images.reshape(count * height, width, own_channels))
     return fit(column, (count * height, width, channels)).reshape(count, height, width, channels)
 

@@ -6,27 +6,29 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from tf_caps.data.images import files, mnist, npz
+from tf_caps.data import listing
+from tf_caps.data.images import files, formats, mnist, npz
 from tf_caps.data.images.parts import Part
+from tf_caps.data.reading import DEFAULT, Reading
 from tf_caps.errors import UsageError
 
 _EMBEDDED = {"mnist-5k": mnist.read_mnist_5k}
-_PATHS = "a folder or zip of images, an .npz, or a folder of IDX files"
+_PATHS = "a folder or zip of images, an .npz or .npy, or a folder of IDX files"
 _OFFLINE_CHOICES = f"{', '.join(_EMBEDDED)}, or the path of {_PATHS}"
 _CATALOG_NAME = re.compile(r"([A-Za-z]\w*)(/[\w.-]+)?(:\d+\.[\d*]+\.[\d*]+)?", re.ASCII)
 
 
-def read_data_set(source: str) -> dict[str, Part]:
+def read_data_set(source: str, reading: Reading = DEFAULT) -> dict[str, Part]:
     """The parts of an embedded set, else of a path, else of a set in tensorflow-datasets."""
     if source in _EMBEDDED:
         return _EMBEDDED[source]()
     if not source:
         raise UsageError(f"The name of the data is empty. Give {_OFFLINE_CHOICES}.")
     if path := existing(source):
-        if arrays := _read_arrays(path):
+        if arrays := _read_arrays(path, reading):
             return arrays
         if holds_files(path):
-            return files.arrange(files.list_images(path))
+            return files.arranged(path, reading)
         raise UsageError(f"{source} is not a data set. Give {_PATHS}.")
 
     known = list(_EMBEDDED)
@@ -41,15 +43,15 @@ def read_data_set(source: str) -> dict[str, Part]:
     raise UsageError(f"There is no data set, file or folder called {source}. {hint}")
 
 
-def read_input(source: str) -> list[Part]:
+def read_input(source: str, reading: Reading = DEFAULT) -> list[Part]:
     """All images at a path, which may be a single image file."""
     path = existing(source)
     if path is None:
         hint = suggestion(source, ()) or "Check the path."
         raise UsageError(f"There is no file or folder called {source!r}. {hint}")
-    if arrays := _read_arrays(path):
+    if arrays := _read_arrays(path, reading):
         return list(arrays.values())
-    return [files.list_images(path) if holds_files(path) else files.single_file(path)]
+    return [(files.list_images if holds_files(path) else files.single_file)(path, reading)]
 
 
 def existing(source: str) -> Path | None:
@@ -59,11 +61,21 @@ def existing(source: str) -> Path | None:
     return Path(expanded) if os.path.exists(expanded) else None  # noqa: PTH110
 
 
-def _read_arrays(path: Path) -> dict[str, Part]:
-    """The parts of an IDX folder or an .npz; empty for any other path."""
-    if path.is_dir():
-        return mnist.read_idx_files(path)
-    return npz.read_npz(path) if path.suffix.lower() == ".npz" else {}
+def _read_arrays(path: Path, reading: Reading) -> dict[str, Part]:
+    """The parts in IDX or NumPy files; empty if `path` is or holds images instead."""
+    if not path.is_dir():
+        if mnist.is_idx(path):
+            return mnist.read_idx_files(mnist.siblings(path), reading)
+        return npz.read_npz(path, reading) if path.suffix.lower() in npz.SUFFIXES else {}
+    if idx := [each for each in sorted(path.glob("*idx*")) if mnist.is_idx(each)]:
+        return mnist.read_idx_files(idx, reading)
+    every, _ = listing.list_files(path, listing.ANY)
+    if any(name.lower().endswith(formats.SUFFIXES) for name in every):
+        return {}
+    if idx := list(filter(mnist.is_idx, map(Path, every))):
+        return mnist.read_idx_files(idx, reading)
+    arrays = [Path(name) for name in every if name.lower().endswith(npz.SUFFIXES)]
+    return npz.read_folder(path, arrays, reading) if arrays else {}
 
 
 def holds_files(path: Path) -> bool:

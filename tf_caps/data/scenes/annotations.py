@@ -4,21 +4,20 @@ import json
 import logging
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
 
-from tf_caps.data.images import files
+from tf_caps.data.listing import Read, list_files
 from tf_caps.data.scenes.pictures import BOX
 from tf_caps.data.tables import sheets
 from tf_caps.errors import UsageError
 
 logger = logging.getLogger(__name__)
 
-Read = Callable[[str], bytes]
-
 _TEXT = ".gt.txt"
+SUFFIXES = (".json", ".csv", ".tsv", ".xlsx", _TEXT)
 _COLUMNS = ["file", "class", *BOX]
 _SYNONYMS = {
     **dict.fromkeys(["filename", "file_name", "image", "path"], "file"),
@@ -28,13 +27,17 @@ _SYNONYMS = {
 _CORNERS = ["xmin", "ymin", "xmax", "ymax"]
 
 
-def read(source: Path, names: Sequence[str]) -> tuple[pd.DataFrame | None, dict[str, str]]:
+def read(
+    source: Path, names: Sequence[str], encoding: str = "utf-8"
+) -> tuple[pd.DataFrame | None, dict[str, str]]:
     """The `boxes` and `texts` of a `SceneSet` whose pictures have these `names`."""
-    paths, fetch = files.list_files(source, (".json", ".csv", ".tsv", ".xlsx", _TEXT))
+    paths, fetch = list_files(source, SUFFIXES)
     texts = [path for path in paths if path.lower().endswith(_TEXT)]
     tables = []
     for path in sorted(set(paths) - set(texts)):
-        table = (_coco if path.lower().endswith(".json") else _table)(path, fetch)
+        table = (
+            _coco(path, fetch) if path.lower().endswith(".json") else _table(path, fetch, encoding)
+        )
         if table is None:
             logger.warning(
                 "Left out %s: it is neither COCO JSON nor has the columns %s.",
@@ -46,8 +49,8 @@ def read(source: Path, names: Sequence[str]) -> tuple[pd.DataFrame | None, dict[
     return pd.concat(tables) if tables else None, _transcriptions(texts, fetch, names)
 
 
-def _table(path: str, fetch: Read) -> pd.DataFrame | None:
-    cells = sheets.read_cells(path, fetch)
+def _table(path: str, fetch: Read, encoding: str) -> pd.DataFrame | None:
+    cells = sheets.read_cells(path, fetch, encoding=encoding)
     for number, row in cells.head(10).iterrows():  # a title may stand above the header
         header = [_SYNONYMS.get(name, name) for name in row.str.lower().str.replace(" ", "_")]
         places = _CORNERS if set(_CORNERS) <= set(header) else BOX

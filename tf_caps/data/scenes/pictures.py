@@ -9,6 +9,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from PIL import Image
 
+from tf_caps.data.reading import Range
+
 BOX = ["x", "y", "width", "height"]
 
 
@@ -18,6 +20,7 @@ class Scenes:
 
     names: Sequence[str]
     openers: Sequence[Callable[[], Image.Image]]
+    digests: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.names)
@@ -27,7 +30,12 @@ class Scenes:
 
     def subset(self, indices: ArrayLike) -> Self:
         rows = np.asarray(indices, int).tolist()
-        return type(self)([self.names[i] for i in rows], [self.openers[i] for i in rows])
+        digests = None if self.digests is None else self.digests[rows]
+        return type(self)([self.names[i] for i in rows], [self.openers[i] for i in rows], digests)
+
+    def joined(self, other: Self) -> Self:
+        digests = np.concatenate([np.asarray(each.digests) for each in (self, other)])
+        return type(self)([*self.names, *other.names], [*self.openers, *other.openers], digests)
 
     def spread(self, limit: int) -> Self:
         """At most `limit`, from all over."""
@@ -49,6 +57,7 @@ class SceneSet:
     test: Scenes
     boxes: pd.DataFrame | None = None
     texts: Mapping[str, str] = field(default_factory=dict)
+    pixel_range: Range | None = None
 
     def split(self, name: str) -> Scenes:
         return getattr(self, name)

@@ -1,15 +1,19 @@
 """A table with a row for each image: where its header is, and what each column is for."""
 
+import logging
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from tf_caps.data.images import files, pictures
-from tf_caps.data.tables import labels
+from tf_caps.data.images import formats, layout
+from tf_caps.data.tables import labels, sheets
 from tf_caps.errors import UsageError
 
-# Headers, as `labels.key` spells them. The first that a table has names its images.
+logger = logging.getLogger(__name__)
+
+# Headers that may stand over the names of images, as `labels.key` spells them.
 _IMAGE_HEADERS = (
     *("file", "filename", "filepath", "path", "image", "imagename", "imagefile", "imagepath"),
     *("img", "photo", "picture", "url", "imageid", "id", "name"),
@@ -34,30 +38,73 @@ class LabelTable:
     cells: pd.DataFrame
 
 
-def parse(path: str, cells: pd.DataFrame) -> LabelTable:
-    """Gives meaning to the `cells` that `sheets.read_cells` found at `path`."""
-    position = _find_header(path, cells.head(_HEADER_WITHIN))
+def parse(
+    path: str,
+    cells: pd.DataFrame,
+    image_column: str | None = None,
+    find: Callable[[str], object] = str,
+) -> LabelTable:
+    """Gives meaning to the `cells` that `sheets.read_cells` found at `path`.
+
+    Where several columns could name the images, `find` tells which image, if any, a cell names.
+    """
+    position = _find_header(path, cells.head(_HEADER_WITHIN), image_column)
     header, body = cells.iloc[position], cells.iloc[position + 1 :]
     body = body[(body != header).any(axis=1)]  # joined tables repeat their header
     if body.empty:
         raise UsageError(f"{path} has no rows under its header. Add a row for each image.")
     body = with_places(path, body)
     keys = header.map(labels.key)
-    images = body.pop(_find_image_column(path, keys, body.head(_HEADER_WITHIN)))
+    top = body.head(_HEADER_WITHIN)
+    images = body.pop(_find_image_column(path, header, top, image_column, find))
 
-    splits, named = None, {}
+    splits, named, unused = None, {}, []
     for column, values in body.items():
         if not keys[column]:
             _check_unnamed(values)
+            unused += ["a column with no header"] * _says_more_than_the_row(values)
         elif keys[column] in _SPLIT_HEADERS and splits is None:
             splits = _read_splits(values, numbered=keys[column] == "partition")
         elif keys[column] in named:
             raise UsageError(f"{path} has two columns called {header[column]}. Rename one.")
-        elif keys[column] not in _IMAGE_HEADERS:
+        elif keys[column] in _IMAGE_HEADERS and not labels.are_codes(values):
+            unused.append(header[column])
+        else:
             named[keys[column]] = column
+    if unused:
+        logger.warning("Left out of %s, as not labels: %s.", path, ", ".join(unused))
     columns = list(named.values())
     names = [" ".join(name.split()) for name in header[columns]]
     return LabelTable(images, splits, body[columns].set_axis(names, axis=1))
+
+
+def read_cells(path: str, read: Callable[[str], bytes], encoding: str) -> pd.DataFrame:
+    """As `sheets.read_cells`, and of a list in the form of CelebA's too."""
+    cells = sheets.read_cells(path, read, encoding=encoding, is_wanted=_lists_images)
+    if cells.shape[1] > 1 or not path.lower().endswith(".txt"):
+        return cells
+    cells = sheets.read_cells(path, read, spaced=True, encoding=encoding)
+    # It has a count, and then a header with no name for the first column.
+    cells = cells[cells.iloc[:, 1:].ne("").any(axis=1) | ~cells.iloc[:, 0].str.isdecimal()].copy()
+    if len(cells) and cells.iat[0, -1] == "":
+        cells.iloc[0] = ["file", *cells.iloc[0, :-1]]
+    # With spaces between the cells, a gap shifts the values after it.
+    if len(short := cells.index[cells.iloc[:, -1] == ""]):
+        raise UsageError(
+            f"The number of values changes at row {short[0]} of {path}. Copy or download it again."
+        )
+    return cells
+
+
+def _lists_images(rows: sheets.Rows) -> bool:
+    cells = [cell.strip() for row in rows[:_HEADER_WITHIN] for cell in row]
+    return any(map(is_image, cells)) or not set(map(labels.key, cells)).isdisjoint(_IMAGE_HEADERS)
+
+
+def _says_more_than_the_row(values: pd.Series) -> bool:
+    return bool(
+        (values != "").any() and not (pd.to_numeric(values, "coerce").diff()[1:] == 1).all()
+    )
 
 
 def with_places(path: str, cells: pd.DataFrame) -> pd.DataFrame:
@@ -67,15 +114,16 @@ def with_places(path: str, cells: pd.DataFrame) -> pd.DataFrame:
 
 def is_image(cell: str) -> bool:
     """Whether `cell` ends as the name of an image file does."""
-    return cell.lower().endswith(pictures.SUFFIXES)
+    return cell.lower().endswith(formats.SUFFIXES)
 
 
-def _find_header(path: str, top: pd.DataFrame) -> int:
+def _find_header(path: str, top: pd.DataFrame, image_column: str | None) -> int:
     """The position of the header. Any rows above it are a title."""
     rows = top.to_numpy().tolist()
     wide = [i for i, row in enumerate(rows) if sum(map(bool, row)) > 1]
     first_image = next((i for i in wide if any(map(is_image, rows[i]))), len(rows))
-    marked = [i for i in wide if set(map(labels.key, rows[i])).intersection(_IMAGE_HEADERS)]
+    headers = {*_IMAGE_HEADERS, labels.key(image_column or "file")}
+    marked = [i for i in wide if headers.intersection(map(labels.key, rows[i]))]
     if above := [i for i in marked if i < first_image]:
         return max(above, key=lambda i: sum(map(bool, rows[i])))
     if 0 < first_image < len(rows):
@@ -90,12 +138,30 @@ def _find_header(path: str, top: pd.DataFrame) -> int:
     )
 
 
-def _find_image_column(path: str, keys: pd.Series, top: pd.DataFrame) -> int:
+def _find_image_column(
+    path: str,
+    header: pd.Series,
+    top: pd.DataFrame,
+    given: str | None,
+    find: Callable[[str], object],
+) -> int:
+    if given is not None:
+        return header.index[labels.choose(list(header), [given], f"The header of {path}")[0]]
+    keys = header.map(labels.key)
     headed = [column for name in _IMAGE_HEADERS for column in keys.index[keys == name]]
-    with_suffix = [column for column in (*headed, *top) if any(map(is_image, top[column]))]
-    if not with_suffix and not headed:
+    with_suffix = [c for c in dict.fromkeys([*headed, *top]) if any(map(is_image, top[c]))]
+    columns = with_suffix or [c for c in headed if not labels.are_codes(top[c])] or headed
+    if not columns:
         raise UsageError(f"{path} has no column of image names. Add one called file.")
-    return (with_suffix or headed)[0]
+    found = {column: list(map(find, top[column])) for column in columns}
+    first, *rivals = [column for column in columns if any(found[column])] or columns[:1]
+    for rival in rivals:
+        if found[rival] != found[first]:
+            raise UsageError(
+                f"Both {header[first]} and {header[rival]} in {path} could name the images. "
+                f"Say which does, as in --set image_column={header[rival]}."
+            )
+    return first
 
 
 def _check_unnamed(values: pd.Series) -> None:
@@ -109,7 +175,7 @@ def _check_unnamed(values: pd.Series) -> None:
 
 
 def _read_splits(values: pd.Series, numbered: bool) -> pd.Series:
-    spellings = files.SPLIT_FOLDERS | (_NUMBERED_SPLITS if numbered else {})
+    spellings = layout.SPLIT_FOLDERS | (_NUMBERED_SPLITS if numbered else {})
     splits = values.map({value: spellings.get(value.lower(), "") for value in values.unique()})
     if len(wrong := np.flatnonzero(splits == "")):
         raise UsageError(

@@ -84,9 +84,14 @@ def decode(
                 f"{place(cells.index[row])}, which is not a label. {_ADVICE}"
             )
     _check_one_reading(cells.index, codes[:, are_labels & (other == 0)], source)
-    if not wanted and (left_out := list(cells.columns[~are_labels & (other > 0)])):
+    if not wanted and (left_out := list(cells.columns[~are_labels])):
         logger.warning("Left out columns that are not yes-or-no labels: %s.", ", ".join(left_out))
     return tuple(cells.columns[chosen]), _MEANING[codes[:, chosen]]
+
+
+def are_codes(column: pd.Series) -> bool:
+    """Whether every cell could be a label."""
+    return bool((_read_codes(column) != _OTHER).all())
 
 
 def _read_codes(column: pd.Series) -> np.ndarray:
