@@ -1,16 +1,23 @@
 PYTHON ?= python3
 
-.PHONY: demo test benchmark cuda-check
+.PHONY: demo test test-versions api benchmark cuda-check
 
 demo: .venv/demo/installed
 	.venv/demo/bin/python scripts/train.py --model=scae
 
-test: .venv/dev/installed
+test: .venv/dev/installed api
 	.venv/dev/bin/ruff check .
 	.venv/dev/bin/ruff format --check .
 	.venv/dev/bin/mypy
 	.venv/dev/bin/lint-imports
 	.venv/dev/bin/pytest --numprocesses=2 --dist=loadfile --no-loadscope-reorder
+
+# The tests on the oldest and on the newest TensorFlow that the package allows.
+test-versions: .venv/oldest/installed test
+	.venv/oldest/bin/pytest --numprocesses=2 --dist=loadfile --no-loadscope-reorder
+
+api: .venv/dev/installed
+	.venv/dev/bin/python scripts/api_reference.py build/api
 
 benchmark: .venv/benchmark/installed
 	.venv/benchmark/bin/python scripts/benchmark.py

@@ -6,7 +6,7 @@ setup(
     packages=[*find_packages(include=["tf_caps", "tf_caps.*"]), "tf_caps.custom_ops"],
     package_dir={"tf_caps.custom_ops": "custom_ops"},
     package_data={
-        "": ["*.js"],
+        "": ["*.js", "*.html", "*.npz"],
         "tf_caps": ["py.typed", "pretrained/*/*"],
         "tf_caps.custom_ops": ["*.h", "*.cc", "*.cu"],
     },

@@ -10,6 +10,8 @@ import tensorflow as tf
 from support.public import BATCH, LAYERS, MODELS, LayerCase
 from support.surface import module_names
 
+from tf_caps.errors import UsageError
+
 
 @keras.saving.register_keras_serializable("tests")
 class UsersModel(keras.Model):
@@ -99,3 +101,19 @@ def test_every_package_lists_its_public_names_and_the_table_has_each_layer_and_m
         *LAYERS,
         *MODELS,
     }
+
+
+def test_a_model_answers_an_empty_batch_and_refuses_pixels_up_to_255(fitted):
+    model, inputs, _, expected = fitted
+    if isinstance(model, UsersModel):
+        return
+    empty = model(tf.nest.map_structure(lambda each: each[:0], inputs))
+    assert {k: v.shape for k, v in empty.items()} == {
+        k: (0, *v.shape[1:]) for k, v in expected.items()
+    }
+    if tf.is_tensor(inputs):
+        for call in (model, model.predict, model.fit):
+            with pytest.raises(UsageError, match="divide 8-bit values by 255"):
+                call(255 * inputs.numpy())
+        with pytest.raises(UsageError, match="not int32"):
+            model(tf.cast(inputs, tf.int32))

@@ -12,7 +12,9 @@ from tf_caps.released import keep_old_paths
 if TYPE_CHECKING:
     import keras
 
-__all__ = ["load"]
+    from tf_caps.training import train
+
+__all__ = ["load", "train"]
 __version__ = "0.1.0"
 
 keep_old_paths()
@@ -30,6 +32,8 @@ def load(run: str | os.PathLike[str]) -> keras.Model:
 
 def __getattr__(name: str) -> object:
     # Lets `tf_caps.ops` work after `import tf_caps`, which must not import TensorFlow.
+    if name == "train":
+        return import_module(f"{__name__}.training").train
     if name in (module.name for module in iter_modules(__path__)):
         return import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

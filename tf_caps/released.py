@@ -36,6 +36,8 @@ _HOMES = {
     for home, modules in homes.items()
     for module in modules.split()
 } | {
+    "data.files": ["data.listing", "data.images.layout", "data.images.files"],
+    "data.pictures": ["data.images.formats", "data.images.pictures"],
     "data.face_loading": ["data.faces.loading"],
     "data.faces": ["data.faces.labelled"],
     "data.photos": ["photos.reading", "photos"],

@@ -6,9 +6,9 @@ from typing import Any
 from experiments.conditions import Imbalance, Shapes
 from experiments.shapes import OUTLINES
 from experiments.table import Row, Scores, Table
+from tf_caps.clustering.descriptors import descriptors
+from tf_caps.clustering.partition import partition
 from tf_caps.evaluation.clustering import contingency, match_clusters
-from tf_caps.models.gcae.partition import partition
-from tf_caps.models.gcae.start import descriptors
 
 _ALPHABETS = {"Balinese": 24, "Early_Aramaic": 22, "Greek": 24, "Korean": 40, "Latin": 26}
 _COLUMNS = ("steps", "cpu_seconds", "lin_match", "start", "pixel_lin_match", "reconstruction_mse")

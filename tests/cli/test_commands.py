@@ -71,9 +71,13 @@ def test_flags_override_set_which_overrides_file_and_preset(images, tmp_path, ca
         ("train --model=toy --data=DATA --init=missing", "missing is not a run"),
         ("evaluate missing", "missing is not a run"),
         ("evaluate RUN --split=train", "invalid choice"),
-        ("predict RUN DATA", "required: --output"),
+        ("predict RUN DATA --folders=sorted", "need a run of scae or gcae"),
+        ("name RUN DATA", "no clusters to name"),
+        ("evaluate RUN --set width=3", "no setting 'width'"),
+        ("train --model=toy --data=DATA --set batch_size=100000000000", "Lower batch_size"),
+        ("train --model=toy --data=DATA --set image_shape=[99999,99999,1]", "over the limit"),
         ("predict RUN DATA --output=report.html", "ends in .csv"),
-        ("predict RUN DATA --output=RUN/history.csv", "training history"),
+        ("predict RUN DATA --output=RUN/history.csv", "a part of the run"),
         ("train --model=pcae --data=DATA --set image_weight=0", "image_weight is 0"),
         ("train --model=ccae --set num_points=5", "at least the data's 11"),
         ("predict RUN missing.png --output=new/table.csv", "missing.png"),
@@ -94,7 +98,7 @@ def test_a_mistake_is_named_and_changes_nothing(
     output, errors = capsys.readouterr()
     assert output == ""
     assert message in errors
-    assert len(errors.splitlines()) <= 2
+    assert len(errors[errors.index("error:") :].splitlines()) <= 2
     assert contents(tmp_path) | contents(toy_run.path) == before
     assert [path.name for path in tmp_path.iterdir()] == ["report.html"]
 
@@ -142,7 +146,7 @@ def test_predict_inverts_pictures_and_passes_on_typed_settings(toy_run, tmp_path
 def test_a_failed_predict_keeps_the_old_table(toy_run, tmp_path, capsys):
     save_picture(tmp_path / "good.png")
     (tmp_path / "bad.png").write_text("not a picture")
-    (tmp_path / "table.csv").write_text("old")
+    (tmp_path / "table.csv").write_text("file,novelty\nold.png,0.5")
     before = contents(tmp_path)
     command = ["predict", str(toy_run.path), "good.png", "bad.png", "--output=table.csv"]
     assert main(command) == 2

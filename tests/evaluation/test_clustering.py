@@ -32,3 +32,9 @@ def test_kmeans_finds_means_and_copes_with_too_few_rows():
 def test_effective_clusters_by_hand():
     assert clustering.effective_clusters(np.array([7, 7, 7, 0])) == pytest.approx(3)
     assert clustering.effective_clusters(np.array([2, 1, 1])) == pytest.approx(2**1.5)
+
+
+def test_a_majority_vote_lets_clusters_share_a_class_and_counts_blanks_as_wrong():
+    train = Labelled(np.array([0, 0, 0, 1, 2, -1]), np.array([0, 0, 1, 0, 1, 1]))
+    held_out = Labelled(np.array([0, 1, 2, 2, 3, -1]), np.array([0, 0, 1, 0, 0, 1]))
+    assert clustering.majority_match(train, held_out) == 3 / 6

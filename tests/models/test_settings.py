@@ -1,3 +1,4 @@
+import json
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
@@ -6,9 +7,10 @@ import numpy as np
 import pytest
 
 from tf_caps.errors import UsageError
-from tf_caps.models import get_family
+from tf_caps.models import MODEL_NAMES, get_family
 from tf_caps.models.family import NoSettings
 from tf_caps.models.settings import Text, typed_settings
+from tf_caps.runs.record import Options, Record
 from tf_caps.runs.settings import read_settings
 
 
@@ -126,3 +128,35 @@ def test_a_config_from_python_takes_what_converts_without_loss():
     given = {"steps": 1e3, "flip": 1, "mine_at": [0], "data": Path("a"), "seed": np.int64(2)}
     config = replace(get_family("scae").presets["quick"], **given)
     assert repr([getattr(config, key) for key in given]) == "[1000, True, (0.0,), 'a', 2]"
+
+
+@pytest.mark.parametrize("model", MODEL_NAMES)
+def test_any_value_of_any_key_is_taken_or_refused_clearly_and_survives_being_saved(model):
+    preset, draw = get_family(model).presets["quick"], np.random.default_rng(0)
+    values = [
+        0,
+        -1,
+        3,
+        0.5,
+        1e30,
+        np.nan,
+        True,
+        None,
+        "",
+        "auto",
+        "x",
+        [],
+        [1, 2],
+        {},
+        b"1",
+        object(),
+    ]
+    values += map(Text, ["3", "[2,2,1]", "true", "none", "1e999", "[", "0,255"])
+    for key in vars(preset):
+        for value in (values[each] for each in draw.permutation(len(values))[:6]):
+            try:
+                config = replace(preset, **{key: value})
+            except UsageError:
+                continue
+            saved = json.loads(Record(model, config, Options()).to_json())
+            assert Record.from_table(saved).config == config

@@ -1,10 +1,13 @@
 import base64
 from html.parser import HTMLParser
 
+import numpy as np
 import pandas as pd
+import pytest
 from matplotlib.figure import Figure
 
 from tf_caps.report import Panel, Picture, Report, Score
+from tf_caps.report.clusters import verdict
 from tf_caps.report.content import split_in_words
 from tf_caps.report.page import loss_curves, render_page
 
@@ -57,3 +60,14 @@ def test_each_term_gets_its_own_curve():
 def test_the_data_is_named_again_only_if_it_is_other_data():
     assert split_in_words("test", "mine", "mine") == "the test split"
     assert split_in_words("test", "toy", "mine", True) == "the test split of toy (synthetic)"
+
+
+@pytest.mark.parametrize(
+    "score, headline",
+    [(0.14, "did not work"), (0.3, "did not work"), (0.6, "in part"), (0.9, "run worked.")],
+)
+def test_a_run_near_chance_does_not_look_like_a_success(score, headline):
+    metrics = {"majority_match": score, "cluster_sizes": [5] * 10, "effective_clusters": 10}
+    assert headline in verdict(metrics, np.arange(50) % 10, "Try more.").headline
+    assert verdict(metrics, None, "").outcome == "unchecked"
+    assert verdict(metrics | {"effective_clusters": 2}, None, "").outcome == "failed"

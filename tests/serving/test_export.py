@@ -41,6 +41,11 @@ def encoded(mode, format_, orientation=None, endian=">"):
     return file.getvalue()
 
 
+def saved(picture, format_, **options):
+    picture.save(file := io.BytesIO(), format_, **options)
+    return file.getvalue()
+
+
 def as_predict_reads(files, shape, folder):
     paths = [folder / f"{number}.png" for number in range(len(files))]
     for path, content in zip(paths, files, strict=True):
@@ -52,17 +57,45 @@ def as_predict_reads(files, shape, folder):
 def test_the_graph_reads_files_as_predict_does(shape, tmp_path):
     forms = [(mode, "PNG") for mode in ("1", "L", "LA", "P", "RGB", "RGBA", "I;16")]
     forms += [("L", "JPEG"), ("RGB", "JPEG"), ("CMYK", "JPEG"), ("RGB", "BMP")]
+    forms += [("L", "BMP"), ("P", "BMP"), ("RGBA", "BMP"), ("P", "GIF")]
     forms += [("RGB", "WEBP"), ("RGBA", "WEBP")]
     forms += [("RGB", "JPEG", turn, endian) for turn in range(1, 9) for endian in "<>"]
     forms += [("RGB", "PNG", 6), ("RGB", "WEBP", 8)]
     files = [encoded(*form) for form in forms]
+    grey, turned = Image.fromarray(PIXELS[..., 0] // 64), encoded("L", "JPEG", 6)
+    odd = {
+        "one clear level": saved(grey, "PNG", transparency=2),
+        "one clear colour": saved(grey.convert("RGB"), "PNG", transparency=(2, 2, 2)),
+        "pale on clear": saved(Image.fromarray(PIXELS | np.uint8([224, 224, 224, 0])), "PNG"),
+        "turned by XMP": saved(grey, "JPEG", xmp=b'<x tiff:Orientation="6"/>'),
+        "with a turned thumbnail": saved(
+            grey, "JPEG", exif=b"Exif\0\0II*\0\x08\0\0\0\x01\0" + bytes(16) + turned
+        ),
+    }
+    forms, files = [*forms, *odd], [*files, *odd.values()]
     ours = tf.function(decode, autograph=False)(tf.constant(files), shape)
     levels = np.abs(ours - as_predict_reads(files, shape, tmp_path)).max(axis=(1, 2, 3)) * 255
     # Pillow rounds to 8 bits after each of its steps, and the graph only after the last.
     assert {form: n for form, n in zip(forms, levels, strict=True) if n > 1.01} == {}
 
 
-@pytest.mark.parametrize("count", [1, 7])
+def test_12_bits_take_the_runs_range_or_else_their_own():
+    file = tf.constant([saved(Image.fromarray(PIXELS[..., 0].astype(np.uint16) << 2), "PNG")])
+    own, given = (decode(file, (17, 23, 1), False, each)[0, ..., 0] for each in (None, (0, 4095)))
+    np.testing.assert_allclose(
+        [255 * own, 255 * given], [PIXELS[..., 0], PIXELS[..., 0] >> 2], atol=1e-3
+    )
+
+
+@pytest.mark.parametrize(
+    "file", [encoded("1", "BMP"), encoded("L", "TIFF"), encoded("L", "PNG")[:99], b""], ids=range(4)
+)
+def test_a_file_that_the_graph_would_misread_fails_by_its_number(served, file):
+    with pytest.raises(tf.errors.InvalidArgumentError, match=r"image_bytes\[1\]"):
+        served.signatures["serving_bytes"](image_bytes=[encoded("L", "PNG"), file])
+
+
+@pytest.mark.parametrize("count", [0, 1, 7])
 def test_images_of_the_models_shape_reach_it_unchanged(toy_run, served, count):
     images = np.random.default_rng(1).random((count, 6, 5, 1), np.float32)
     outputs = served.signatures["serving_default"](images=images)

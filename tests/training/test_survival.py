@@ -14,11 +14,13 @@ from support.runs import (
     assert_same_weights,
     contents,
     last_checkpoint,
+    start_python,
     steps_kept,
 )
 from support.toy import ToyCurriculum
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+from tf_caps.data import limits
 from tf_caps.errors import TrainingError, UsageError
 from tf_caps.training import Interrupted, train, trainer
 from tf_caps.training.history import History
@@ -199,3 +201,19 @@ def test_real_processes_are_killed_locked_out_and_terminated(
 
     assert_resumes_as(toy_run.path, tmp_path)
     assert not half_written.exists()
+
+
+def test_sigterm_ends_a_step_that_never_would():
+    program = (
+        "import os, time; from tf_caps.training import interrupts; interrupts.GRACE = 0.1\n"
+        "with interrupts.StopRequest(): os.kill(os.getpid(), 15); time.sleep(100)"
+    )
+    with start_python("-c", program) as process:
+        assert "Stopped in mid-step" in process.communicate()[0] and process.returncode == 143
+
+
+def test_a_step_that_cannot_fit_is_refused_before_it_runs(images, tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "memory", lambda: 2**20)
+    with pytest.raises(UsageError, match="One step needs at least"):
+        train("toy", {"data": images, "batch_size": 2000, "width": 2000}, run_dir=tmp_path / "run")
+    assert not (tmp_path / "run").exists()

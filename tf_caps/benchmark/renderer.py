@@ -38,6 +38,21 @@ def likelihood(small: bool) -> Table:
     return Table("Likelihood and all gradients", f"{scene}.", compare(versions, small))
 
 
+def poses(small: bool) -> Table:
+    """What refining does: many small drawings of one image, whose templates stay as they are."""
+    scene = _scene(small)
+    if not small:
+        scene = replace(
+            scene, parts=14, template=9, canvas=(28, 28), sizes=(0.15, 0.4), mask="opacity"
+        )
+    arrays = scene.likelihood_inputs()
+    arrays["images"] = arrays["images"][:1].repeat(scene.batch, 0)
+    versions = {name: _pass(_likelihood, arrays, *how, "poses") for name, how in BACKENDS.items()}
+    require_agreement({name: version() for name, version in versions.items()}, _TOLERANCE)
+    versions["fused, all gradients"] = _pass(_likelihood, arrays, "fused", False)
+    return Table("Likelihood and the gradient of poses", f"{scene}.", compare(versions, small))
+
+
 def render(small: bool) -> Table:
     scene = _scene(small)
     arrays = scene.render_inputs()
@@ -101,20 +116,25 @@ def _render(x: Tensors, backend: Backend) -> tf.Tensor:
     return render_templates(x["templates"], x["poses"], x["upstream"].shape[2:4], backend)
 
 
-def _pass(operation: Operation, arrays: Arrays, backend: Backend, xla: bool) -> Version:
+def _pass(
+    operation: Operation, arrays: Arrays, backend: Backend, xla: bool, *wanted: str
+) -> Version:
     inputs = _tensors(arrays)
     function = tf.function(
-        lambda x: _differentiate(operation, x, backend), jit_compile=xla, autograph=False
+        lambda x: _differentiate(operation, x, backend, *wanted), jit_compile=xla, autograph=False
     )
     return partial(function.get_concrete_function(inputs), inputs)
 
 
-def _differentiate(operation: Operation, x: Tensors, backend: Backend) -> tuple[tf.Tensor, Tensors]:
+def _differentiate(
+    operation: Operation, x: Tensors, backend: Backend, *wanted: str
+) -> tuple[tf.Tensor, Tensors]:
     """The output, and the gradients of its sum weighted by "upstream" if there is one."""
+    sources = {name: x[name] for name in wanted or x}
     with tf.GradientTape() as tape:
-        tape.watch(x)
+        tape.watch(sources)
         output = operation(x, backend)
-    gradients = tape.gradient(output, x, x.get("upstream"))
+    gradients = tape.gradient(output, sources, x.get("upstream"))
     return output, {name: each for name, each in gradients.items() if each is not None}
 
 

@@ -1,5 +1,6 @@
-"""The section that times a whole SCAE training step."""
+"""The sections that time a whole training step."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 
@@ -11,6 +12,7 @@ from tf_caps.data import load_images
 from tf_caps.models import get_family
 from tf_caps.models.scae.config import ScaeConfig
 from tf_caps.models.seeding import seeded
+from tf_caps.ops.backend import reference_only
 
 
 def measure(small: bool) -> Table:
@@ -33,6 +35,27 @@ def measure(small: bool) -> Table:
         "loss, its gradients and the optimiser's update."
     )
     return Table("One SCAE training step", note, compare(steps, small))
+
+
+def generative(small: bool) -> Table:
+    family, digits = get_family("gcae"), load_images("mnist-5k").train
+    config = replace(family.presets["quick"], image_shape=digits.image_shape)
+    if small:
+        config = replace(config, batch_size=2, num_parts=2)
+    rows = tf.range(config.batch_size, dtype=tf.int64)
+    batch = {"view": digits.gather(rows), "kind": tf.cast(rows % config.num_clusters, tf.int32)}
+    steps, losses = {}, {}
+    for name, (backend, xla) in BACKENDS.items():
+        if not (small and xla):
+            with seeded(0), reference_only() if backend == "reference" else nullcontext():
+                model = family.build_model(config)
+                model.compile()
+                losses[name] = model.loss_terms(batch, training=False)  # a step draws noise
+                update = tf.function(model.update, jit_compile=xla, autograph=False)
+                steps[name] = partial(update.get_concrete_function(batch), batch)
+    require_agreement(losses, 1e-3)
+    note = f"The `quick` preset on {config.batch_size} MNIST digits, with the optimiser's update."
+    return Table("One gcae training step", note, compare(steps, small))
 
 
 def _step(config: ScaeConfig, images: tf.Tensor, xla: bool) -> Version:

@@ -18,7 +18,17 @@ from tf_caps.cli import doctor
 from tf_caps.cli.terminal import import_tensorflow_quietly, showing_messages
 from tf_caps.errors import TrainingError, UsageError
 
-_VERBS = ("train", "evaluate", "predict", "visualize", "edit", "export", "benchmark", "doctor")
+_VERBS = (
+    "train",
+    "evaluate",
+    "predict",
+    "name",
+    "visualize",
+    "edit",
+    "export",
+    "benchmark",
+    "doctor",
+)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -34,6 +44,11 @@ def exit_code(command: Callable[[], int | None]) -> int:
         return _fail(f"error: {error}", 2)
     except TrainingError as error:
         return _fail(f"error: {error}", 1)
+    except BrokenPipeError:  # as when a table is piped into `head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except MemoryError:
+        return _fail("error: There is not enough memory. Give fewer or smaller inputs.", 1)
     except OSError as error:
         place = f" ({error.filename})" if error.filename else ""
         cause = f"{error.strerror or error}{place}"

@@ -17,6 +17,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--aligned", action="store_true", help="take the centre square, and do not look for a face"
     )
+    parser.add_argument(
+        "--faces",
+        choices=("largest", "all"),
+        default="largest",
+        help="which faces of a photo to edit",
+    )
     options.add_skip_unreadable(parser)
 
 
@@ -31,6 +37,7 @@ def run(arguments: argparse.Namespace) -> None:
         strip=arguments.strip,
         aligned=arguments.aligned,
         skip_unreadable=arguments.skip_unreadable,
+        faces=arguments.faces,
     )
     more = f" and {len(written) - 1:,} more" * (len(written) > 1)
     print(f"Wrote {written[0]}{more}.")

@@ -12,6 +12,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_run(parser)
     options.add_data(parser, default="the run's")
     options.add_split(parser)
+    options.add_reading(parser)
     options.add_skip_unreadable(parser)
     parser.add_argument("--json", action="store_true", help="print one JSON object and no more")
 
@@ -22,7 +23,13 @@ def run(arguments: argparse.Namespace) -> None:
 
     split = arguments.split or "test"
     with contextlib.redirect_stdout(sys.stderr):  # tensorflow-datasets prints as it prepares a set
-        metrics = evaluate(arguments.run, arguments.data, split, arguments.skip_unreadable)
+        metrics = evaluate(
+            arguments.run,
+            arguments.data,
+            split,
+            arguments.skip_unreadable,
+            options.settings(arguments),
+        )
     if arguments.json:
         print(metrics_json(metrics), end="")
     else:

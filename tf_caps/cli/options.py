@@ -32,6 +32,16 @@ def add_skip_unreadable(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_overwrite(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--overwrite", action="store_true", help="replace files that are not an earlier output"
+    )
+
+
+def add_reading(parser: argparse.ArgumentParser) -> None:
+    add_set(parser, "how to read the files, such as table_encoding=cp1252")
+
+
 def add_set(parser: argparse.ArgumentParser, meaning: str) -> None:
     parser.add_argument(
         "--set",

@@ -1,6 +1,7 @@
 """Write what a trained model makes of each input to a CSV table."""
 
 import argparse
+import sys
 
 from tf_caps.cli import options
 
@@ -10,10 +11,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("inputs", nargs="+", metavar="INPUT", help="images, folders, zips or .npz")
     parser.add_argument(
         "--output",
-        required=True,
         metavar="FILE.csv",
-        help="the table to write; gcae also writes COCO's .json",
+        help="the table to write (default: stdout); gcae also writes COCO's .json",
     )
+    parser.add_argument(
+        "--folders", metavar="DIR", help="gets copies of the files, a folder a name"
+    )
+    parser.add_argument(
+        "--embeddings", metavar="FILE.npy", help="a vector for each row of the table"
+    )
+    parser.add_argument("--gallery", metavar="FILE.html", help="one page that shows every cluster")
     parser.add_argument("--overlay", metavar="DIR", help="for pictures with gcae's objects on them")
     parser.add_argument(
         "--invert",
@@ -22,6 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     options.add_set(parser, "settings of the model's own for predicting, if it has any")
     options.add_skip_unreadable(parser)
+    options.add_overwrite(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -35,5 +43,11 @@ def run(arguments: argparse.Namespace) -> None:
         arguments.invert,
         options.settings(arguments),
         arguments.overlay,
+        folders=arguments.folders,
+        embeddings=arguments.embeddings,
+        gallery=arguments.gallery,
+        overwrite=arguments.overwrite,
     )
-    print(f"Wrote {rows:,} row{'s' * (rows != 1)} to {arguments.output}.")
+    for file in filter(None, (arguments.output, arguments.embeddings, arguments.gallery)):
+        said = f"Wrote {rows:,} row{'s' * (rows != 1)} to {file}."
+        print(said, file=sys.stdout if arguments.output else sys.stderr)

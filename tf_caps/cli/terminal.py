@@ -1,6 +1,8 @@
 """What reaches the terminal, and what is kept off it."""
 
+import atexit
 import contextlib
+import gc
 import logging
 import os
 import sys
@@ -16,10 +18,12 @@ def import_tensorflow_quietly() -> None:
     if "tensorflow" in sys.modules:
         return
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
+    os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # or it takes all of a GPU's memory
     if os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3") == "0":
         return
     # Some of its libraries write to stderr as they load, whatever the log level.
     stderr = os.dup(2)
+    gc.disable()  # the import makes a million objects that all stay
     try:
         with Path(os.devnull).open("w") as nowhere:
             os.dup2(nowhere.fileno(), 2)
@@ -28,6 +32,10 @@ def import_tensorflow_quietly() -> None:
     finally:
         os.dup2(stderr, 2)
         os.close(stderr)
+        gc.freeze()
+        gc.set_threshold(50_000)
+        gc.enable()
+    atexit.register(gc.freeze)  # or leaving spends a second on collecting
     tf.get_logger().setLevel(logging.ERROR)
     # It would bury a UsageError from inside a layer in a list of that layer's arguments.
     keras.config.disable_traceback_filtering()

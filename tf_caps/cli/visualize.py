@@ -14,6 +14,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     options.add_data(parser, default="the run's")
     options.add_split(parser, default="the run's")
+    options.add_reading(parser)
+    options.add_overwrite(parser)
     options.add_skip_unreadable(parser)
 
 
@@ -21,6 +23,12 @@ def run(arguments: argparse.Namespace) -> None:
     from tf_caps.tasks import visualize
 
     page = visualize(
-        arguments.run, arguments.output, arguments.data, arguments.split, arguments.skip_unreadable
+        arguments.run,
+        arguments.output,
+        arguments.data,
+        arguments.split,
+        arguments.skip_unreadable,
+        options.settings(arguments),
+        arguments.overwrite,
     )
     print(f"Wrote {page}.")

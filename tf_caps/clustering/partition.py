@@ -32,7 +32,7 @@ def partition(points: np.ndarray, count: int, seed: int) -> tuple[np.ndarray, np
     graph = sparse.csr_array(links, (len(chosen),) * 2)
     graph += graph.T
 
-    modes = _slowest_modes(graph, min(_SURPLUSES[-1] * count, len(chosen)), random)
+    modes = slowest_modes(graph, min(_SURPLUSES[-1] * count, len(chosen)), random)
     trials = []
     for pieces in (round(surplus * count) for surplus in _SURPLUSES):
         cut = fitted_kmeans(normalize(modes[:, :pieces]), pieces, restarts=3).labels_
@@ -41,9 +41,7 @@ def partition(points: np.ndarray, count: int, seed: int) -> tuple[np.ndarray, np
     return best[nearest[:, 0]], chosen[others]
 
 
-def _slowest_modes(
-    graph: sparse.csr_array, count: float, random: np.random.Generator
-) -> np.ndarray:
+def slowest_modes(graph: sparse.csr_array, count: float, random: np.random.Generator) -> np.ndarray:
     """ARPACK would miss the repeated eigenvalues of a graph that falls into pieces."""
     scale = sparse.diags_array(graph.sum(1) ** -0.5)
     first = random.normal(size=(graph.shape[0], int(count)))

@@ -58,6 +58,15 @@ def lin_match(centers: np.ndarray, train: Labelled, held_out: Labelled) -> float
     return float(np.mean(guesses == held_out.labels))
 
 
+def majority_match(train: Labelled, held_out: Labelled) -> float:
+    """The accuracy of naming each cluster by its commonest label on `train`. -1 is wrong."""
+    count = max(train.values.max(), held_out.values.max()) + 2
+    table = contingency(*train, (count, train.labels.max() + 1))
+    table[-1] = 0
+    guesses = np.where(table.any(1), table.argmax(1), -1)[held_out.values]
+    return float(np.mean(guesses == held_out.labels))
+
+
 def lin_pred(train: Labelled, held_out: Labelled) -> float:
     """The accuracy of a softmax classifier of the features."""
     if len(np.unique(train.labels)) == 1:

@@ -8,9 +8,11 @@ from typing import Any, ClassVar, Generic, Self, TypeVar, cast
 import keras
 import tensorflow as tf
 
-from tf_caps.models.config import Config
+from tf_caps.models import inputs
+from tf_caps.models.config import Config, ReadingConfig
 from tf_caps.models.descent import Learner, Stakes, Terms, descend, weighted_sum
 from tf_caps.models.optimizers import OptimizerConfig, make_optimizer
+from tf_caps.models.precision import following_the_policy
 from tf_caps.weights import keras_file
 
 ConfigT = TypeVar("ConfigT", bound=Config)
@@ -28,10 +30,46 @@ class ConfiguredModel(keras.Model, Generic[ConfigT]):
     #: From the names.csv of the run that the model was loaded from.
     cluster_names: Mapping[int, str] = MappingProxyType({})
 
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        cls.__init__ = following_the_policy(cls.__init__)  # type: ignore[method-assign]
+
     def __init__(self, config: ConfigT, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.config = config
         self._term_means = {name: keras.metrics.Mean(name=name) for name in self.term_names()}
+
+    def __call__(self, given: Any = None, *args: Any, **kwargs: Any) -> Any:
+        if given is None:
+            return super().__call__(*args, **kwargs)
+        self.check_inputs(given)
+        if tf.executing_eagerly() and inputs.is_empty(given):
+            return inputs.padded(super().__call__, given, *args, **kwargs)
+        return super().__call__(given, *args, **kwargs)
+
+    def check_inputs(self, given: Any) -> None:
+        """Refuses pixels on another scale than the model's. It adds nothing to a graph."""
+        if isinstance(self.config, ReadingConfig):
+            inputs.check_pixels(given, self.takes_bytes)
+
+    @property
+    def takes_bytes(self) -> bool:
+        """Whether the model takes uint8 pixels as well as floats."""
+        return False
+
+    def fit(self, x: Any = None, *args: Any, **kwargs: Any) -> keras.callbacks.History:
+        self.check_inputs(inputs.first_batch(x))
+        return super().fit(x, *args, **kwargs)
+
+    def evaluate(self, x: Any = None, *args: Any, **kwargs: Any) -> Any:
+        self.check_inputs(inputs.first_batch(x))
+        return super().evaluate(x, *args, **kwargs)
+
+    def predict(self, x: Any, *args: Any, **kwargs: Any) -> Any:
+        self.check_inputs(inputs.first_batch(x))
+        if inputs.is_empty(x):
+            return tf.nest.map_structure(keras.ops.convert_to_numpy, self(x))
+        return super().predict(x, *args, **kwargs)
 
     def term_weights(self) -> Stakes:
         """The weight of each term of the loss. One of 0 is neither computed nor reported."""
@@ -68,7 +106,7 @@ class ConfiguredModel(keras.Model, Generic[ConfigT]):
     def compile(self, optimizer: Any = None, jit_compile: Any = False, **kwargs: Any) -> None:
         """As in Keras, but no loss is needed and the optimiser defaults to the config's.
 
-        XLA is off unless asked for, since it would rule out the fused op.
+        XLA is off unless asked for, since it takes the slower reference for the fused op.
         """
         optimizer = optimizer or self.default_optimizer()
         super().compile(optimizer=optimizer, jit_compile=jit_compile, **kwargs)

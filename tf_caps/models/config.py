@@ -1,9 +1,10 @@
 """The settings that every family's config starts from."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Annotated, ClassVar, NamedTuple
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, fields, replace
+from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
+from tf_caps.data.reading import ChannelAxis, DataRules, Range, Reading, is_text_encoding
 from tf_caps.errors import UsageError
 from tf_caps.models.settings import (
     Count,
@@ -19,6 +20,8 @@ ImageShape = Annotated[
         lambda shape: min(shape[:2]) >= 2 and shape[2] in (1, 3),
     ),
 ]
+PixelRange = Annotated[Range, must_be("[black, white], rising", lambda pair: pair[0] < pair[1])]
+Encoding = Annotated[str, must_be("an encoding, such as cp1252", is_text_encoding)]
 
 
 class Idle(NamedTuple):
@@ -58,6 +61,10 @@ class Config:
         """The settings that have no effect in this recipe. A user who gives one is warned."""
         yield from ()
 
+    def on_other_data(self) -> Self:
+        """Without what only served to find the splits of the training's own data again."""
+        return self
+
     def require(self, holds: bool, key: str, wanted: str) -> None:
         """Raises unless `holds`, saying that `key` must be `wanted`."""
         if not holds:
@@ -65,10 +72,35 @@ class Config:
 
 
 @dataclass(frozen=True, kw_only=True)
-class ImageConfig(Config):
+class ReadingConfig(Config):
+    """Settings of a model whose data are pictures. docs/data.md explains each key."""
+
+    pixel_range: PixelRange | None = None
+    channel_axis: ChannelAxis = "auto"
+    table_encoding: Encoding = "utf-8"
+    image_column: str | None = None
+    data_rules: DataRules = "current"
+
+    def on_other_data(self) -> Self:
+        return replace(self, data_rules="current")
+
+    @property
+    def reading(self) -> Reading:
+        return Reading(**{field.name: getattr(self, field.name) for field in fields(Reading)})
+
+
+def with_reading(config: Config, settings: Mapping[str, Any]) -> tuple[Any, dict[str, Any]]:
+    """`config` under those `settings` that concern reading, and the rest of them."""
+    keys = {field.name for field in fields(Reading)} & vars(config).keys() & settings.keys()
+    own = typed_settings(type(config), {key: settings[key] for key in keys})
+    return replace(config, **own), {key: settings[key] for key in settings if key not in keys}
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImageConfig(ReadingConfig):
     """Settings of a model of images. `image_shape` (H, W, C) is taken from the data if None."""
 
-    from_data: ClassVar[tuple[str, ...]] = ("image_shape",)
+    from_data: ClassVar[tuple[str, ...]] = ("image_shape", "pixel_range")
 
     image_shape: ImageShape | None = None
     max_side: Count = 32

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import keras
 import numpy as np
@@ -11,9 +11,10 @@ import pandas as pd
 import tensorflow as tf
 
 from tf_caps.data import FaceData, Faces
+from tf_caps.data.scenes.pictures import BOX
 from tf_caps.errors import UsageError
 from tf_caps.models.base import Tensors
-from tf_caps.models.config import Config
+from tf_caps.models.config import ReadingConfig
 from tf_caps.models.family import PredictRequest
 from tf_caps.photos import read_photos
 
@@ -21,10 +22,10 @@ _PHOTOS_PER_BATCH = 32
 
 
 @dataclass(frozen=True, kw_only=True)
-class FaceConfig(Config):
+class FaceConfig(ReadingConfig):
     """Square RGB faces with yes-or-no labels."""
 
-    from_data: ClassVar[tuple[str, ...]] = ("label_names",)
+    from_data: ClassVar[tuple[str, ...]] = ("label_names", "pixel_range")
 
     data: str = "toy-faces"
     label_names: tuple[str, ...] = ()
@@ -45,7 +46,8 @@ class FaceConfig(Config):
             raise UsageError("A model needs label_names in its config, such as ('Eyeglasses',).")
 
     def require_shape(self, images: tf.Tensor) -> None:
-        if (shape := tuple(images.shape[1:])) != self.shape:
+        shape = tuple(images.shape[1:])
+        if shape != self.shape:
             raise UsageError(
                 f"The model takes faces of shape {self.shape}, not {shape}. Resize them."
             )
@@ -53,9 +55,13 @@ class FaceConfig(Config):
 
 @dataclass(frozen=True)
 class PhotoSettings:
-    """`aligned` takes each picture's centre square, and does not look for a face in it."""
+    """`aligned` takes each picture's centre square, and does not look for a face in it.
+
+    With `faces` as "all", the table has a row and a box for each face.
+    """
 
     aligned: bool = False
+    faces: Literal["largest", "all"] = "largest"
 
 
 def label_photos(
@@ -64,14 +70,22 @@ def label_photos(
     """Pieces of `predict`'s table, given a function from faces [B,S,S,3] to [B,C]."""
     if request.invert:
         raise UsageError("This model reads photos of faces as they are. Drop --invert.")
-    aligned = PhotoSettings(**request.settings).aligned
-    photos = read_photos(request.inputs, config.image_size, aligned, request.skip_unreadable)
-    named_faces = ((photo.name, photo.face) for photo in photos)
-    while batch := list(itertools.islice(named_faces, _PHOTOS_PER_BATCH)):
-        names, faces = zip(*batch, strict=True)
-        table = pd.DataFrame(probabilities(np.stack(faces)).numpy(), columns=config.label_names)
+    settings = PhotoSettings(**request.settings)
+    takes_all = settings.faces == "all"
+    photos = read_photos(
+        request.inputs,
+        config.image_size,
+        settings.aligned,
+        request.skip_unreadable,
+        takes_all,
+        request.reading,
+    )
+    found = ((photo.name, photo.face, photo.box) for photo in photos)
+    while batch := list(itertools.islice(found, _PHOTOS_PER_BATCH)):
+        names, faces, boxes = zip(*batch, strict=True)
+        table = pd.DataFrame(np.asarray(probabilities(np.stack(faces))), columns=config.label_names)
         table.insert(0, "file", names)
-        yield table
+        yield pd.concat([table, pd.DataFrame(boxes, columns=BOX)], axis=1) if takes_all else table
 
 
 def with_known_labels(data: FaceData, split: str) -> Faces:

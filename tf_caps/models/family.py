@@ -1,8 +1,9 @@
 """What the training loop, the command line and the exporter ask of a family of models."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -11,7 +12,11 @@ import pandas as pd
 import tensorflow as tf
 from PIL import Image
 
-from tf_caps.data import ImageData, load_images, load_inputs
+from tf_caps.data import ImageData, Split, load_images
+from tf_caps.data.images import loading
+from tf_caps.data.images.parts import Part
+from tf_caps.data.images.pictures import Conversion, Stretch
+from tf_caps.data.reading import DEFAULT, Reading
 from tf_caps.errors import UsageError
 from tf_caps.models.base import ConfigT, ConfiguredModel
 from tf_caps.models.config import ImageConfig
@@ -62,6 +67,8 @@ class PredictRequest:
         invert: the pictures are dark on light and the model's were light on dark, or the reverse.
         settings: keyword arguments for the family's `predict_settings`, checked and typed.
         overlay: a folder for the pictures with their objects drawn on them.
+        embeds: the table should have a column "embedding" of vectors.
+        save: writes a picture to a path, unless that would destroy a user's file.
     """
 
     inputs: Sequence[str]
@@ -70,12 +77,23 @@ class PredictRequest:
     invert: bool = False
     settings: Mapping[str, Any] = field(default_factory=dict)
     overlay: Path | None = None
+    embeds: bool = False
+    reading: Reading = DEFAULT
+    save: Callable[[Image.Image, Path], None] = Image.Image.save
+
+    @cached_property
+    def parts(self) -> list[Part]:
+        """The images among the inputs, not yet decoded."""
+        return loading.input_parts(self.inputs, self.reading)
+
+    def images(self, conversion: Conversion) -> Split:
+        return loading.converted(self.parts, conversion, self.skip_unreadable)
 
     def image_batches(
         self, shape: tuple[int, int, int], batch_size: int = 256
     ) -> Iterator[tuple[Sequence[str], np.ndarray]]:
         """The inputs in order, as names [n] and images [n,*shape], inverted if that was asked."""
-        split = load_inputs(self.inputs, shape, self.skip_unreadable)
+        split = self.images(Stretch(shape))
         for start in range(0, len(split), batch_size):
             names = split.names[start : start + batch_size]
             images = split.read(start + np.arange(len(names)))
@@ -91,6 +109,7 @@ class EditRequest:
     strip: bool = False
     aligned: bool = False
     skip_unreadable: bool = False
+    all_faces: bool = False
 
 
 @dataclass(frozen=True)
@@ -114,6 +133,8 @@ class Serving:
             other sizes and encoded images too. Further inputs pass through as they are.
         centre_square: images of another shape are cropped to it, not stretched.
         any_size: `predict` takes grey or RGB images as they are, so none is resized for it.
+        clusters: the `serving_clusters` signature, which draws nothing.
+        resizing: the method by which images of another size are resized.
     """
 
     inputs: Mapping[str, tf.TensorSpec]
@@ -122,6 +143,8 @@ class Serving:
     image_shape: tuple[int, int, int] | None = None
     centre_square: bool = False
     any_size: bool = False
+    clusters: Any = None
+    resizing: str = "bilinear"
 
 
 class Family(ABC, Generic[ConfigT, DataT, ModelT]):
@@ -134,6 +157,12 @@ class Family(ABC, Generic[ConfigT, DataT, ModelT]):
     predict_settings: type[Any] = NoSettings
     #: Whether it has `coco`, and heeds the `overlay` of a request.
     locates_objects = False
+    #: Whether its table has the columns cluster, name, confidence and novelty, and heeds `embeds`.
+    sorts = False
+
+    def variant(self, config: ConfigT) -> "Family[Any, Any, Any]":
+        """The family that serves `config`, where one name stands for several."""
+        return self
 
     @abstractmethod
     def load_data(self, config: ConfigT, skip_unreadable: bool = False) -> DataT:
@@ -164,6 +193,10 @@ class Family(ABC, Generic[ConfigT, DataT, ModelT]):
     def predict(self, model: ModelT, request: PredictRequest) -> Iterator[pd.DataFrame]:
         """Consecutive pieces of a table with a row for each input."""
 
+    def cluster_centres(self, model: ModelT) -> np.ndarray | None:
+        """[K,D], if embeddings that are near by cosine show the same kind of thing."""
+        return None
+
     def coco(self, model: ModelT, request: PredictRequest) -> dict[str, Any]:
         """The objects in the inputs, as a data set in COCO's JSON."""
         raise NotImplementedError
@@ -185,7 +218,15 @@ class ImageFamily(Family[ImageConfigT, ImageData, ModelT]):
     """A family that learns from any set of images."""
 
     def load_data(self, config: ImageConfigT, skip_unreadable: bool = False) -> ImageData:
-        return load_images(config.data, config.image_shape, config.max_side, skip_unreadable)
+        return load_images(
+            config.data, config.image_shape, config.max_side, skip_unreadable, config.reading
+        )
 
     def resolve(self, config: ImageConfigT, data: ImageData) -> ImageConfigT:
-        return replace(config, image_shape=data.train.image_shape)
+        height, width, _ = shape = data.train.image_shape
+        if min(height, width) < 2:
+            raise UsageError(
+                f"The pictures are so narrow that at max_side={config.max_side} they shrink to "
+                f"{width}x{height} pixels. Raise max_side, or give an image_shape such as [8,64,1]."
+            )
+        return replace(config, image_shape=shape)

@@ -40,8 +40,13 @@ class FigureFamily(ImageFamily[FigureConfigT, ModelT]):
 
     def load_data(self, config: FigureConfigT, skip_unreadable: bool = False) -> ImageData:
         return load_figures(
-            *(config.data, config.ground, config.deslant),
-            *(config.image_shape, config.max_side, skip_unreadable),
+            config.data,
+            config.ground,
+            config.deslant,
+            config.image_shape,
+            config.max_side,
+            skip_unreadable,
+            config.reading,
         )
 
     def resolve(self, config: FigureConfigT, data: ImageData) -> FigureConfigT:

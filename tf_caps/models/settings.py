@@ -10,7 +10,7 @@ from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
-from pydantic import AfterValidator, ConfigDict, TypeAdapter, ValidationError
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, TypeAdapter, ValidationError
 
 from tf_caps.errors import UsageError
 
@@ -33,12 +33,18 @@ def within(low: float, high: float, unit: str = "") -> AfterValidator:
     return must_be(f"from {low} to {high}{unit}", lambda value: low <= value <= high)
 
 
-Count = Annotated[int, must_be("above 0", lambda value: value > 0)]
-CountOrZero = Annotated[int, must_be("0 or more", lambda value: value >= 0)]
+_AT_MOST = must_be("at most 1,000,000", lambda value: value <= 10**6)
+Count = Annotated[int, must_be("above 0", lambda value: value > 0), _AT_MOST]
+CountOrZero = Annotated[int, must_be("0 or more", lambda value: value >= 0), _AT_MOST]
 Positive = Annotated[float, must_be("above 0", lambda value: value > 0)]
 NonNegative = Annotated[float, must_be("0 or more", lambda value: value >= 0)]
 Share = Annotated[float, within(0, 1)]
 ShareBelowOne = Annotated[float, must_be("0 or more, and below 1", lambda value: 0 <= value < 1)]
+
+
+#: What a whole number holds that was given as "auto", until the data decides it.
+AUTO = -1
+OrAuto = BeforeValidator(lambda value: AUTO if str(value).lower() == "auto" else value)
 
 
 class Text(str):

@@ -1,15 +1,13 @@
 """Finds faces and their five landmarks with the mtcnn package, which carries its own weights."""
 
-import contextlib
 import functools
 import importlib.resources
-from collections.abc import Iterator
 
-import keras
 import numpy as np
 from PIL import Image
 
 from tf_caps.errors import UsageError
+from tf_caps.layers.policy import layers_of
 from tf_caps.photos import alignment
 
 # The longest side of the copies that are searched, until one shows a face of 20 pixels or more.
@@ -40,21 +38,27 @@ class FaceFinder:
         weights = importlib.resources.files("mtcnn.assets.weights")
         # Without AVX-512, oneDNN is many times slower on the first network than TensorFlow's own
         # kernels, to which it leaves float64.
-        with _layers_of("float64"):
+        with layers_of("float64"):
             first = stages.StagePNet(weights=str(weights / "pnet.lz4"))
         last = stages.StageONet(weights=str(weights / "onet.lz4"))
         self._landmark_network = last.model
         self._cascade = MTCNN([first, stages.StageRNet(weights=str(weights / "rnet.lz4")), last])
 
-    def find(self, photo: Image.Image) -> list[np.ndarray]:
-        """The landmarks [5] of each face, as complex points of the photo; largest face first."""
+    def find(self, photo: Image.Image, thorough: bool = False) -> list[np.ndarray]:
+        """The landmarks [5] of each face, as complex points of the photo; largest face first.
+
+        Unless `thorough`, it looks no closer once it has found one, and so may miss small ones.
+        """
+        faces: list[np.ndarray] = []
         for side in _SEARCH_SIDES:
-            refined = (self._refine(photo, rough) for rough in self._search(photo, side))
-            if faces := [landmarks for landmarks in refined if landmarks is not None]:
-                return sorted(faces, key=lambda face: -alignment.square_around(face).side)
-            if side >= 1.5 * max(photo.size):  # enlarging it further shows nothing new
+            for rough in self._search(photo, side):
+                found = self._refine(photo, rough)
+                if found is not None and not any(_is_same(found, each) for each in faces):
+                    faces.append(found)
+            # Enlarging the photo further shows nothing new.
+            if (faces and not thorough) or side >= 1.5 * max(photo.size):
                 break
-        return []
+        return sorted(faces, key=lambda face: -alignment.square_around(face).side)
 
     def _search(self, photo: Image.Image, side: int) -> np.ndarray:
         """Rough landmarks [n,5] from a copy whose longest side is `side`."""
@@ -90,17 +94,11 @@ class FaceFinder:
         return landmarks if classes[:, 1].mean() >= _MIN_CONFIDENCE else None
 
 
+def _is_same(landmarks: np.ndarray, others: np.ndarray) -> bool:
+    return bool(abs(landmarks.mean() - others.mean()) < abs(others[1] - others[0]))
+
+
 @functools.cache
 def face_finder() -> FaceFinder:
     """The one finder of this process. Raises a UsageError without the extra `faces`."""
     return FaceFinder()
-
-
-@contextlib.contextmanager
-def _layers_of(dtype: str) -> Iterator[None]:
-    before = keras.config.dtype_policy()
-    keras.config.set_dtype_policy(dtype)
-    try:
-        yield
-    finally:
-        keras.config.set_dtype_policy(before)

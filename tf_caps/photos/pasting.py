@@ -14,6 +14,7 @@ _LARGE_CHANGE = (0.02, 0.08)  # detail starts to fade at the first, and may be g
 _SHARP_CHANGE = (0.015, 0.035)  # the same, for the part of a change that is a pixel or two wide
 _SURVIVING_CONTRAST = (0.4, 0.9)  # detail is gone below the first, and whole above the second
 _FLAT_VARIANCE = 0.01**2
+_GREY_TOLERANCE, _LUMA = 2.5 / 255, np.array([0.299, 0.587, 0.114])
 _TILE = 512  # pixels of the photo that are held as floats at one time, along each side
 
 
@@ -41,6 +42,7 @@ def paste_edit(
     ]
 
     result = photo.convert("RGB")
+    is_grey = photo.mode == "L" or np.ptp(face, axis=2).max() < _GREY_TOLERANCE
     if result.info.get("icc_profile") and result.info["icc_profile"][16:20] != b"RGB ":
         del result.info["icc_profile"]  # it describes grey or CMYK pixels
     step = side / square.edge
@@ -52,6 +54,8 @@ def paste_edit(
             warp(layer, tile.size, origin, step, Image.Resampling.BILINEAR) for layer in layers
         ]
         warped = np.dstack([np.asarray(part) for part in parts])
+        if is_grey:
+            warped[..., :3] = warped[..., :3] @ _LUMA[:, None]
         pixels = np.asarray(tile) * (1 - warped[..., 3:]) + warped[..., :3]
         result.paste(Image.fromarray(np.rint(pixels).clip(0, 255).astype(np.uint8)), (x, y))
     return result

@@ -7,13 +7,16 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
-from tf_caps.data.images import sources
+from tf_caps.data.images.loading import input_parts
 from tf_caps.data.images.parts import EncodedPart, Part, decode_all
+from tf_caps.data.reading import DEFAULT, Reading
 from tf_caps.errors import UsageError
 from tf_caps.photos import alignment, pasting
 from tf_caps.photos.face_finder import FaceFinder, face_finder
 
 logger = logging.getLogger(__name__)
+
+_FACE = alignment.Square(0.22 + 0.34j, 0.56)  # in fractions of the aligned crop
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,12 +30,25 @@ class Photo:
     face: np.ndarray
     _picture: Image.Image
     _square: alignment.Square
+    faces_to_come: int = 0  # in the same photo
 
-    def with_face(self, edited: np.ndarray, unedited: np.ndarray) -> Image.Image:
+    @property
+    def box(self) -> tuple[int, int, int, int]:
+        """The x, y, width and height of the face from brow to chin, in the photo's pixels."""
+        corner, edge = self._square.corner, self._square.edge
+        left, top, right, bottom = alignment.Square(
+            corner + edge * _FACE.corner, edge * _FACE.edge
+        ).bounds(self._picture)
+        return left, top, right - left, bottom - top
+
+    def with_face(
+        self, edited: np.ndarray, unedited: np.ndarray, onto: Image.Image | None = None
+    ) -> Image.Image:
         """The upright RGB photo at full size, changed as `edited` differs from `unedited`.
 
         Both are a model's output for `face`, with and without the edit: [size,size,3] in [0, 1].
         Pixels outside the face's square never change, and none does if the two are equal.
+        `onto` is the photo with its other faces edited already.
         """
         edited, unedited = np.asarray(edited, np.float32), np.asarray(unedited, np.float32)
         if not edited.shape == unedited.shape == self.face.shape:
@@ -42,11 +58,16 @@ class Photo:
             )
         if not np.isfinite([edited, unedited]).all():
             raise UsageError(f"The edit of {self.name} holds NaN or infinity. Check the model.")
-        return pasting.paste_edit(self._picture, self._square, self.face, edited, unedited)
+        return pasting.paste_edit(onto or self._picture, self._square, self.face, edited, unedited)
 
 
 def read_photos(
-    paths: Sequence[str], size: int, aligned: bool = False, skip_unreadable: bool = False
+    paths: Sequence[str],
+    size: int,
+    aligned: bool = False,
+    skip_unreadable: bool = False,
+    all_faces: bool = False,
+    reading: Reading | None = None,
 ) -> Iterator[Photo]:
     """The photos at `paths`, decoded one at a time, in the order of `load_inputs`.
 
@@ -55,6 +76,8 @@ def read_photos(
         size: the side of each face.
         aligned: take each photo's centre square instead of looking for a face.
         skip_unreadable: leave out, with a warning, a photo that is unreadable or shows no face.
+        all_faces: give a photo once for each face in it, the largest first.
+        reading: decides where the files can be read in two ways.
 
     Raises:
         UsageError: at once for a wrong path or without the extra `faces`; for a photo that is
@@ -62,25 +85,29 @@ def read_photos(
     """
     if size < 1:
         raise UsageError(f"The side of a face must be at least 1, not {size}.")
-    parts = [part for path in paths for part in sources.read_input(path)]
+    parts = input_parts(paths, reading or DEFAULT)
     searching = not aligned and any(isinstance(part, EncodedPart) for part in parts)
-    return _stream(parts, size, face_finder() if searching else None, skip_unreadable)
+    return _stream(parts, size, face_finder() if searching else None, skip_unreadable, all_faces)
 
 
 def _stream(
-    parts: Sequence[Part], size: int, finder: FaceFinder | None, skip_unreadable: bool
+    parts: Sequence[Part],
+    size: int,
+    finder: FaceFinder | None,
+    skip_unreadable: bool,
+    all_faces: bool,
 ) -> Iterator[Photo]:
     count = 0
     for part in parts:
         for name, picture in _pictures(part, skip_unreadable):
             if finder and isinstance(part, EncodedPart):
-                square = _largest_face(finder, name, picture, skip_unreadable)
+                squares = _faces(finder, name, picture, skip_unreadable, all_faces)
             else:
-                square = alignment.centre_square(picture)
-            if square:
+                squares = [alignment.centre_square(picture)]
+            for number, square in enumerate(squares):
                 count += 1
                 face = alignment.cut(picture, square, size).astype(np.float32) / 255
-                yield Photo(name, face, picture, square)
+                yield Photo(name, face, picture, square, len(squares) - 1 - number)
     if not count:
         raise UsageError("No photo could be used. Give readable photos that each show a face.")
 
@@ -105,14 +132,16 @@ def _loaded(picture: Image.Image) -> Image.Image:
     return picture
 
 
-def _largest_face(
-    finder: FaceFinder, name: str, picture: Image.Image, skip_unreadable: bool
-) -> alignment.Square | None:
-    faces = finder.find(picture)
-    if len(faces) > 1:
-        logger.warning("Found %d faces in %s, and took the largest.", len(faces), name)
+def _faces(
+    finder: FaceFinder, name: str, picture: Image.Image, skip_unreadable: bool, all_faces: bool
+) -> list[alignment.Square]:
+    faces = finder.find(picture, thorough=all_faces)
+    if len(faces) > 1 and not all_faces:
+        logger.warning(
+            "Found %d faces in %s, and took the largest. faces=all takes each.", len(faces), name
+        )
     if faces:
-        return alignment.square_around(faces[0])
+        return list(map(alignment.square_around, faces if all_faces else faces[:1]))
     if not skip_unreadable:
         raise UsageError(
             f"No face was found in {name}. Give an upright photo that shows both eyes, or pass "
@@ -120,4 +149,4 @@ def _largest_face(
             "(in predict, --set aligned=true)."
         )
     logger.warning("Skipped %s (no face was found).", name)
-    return None
+    return []

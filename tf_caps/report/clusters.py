@@ -1,14 +1,25 @@
 """Shows how clusters and classes overlap."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
 from tf_caps.evaluation.clustering import contingency, match_clusters
 from tf_caps.report import drawing
-from tf_caps.report.content import Picture
+from tf_caps.report.content import Picture, Verdict, graded
 
 _MOST_ROWS = 30
+
+CLUSTER_MEANINGS = {
+    "lin_match": "Accuracy once each class is matched to one cluster. Spare clusters are wrong.",
+    "majority_match": (
+        "Accuracy once each cluster is named after its commonest class. With more clusters than "
+        "classes this is the fair score, since several clusters may then share a name."
+    ),
+    "nmi": "Normalised mutual information of clusters and classes; 1 is perfect.",
+    "effective_clusters": "How many clusters are in real use.",
+}
 
 
 def confusion(
@@ -34,3 +45,43 @@ def confusion(
         "two dark cells in a row are classes that were merged."
     )
     return Picture("confusion", "Clusters against classes", caption, figure)
+
+
+def verdict(metrics: Mapping[str, Any], labels: np.ndarray | None, advice: str) -> Verdict:
+    """Of the clusters of held-out images with these `labels`. `advice` is for a poor result."""
+    sizes, used = metrics["cluster_sizes"], metrics["effective_clusters"]
+    naming = "Name the clusters with `name`, then sort your files with `predict --folders`."
+    if labels is not None and "majority_match" in metrics:
+        score, chance = metrics["majority_match"], np.bincount(labels).max() / len(labels)
+        evidence = (
+            f"With each cluster named after its commonest class, {score:.0%} of the held-out "
+            f"images get the right name, where a constant answer gets {chance:.0%}."
+        )
+        return graded(score, chance, chance + 0.75 * (1 - chance), evidence, naming, advice)
+    if not used > min(len(sizes), sum(sizes)) / 2:
+        return Verdict(
+            "failed", f"The images fill only {used:.1f} of {len(sizes)} clusters.", advice
+        )
+    return Verdict(
+        "unchecked",
+        "There are no labels to score against, so look at the pictures of each cluster below: "
+        "each row should show one kind of thing, and not just one colour.",
+        f"If they do: {naming} If not: {advice}",
+    )
+
+
+def count_evidence(evidence: Sequence[float]) -> list[Picture]:
+    """For 2, 3, ... clusters. There is no picture if the user gave the number."""
+    if not evidence:
+        return []
+    figure, axes = drawing.single_axes(7, 2.6)
+    colors = np.where(np.arange(len(evidence)) == np.argmax(evidence), "#2b8a3e", "#9db9dd")
+    axes.bar(np.arange(len(evidence)) + 2, evidence, color=colors.tolist())
+    axes.set(xlabel="number of clusters", ylabel="how cleanly they part")
+    axes.locator_params(axis="x", integer=True)
+    caption = (
+        "num_clusters=auto cut the training images into each number of clusters, with no labels, "
+        "and took the number that parts them most cleanly. If other bars are nearly as high, "
+        "those numbers are as good. A peak at the far right means that there may be more kinds."
+    )
+    return [Picture("cluster_count", "How the number of clusters was chosen", caption, figure)]

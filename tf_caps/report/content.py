@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from matplotlib.figure import Figure
 
@@ -48,6 +48,42 @@ class Panel:
     html: str
 
 
+Outcome = Literal["worked", "partly", "failed", "unchecked"]
+
+_HEADLINES = {
+    "worked": "This run worked.",
+    "partly": "This run worked in part.",
+    "failed": "This run did not work.",
+    "unchecked": "Only you can tell whether this run worked.",
+}
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Whether a run worked, the `evidence` by which one can tell, and `advice` on what is next."""
+
+    outcome: Outcome
+    evidence: str
+    advice: str
+
+    @property
+    def headline(self) -> str:
+        return _HEADLINES[self.outcome]
+
+    def __str__(self) -> str:
+        return f"{self.headline} {self.evidence} {self.advice}"
+
+
+def graded(
+    score: float, trivial: float, good: float, evidence: str, if_good: str, if_not: str
+) -> Verdict:
+    """A run has worked in part if its `score` is half way from a `trivial` one to a `good` one."""
+    way = (score - trivial) / (good - trivial) if good != trivial else 0
+    if way >= 1:
+        return Verdict("worked", evidence, if_good)
+    return Verdict("partly" if way >= 0.5 else "failed", evidence, if_not)
+
+
 @dataclass(frozen=True)
 class Report:
     """`summary` says what was trained, on what, and how well. Only `Panel.html` is not text."""
@@ -58,3 +94,4 @@ class Report:
     pictures: Sequence[Picture]
     warnings: Sequence[str] = ()
     panels: Sequence[Panel] = ()
+    verdict: Verdict | None = None

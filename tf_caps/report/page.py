@@ -10,7 +10,7 @@ from html import escape
 import pandas as pd
 from matplotlib.figure import Figure
 
-from tf_caps.report.content import Panel, Picture, Report, Score
+from tf_caps.report.content import Panel, Picture, Report, Score, Verdict
 
 _DPI = 130
 _CURVES_PER_ROW = 3
@@ -31,6 +31,10 @@ th, td { padding: .4rem 1rem .4rem 0; text-align: left; vertical-align: baseline
 th { font: .9rem ui-monospace, monospace; width: 16rem; }
 .value { font-weight: 600; font-variant-numeric: tabular-nums; min-width: 5rem; }
 .warning { background: #fff4dc; border-left: 4px solid #d98e04; padding: .6rem .9rem; }
+.verdict { background: #eef1f6; border-left: 4px solid #6b7590; padding: .6rem .9rem; }
+.worked { background: #e6f5e9; border-color: #2b8a3e; }
+.partly { background: #fff4dc; border-color: #d98e04; }
+.failed { background: #fde8e8; border-color: #c92a2a; }
 @media (max-width: 40rem) {
   tr { display: flex; flex-wrap: wrap; justify-content: space-between; padding: .4rem 0; }
   th, td, .value { padding: 0; width: auto; min-width: 0; }
@@ -52,9 +56,12 @@ def render_page(report: Report, settings: Mapping[str, object]) -> Page:
     figures = {picture.name: _png(picture.figure) for picture in report.pictures}
     lines = [
         '<!DOCTYPE html>\n<html lang="en">\n<head>\n<meta charset="utf-8">',
+        '<meta name="generator" content="tf_caps">',
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
         f"<title>{escape(report.title)}</title>\n<style>{_STYLE}</style>\n</head>\n<body>\n<main>",
-        f"<h1>{escape(report.title)}</h1>\n<p>{escape(report.summary)}</p>",
+        f"<h1>{escape(report.title)}</h1>",
+        _verdict(report.verdict) if report.verdict else "",
+        f"<p>{escape(report.summary)}</p>",
         *(f'<p class="warning" role="alert">{escape(text)}</p>' for text in report.warnings),
         _scores(report.scores),
         *(_section(panel, panel.html) for panel in report.panels),
@@ -91,6 +98,13 @@ def _png(figure: Figure) -> bytes:
     buffer = io.BytesIO()
     figure.savefig(buffer, format="png", dpi=_DPI, bbox_inches="tight")
     return buffer.getvalue()
+
+
+def _verdict(verdict: Verdict) -> str:
+    return (
+        f'<p class="verdict {verdict.outcome}"><strong>{verdict.headline}</strong> '
+        f"{escape(verdict.evidence)}<br><strong>Next:</strong> {escape(verdict.advice)}</p>"
+    )
 
 
 def _scores(scores: Sequence[Score]) -> str:

@@ -11,15 +11,19 @@ _PARTIAL = ".partial-"
 
 
 @contextlib.contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yields a path to write to, whose file becomes `path` if the block ends without an error."""
+def replacing(path: Path, is_lasting: bool = True) -> Iterator[Path]:
+    """Yields a path to write to, whose file becomes `path` if the block ends without an error.
+
+    If it `is_lasting`, it is on the disk by then, which is too slow for thousands of files.
+    """
     new_folders = [folder for folder in path.parents if not folder.exists()]
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f"{_PARTIAL}{os.getpid()}-{path.name}")
+    partial = path.with_name(f"{_PARTIAL}{os.getpid()}-{path.name[-50:]}")
     try:
         yield partial
-        with partial.open("rb+") as file:
-            os.fsync(file.fileno())
+        if is_lasting:
+            with partial.open("rb+") as file:
+                os.fsync(file.fileno())
         partial.replace(path)
     except BaseException:
         partial.unlink(missing_ok=True)

@@ -15,7 +15,7 @@ import tensorflow as tf
 import tf_caps
 from tf_caps.errors import UsageError
 from tf_caps.models import get_family
-from tf_caps.models.config import Config
+from tf_caps.models.config import Config, ReadingConfig
 from tf_caps.models.family import Family
 from tf_caps.models.settings import typed_settings
 
@@ -50,7 +50,7 @@ class Record:
 
     @property
     def family(self) -> Family[Any, Any, Any]:
-        return get_family(self.model)
+        return get_family(self.model).variant(self.config)
 
     @property
     def data_has_moved(self) -> bool:
@@ -85,6 +85,8 @@ class Record:
             )
         config_type = type(get_family(model).presets["quick"])
         settings = {key: value for key, value in table.items() if key not in RESERVED_KEYS}
+        if table["format_version"] == 1 and issubclass(config_type, ReadingConfig):
+            settings["data_rules"] = "format-1"
         config = config_type(**typed_settings(config_type, settings))
         return cls(model, config, Options(**typed_settings(Options, options)))
 

@@ -16,10 +16,12 @@ import filelock
 from tf_caps.errors import TrainingError, UsageError
 from tf_caps.models.base import ConfiguredModel
 from tf_caps.models.family import Metrics
+from tf_caps.runs.data import ARRAYS, ARRAYS_FILE
 from tf_caps.runs.files import StrPath, remove_partial_files, write_atomically
-from tf_caps.runs.names import read_names
+from tf_caps.runs.names import NAMES, read_names
 from tf_caps.runs.record import FORMAT_VERSION, Record
 from tf_caps.runs.settings import read_settings
+from tf_caps.runs.splits import SPLIT
 
 PRETRAINED = Path(__file__).parent.parent / "pretrained"
 RUNS = Path("runs")
@@ -61,6 +63,10 @@ class Run:
         except UsageError as error:
             raise UsageError(f"Cannot use {path / CONFIG}. {error}") from None
 
+    def __fspath__(self) -> str:
+        """Lets a run stand wherever its path may."""
+        return str(self.path)
+
     @property
     def is_complete(self) -> bool:
         return all((self.path / name).is_file() for name in (MODEL, METRICS, REPORT))
@@ -76,7 +82,7 @@ class Run:
             raise self._unfinished(METRICS)
         return read_settings(self.path / METRICS)
 
-    def load_model(self) -> ConfiguredModel[Any]:
+    def load_model(self, with_names: bool = True) -> ConfiguredModel[Any]:
         """The trained model, not compiled.
 
         It is built from config.json and takes only numbers from model.keras, so nothing in that
@@ -93,7 +99,12 @@ class Run:
                 f"{file} is damaged or does not match {CONFIG}. Copy the run again, or delete "
                 "that file and rebuild it from the last checkpoint with `train --resume`."
             ) from error
-        model.cluster_names = MappingProxyType(read_names(self.path))
+        names = read_names(self.path) if with_names else {}
+        if (last := max(names, default=-1)) >= getattr(model.config, "num_clusters", last + 1):
+            raise UsageError(
+                f"{self.path / NAMES} names cluster {last}, which this run lacks. Mend it."
+            )
+        model.cluster_names = MappingProxyType(names)
         return model
 
     def upgrade_record(self) -> None:
@@ -129,7 +140,7 @@ def latest_default_folder(model: str) -> Path:
     return numbered[max(numbered)] if numbered else RUNS / model
 
 
-def require_free(path: Path) -> None:
+def require_free(path: Path, *others: str) -> None:
     """Raises if a new run in `path` would overwrite anything."""
     if path.exists() and not path.is_dir():
         raise UsageError(f"{path} is a file. Give a folder as --run-dir.")
@@ -137,7 +148,17 @@ def require_free(path: Path) -> None:
         raise UsageError(
             f"{path} already holds a run. Add --resume to continue it, or give another --run-dir."
         )
-    for name in (CHECKPOINTS, HISTORY, TENSORBOARD, MODEL, METRICS, FIGURES, REPORT):
+    for name in (
+        CHECKPOINTS,
+        HISTORY,
+        TENSORBOARD,
+        MODEL,
+        METRICS,
+        FIGURES,
+        REPORT,
+        SPLIT,
+        *others,
+    ):
         if (path / name).exists():
             raise UsageError(f"Training would overwrite {path / name}. Give another --run-dir.")
 
@@ -174,13 +195,15 @@ def claimed(path: Path | None, record: Record, resume: bool) -> Iterator[Run]:
             # Some mistakes show only when the first step is traced. The mended command must not
             # find its folder taken.
             if not resume and not (path / CHECKPOINTS).exists():
+                if record.config.data == ARRAYS:
+                    (path / ARRAYS_FILE).unlink(missing_ok=True)
                 _undo_start(path, is_new_folder)
             raise
 
 
 def _undo_start(path: Path, is_new_folder: bool) -> None:
     shutil.rmtree(path / TENSORBOARD, ignore_errors=True)
-    for name in (HISTORY, CONFIG, _LOCK):
+    for name in (HISTORY, CONFIG, SPLIT, _LOCK):
         (path / name).unlink(missing_ok=True)
     if is_new_folder and not any(path.iterdir()):
         path.rmdir()

@@ -1,17 +1,21 @@
 """Versioned SavedModels, laid out as TensorFlow Serving expects them."""
 
 import tempfile
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import keras
 import tensorflow as tf
 
+from tf_caps.data.reading import Range
 from tf_caps.errors import UsageError
+from tf_caps.models.base import Tensors
 from tf_caps.models.family import Serving
+from tf_caps.models.inputs import padded
 from tf_caps.runs import Run
 from tf_caps.runs.files import StrPath
-from tf_caps.serving import images
+from tf_caps.serving import files, images
 from tf_caps.serving.archive import Signature, write_archive
 from tf_caps.serving.litert import convert_encoder
 
@@ -38,53 +42,67 @@ def export_model(
     base.mkdir(parents=True, exist_ok=True)
     # A running server loads a numbered folder as soon as it sees one, so it must appear whole.
     with tempfile.TemporaryDirectory(prefix=".partial-", dir=base) as scratch:
-        partial = Path(scratch) / "version"
+        version = Path(scratch) / "version"
         try:
-            write_archive(model, _signatures(serving), partial)
+            write_archive(model, _signatures(serving, _pixel_range(model)), version)
         except tf.errors.OpError as error:
             raise OSError(0, f"Cannot write the export: {error.message}") from error
         if tflite:
-            (partial / LITERT_FILE).write_bytes(convert_encoder(model, serving))
+            (version / LITERT_FILE).write_bytes(convert_encoder(model, serving))
         versions = [int(path.name) for path in base.iterdir() if path.name.isdecimal()]
-        return partial.rename(base / str(max(versions, default=0) + 1))
+        return version.rename(base / str(max(versions, default=0) + 1))
 
 
-def _signatures(serving: Serving) -> dict[str, Signature]:
+def _pixel_range(model: keras.Model) -> Range | None:
+    return getattr(getattr(model, "config", None), "pixel_range", None)
+
+
+def _signatures(serving: Serving, pixel_range: Range | None) -> dict[str, Signature]:
     shape, crop = serving.image_shape, serving.centre_square
     if shape is None:
-        return {"serving_default": Signature(serving.inputs, serving.predict)}
+        return {"serving_default": Signature(serving.inputs, partial(padded, serving.predict))}
     name, *_ = serving.inputs
     others = {key: spec for key, spec in serving.inputs.items() if key != name}
 
-    def from_pixels(**inputs: tf.Tensor) -> dict[str, tf.Tensor]:
+    def from_pixels(function: Any, **inputs: tf.Tensor) -> Tensors:
         given = inputs[name]
         images.require_unit_range(given)
-        taken = images.on_white(given) if serving.any_size else images.fit(given, shape, crop)
-        return serving.predict(**inputs | {name: taken})
+        taken = (
+            images.opaque(given)
+            if serving.any_size
+            else images.fit(given, shape, crop, serving.resizing)
+        )
+        return function(**inputs | {name: taken})
 
-    def from_files(image_bytes: tf.Tensor, **inputs: tf.Tensor) -> dict[str, tf.Tensor]:
-        if serving.any_size:
-            return _file_by_file(serving.predict, {name: image_bytes} | inputs)
-        return serving.predict(**inputs | {name: images.decode(image_bytes, shape, crop)})
+    def from_files(image_bytes: tf.Tensor, **inputs: tf.Tensor) -> Tensors:
+        if not serving.any_size:
+            decoded = images.decode(image_bytes, shape, crop, pixel_range, serving.resizing)
+            return padded(serving.predict, **inputs | {name: decoded})
+        return _file_by_file(serving.predict, name, image_bytes, inputs, pixel_range)
 
-    pixels, files = tf.TensorSpec([None] * 4, tf.float32), tf.TensorSpec([None], tf.string)
+    pixels, contents = tf.TensorSpec([None] * 4, tf.float32), tf.TensorSpec([None], tf.string)
+    functions = {"serving_default": serving.predict, "serving_clusters": serving.clusters}
     return {
-        "serving_default": Signature({name: pixels} | others, from_pixels),
-        "serving_bytes": Signature({"image_bytes": files} | others, from_files),
-    }
+        key: Signature({name: pixels} | others, partial(padded, partial(from_pixels, function)))
+        for key, function in functions.items()
+        if function
+    } | {"serving_bytes": Signature({"image_bytes": contents} | others, from_files)}
 
 
-def _file_by_file(predict: Any, inputs: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
-    """Pictures of different sizes cannot share a batch. The first input holds their files."""
-    first, *_ = inputs
-    one_row = {name: tf.TensorSpec(each.shape[1:], each.dtype) for name, each in inputs.items()}
+def _file_by_file(
+    predict: Any, name: str, contents: tf.Tensor, others: Tensors, pixel_range: Range | None
+) -> Tensors:
+    """Pictures of different sizes cannot share a batch."""
+    count = tf.size(contents)
+    contents = tf.concat([contents, [files.BLANK]], 0)  # without a row, there would be no shapes
 
-    @tf.function(input_signature=[one_row], autograph=False)
-    def answer(row: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
-        batch = {name: value[None] for name, value in row.items()}
-        outputs = predict(**batch | {first: images.on_white(images.picture(row[first]))})
-        return {name: value[0] for name, value in outputs.items()}
+    @tf.function(input_signature=[tf.TensorSpec([], tf.int32)], autograph=False)
+    def answer(item: tf.Tensor) -> Tensors:
+        picture = images.opaque(files.picture(contents[item], item, pixel_range))
+        rows = {key: value[item][None] for key, value in others.items()}
+        return {key: value[0] for key, value in predict(**rows | {name: picture}).items()}
 
     outputs = answer.get_concrete_function().structured_outputs
-    specs = {name: tf.TensorSpec(value.shape, value.dtype) for name, value in outputs.items()}
-    return tf.map_fn(answer, inputs, fn_output_signature=specs)
+    specs = {key: tf.TensorSpec(value.shape, value.dtype) for key, value in outputs.items()}
+    answers = tf.map_fn(answer, tf.range(tf.maximum(count, 1)), fn_output_signature=specs)
+    return {key: rows[:count] for key, rows in answers.items()}

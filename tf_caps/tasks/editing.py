@@ -4,6 +4,7 @@ import itertools
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Literal
 
 from tf_caps.errors import UsageError
 from tf_caps.models.family import EditedPicture, EditRequest
@@ -23,6 +24,7 @@ def edit(
     strip: bool = False,
     aligned: bool = False,
     skip_unreadable: bool = False,
+    faces: Literal["largest", "all"] = "largest",
 ) -> list[Path]:
     """Writes NAME-edited.png for each photo into the folder `output`, and returns the paths.
 
@@ -33,13 +35,16 @@ def edit(
         strip: also writes NAME-strip.png, which goes from the photo to its edit in even steps.
         aligned: takes each photo's centre square instead of looking for a face.
         skip_unreadable: passes over photos that cannot be read or show no face.
+        faces: which faces of each photo are edited.
     """
     folder = Path(output).expanduser()
     if folder.is_file():
         raise UsageError(f"{folder} is a file. Give a folder for the edited photos.")
+    if faces not in ("largest", "all"):
+        raise UsageError(f"faces is {faces!r}, but it must be largest or all.")
     opened = Run.open(run)
     names = [str(Path(name).expanduser()) for name in photos]
-    request = EditRequest(names, levels, strip, aligned, skip_unreadable)
+    request = EditRequest(names, levels, strip, aligned, skip_unreadable, faces == "all")
     written = []
     for edited in opened.record.family.edit(opened.load_model(), request):
         written.append(_free_path(folder, edited))

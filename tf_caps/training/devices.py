@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import shutil
 from collections.abc import Iterator
 from functools import cache
 from typing import Any
@@ -105,3 +106,28 @@ def _require_tf_config() -> None:
             '{"cluster": {"worker": ["HOST:PORT", "HOST:PORT"]}, '
             '"task": {"type": "worker", "index": 0}}'
         )
+
+
+def describe_hardware(replicas: int) -> str:
+    """Words for where a training runs, and why if a GPU is there and not used."""
+    gpus = tf.config.get_visible_devices("GPU")
+    if gpus:
+        names = (
+            tf.config.experimental.get_device_details(gpu).get("device_name", "GPU") for gpu in gpus
+        )
+        used = list(names)[:replicas]
+        return " and ".join(used) + " (--strategy=mirrored would use every GPU)" * (
+            len(gpus) > replicas
+        )
+    if not shutil.which("nvidia-smi"):
+        return "the CPU"
+    if tf.config.list_physical_devices("GPU") or os.environ.get("CUDA_VISIBLE_DEVICES") in (
+        "",
+        "-1",
+    ):
+        why = "it was hidden, as CUDA_VISIBLE_DEVICES does"
+    elif not tf.test.is_built_with_cuda():
+        why = "this build of TensorFlow has no CUDA"
+    else:
+        why = "TensorFlow cannot load CUDA; run pip install 'tf-caps[gpu]' and check the driver"
+    return f"the CPU (the NVIDIA GPU is not used, since {why})"

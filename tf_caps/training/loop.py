@@ -1,5 +1,6 @@
 """The one training loop."""
 
+import logging
 import math
 from collections.abc import Iterator
 from typing import Any
@@ -10,8 +11,11 @@ from tf_caps.data.batching import untuned
 from tf_caps.errors import TrainingError
 from tf_caps.models.base import ConfiguredModel
 from tf_caps.models.family import Curriculum
-from tf_caps.training.devices import Devices
+from tf_caps.training import memory
+from tf_caps.training.devices import Devices, describe_hardware
 from tf_caps.training.interrupts import Interrupted, StopRequest
+
+logger = logging.getLogger(__name__)
 
 
 def take_steps(
@@ -43,6 +47,13 @@ def take_steps(
             batches = iter(untuned(curriculum.batches(done)))
             # A concrete function skips the dispatch on argument types at every step.
             update_from = update.get_concrete_function(batches, carry_on)
+            memory.require_room(update_from.graph)
+            if done == start:
+                logger.info(
+                    "Running on %s%s.",
+                    describe_hardware(devices.replicas),
+                    _renderer(update_from.graph),
+                )
         wish = tf.constant(1.0) if stop.signal_number else carry_on
         *values, stopping = update_from(batches, wish).numpy().tolist()
         terms = dict(zip(names, values, strict=True))
@@ -67,6 +78,11 @@ def _distributed_update(model: ConfiguredModel[Any], devices: Devices) -> Any:
         return devices.strategy.reduce("MEAN", values, axis=None)
 
     return update
+
+
+def _renderer(step: tf.Graph) -> str:
+    is_fused = any(op.type.startswith("TfCaps") for op in step.get_operations())
+    return ", with the fused renderer" if is_fused else ", in stock TensorFlow ops"
 
 
 def _require_finite(terms: dict[str, float], step: int) -> None:

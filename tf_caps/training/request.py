@@ -93,6 +93,7 @@ class Request:
         if "format_version" in table:  # the config.json of another run
             # Keys that its release lacked must not come from today's presets.
             table = asdict(Record.from_table(table).config)
+            table.pop("data_rules", None)  # they serve that run's split alone
             if "data" in self.settings:
                 table = {key: table[key] for key in table if key not in like.from_data}
         settings = typed_settings(type(like), table) | typed_settings(type(like), self.settings)

@@ -1,6 +1,7 @@
 """Completes a training: the model that is kept, its scores and its report."""
 
 import logging
+from collections.abc import Callable
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -33,16 +34,26 @@ def write_results(run: Run, trained: ConfiguredModel[Any], data: Any) -> None:
 
 
 def write_report(
-    run: Run, model: ConfiguredModel[Any], data: Any, metrics: Metrics, folder: Path
+    run: Run,
+    model: ConfiguredModel[Any],
+    data: Any,
+    metrics: Metrics,
+    folder: Path,
+    check: Callable[[str], object] = str,
 ) -> None:
+    """`check` may refuse the name of a figure's file, before any is written."""
     record = run.record
     report = record.family.report(model, data, record.options.split, metrics)
     if (history := read_history(run.path)) is not None:
         report = replace(report, pictures=[*report.pictures, loss_curves(history)])
     page = render_page(report, {"model": record.model, **asdict(record.config)})
+    for name in page.figures:
+        check(f"{name}.png")
     for name, png in page.figures.items():
         write_atomically(folder / FIGURES / f"{name}.png", png)
     if folder == run.path:
         log_figures(folder, page.figures, record.config.steps)
     write_atomically(folder / REPORT, page.html)
     logger.info("%s", report.summary)
+    if report.verdict:
+        logger.info("%s", report.verdict)

@@ -3,6 +3,8 @@
 import contextlib
 import json
 import logging
+import shutil
+import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -10,6 +12,8 @@ from typing import Any
 import tensorflow as tf
 
 from tf_caps.errors import TrainingError, UsageError
+from tf_caps.runs import splits
+from tf_caps.runs.data import ARRAYS, ARRAYS_FILE, is_arrays, load_data, write_arrays
 from tf_caps.runs.files import StrPath
 from tf_caps.runs.record import Record
 from tf_caps.runs.run import CHECKPOINTS, CONFIG, Run, absolute_if_run, claimed, require_free
@@ -45,6 +49,7 @@ def train(
     Args:
         model: the name of a family, such as "scae". `resume` with `run_dir` needs none.
         settings: config keys, which override `config_file`, which overrides the preset.
+            "data" may be an array of images or a pair of images and labels, which the run keeps.
         preset: "quick" (the default), "cpu" or "paper".
         config_file: a .json or .toml table of config keys.
         run_dir: by default the first free one of runs/MODEL, runs/MODEL-2, ...
@@ -72,18 +77,31 @@ def train(
         "init": None if init is None else absolute_if_run(init),
     }
     options = {key: value for key, value in given.items() if value is not None}
-    request = Request(model, _as_path(config_file), settings or {}, options)
-
-    devices = Devices(strategy)
-    with devices.watching_peers(), _explaining_lack_of_memory():
+    devices, settings = Devices(strategy), dict(settings or {})
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        devices.watching_peers(),
+        _explaining_lack_of_memory(),
+    ):
+        if is_arrays(settings.get("data")):
+            write_arrays(settings["data"], Path(scratch))
+            settings["data"] = ARRAYS
         if devices.is_chief:
-            return _lead(request, _as_path(run_dir), resume, devices, checkpoint_every)
-        _follow(devices)
+            request = Request(model, _as_path(config_file), settings, options)
+            return _lead(
+                request, _as_path(run_dir), resume, devices, checkpoint_every, Path(scratch)
+            )
+        _follow(devices, Path(scratch))
         return None
 
 
 def _lead(
-    request: Request, path: Path | None, resume: bool, devices: Devices, checkpoint_every: float
+    request: Request,
+    path: Path | None,
+    resume: bool,
+    devices: Devices,
+    checkpoint_every: float,
+    scratch: Path,
 ) -> Run:
     if resume:
         run = request.run_to_resume(path)
@@ -92,17 +110,26 @@ def _lead(
             logger.info("%s is already complete.", path)
             devices.from_chief(b"")
             return run
+        split = path / splits.SPLIT
     else:
         record = request.new_record()
         if path is not None:
-            require_free(path)
+            require_free(path, *[ARRAYS_FILE] * (record.config.data == ARRAYS))
 
     devices.from_chief(record.to_json().encode())
-    with prepared(record, devices) as training:
+    devices.from_chief(split.read_bytes() if resume and split.is_file() else b"")
+    data = load_data(record, path if resume else scratch)
+    if resume and path is not None:
+        data = splits.as_remembered(path, data)
+    with prepared(record, devices, data) as training:
         if not resume:
             _take_initial_weights(training)
         # Only now is the folder touched, so a mistake in the request leaves nothing behind.
         with claimed(path, training.record, resume) as run:
+            if not resume:
+                splits.remember(run.path, data)
+                if record.config.data == ARRAYS:
+                    shutil.copyfile(scratch / ARRAYS_FILE, run.path / ARRAYS_FILE)
             _fill(run, training, resume, devices, checkpoint_every)
     devices.from_chief()
     return run
@@ -127,11 +154,16 @@ def _fill(run: Run, training: Training, resume: bool, devices: Devices, interval
         write_results(run, model, data)
 
 
-def _follow(devices: Devices) -> None:
+def _follow(devices: Devices, scratch: Path) -> None:
     """Takes the same steps as the chief, which sends the record and the state to start from."""
-    if not (record := devices.from_chief()):
+    if not (table := devices.from_chief()):
         return
-    with prepared(Record.from_table(json.loads(record)), devices) as training:
+    record, split = Record.from_table(json.loads(table)), devices.from_chief()
+    data = load_data(record, scratch)
+    if split:
+        (scratch / splits.SPLIT).write_bytes(split)
+        data = splits.as_remembered(scratch, data)
+    with prepared(record, devices, data) as training:
         start = Checkpoint.from_bytes(devices.from_chief())
         start.restore(training.variables)
         with StopRequest() as stop:

@@ -12,11 +12,11 @@ from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_rand_score
 from support.figures import drawn
 
+from tf_caps.clustering.partition import partition
 from tf_caps.data import Split
 from tf_caps.errors import UsageError
 from tf_caps.models.gcae import GcaeConfig, GenerativeCapsuleAutoencoder, score, start, viewing
 from tf_caps.models.gcae.curriculum import SortedViews, reseed
-from tf_caps.models.gcae.partition import partition
 from tf_caps.models.gcae.score import Candidates
 
 SMALL = GcaeConfig(image_shape=(12, 12, 1), num_clusters=3, num_parts=2, code_size=2)

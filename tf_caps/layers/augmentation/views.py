@@ -9,6 +9,7 @@ import tensorflow as tf
 from tf_caps.layers.capsules.poses import Pose, as_matrices
 from tf_caps.layers.composite import Composite
 from tf_caps.layers.replicas import uniform_noise
+from tf_caps.layers.resizing import resized
 from tf_caps.ops import render_templates
 from tf_caps.ops.backend import Backend
 
@@ -61,7 +62,7 @@ class RandomView(Composite):
         if strength and self.elastic:
             knots = tf.reshape(self._uniform(images, 2 * _KNOTS**2), [-1, _KNOTS, _KNOTS, 2])
             size = images.shape[1:3]
-            field = tf.image.resize(knots, size, "bicubic")
+            field = resized(knots, size, "bicubic")
             images = displace(images, strength * self.elastic * field * list(size))
         if strength and (any(self.ranges) or self.flip):
             images = self._warp(images, strength)

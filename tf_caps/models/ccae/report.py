@@ -13,7 +13,7 @@ from tf_caps.models.ccae.evaluation import correct_points
 from tf_caps.models.ccae.inference import infer
 from tf_caps.models.ccae.model import ConstellationAutoencoder
 from tf_caps.report import Picture, Report
-from tf_caps.report.content import score_rows, split_in_words
+from tf_caps.report.content import Verdict, graded, score_rows, split_in_words
 from tf_caps.report.drawing import palette
 
 _MOST_SCENES = 1000
@@ -54,7 +54,24 @@ def constellation_report(
     ]
     rows = score_rows(_MEANINGS, metrics, ".4g")
     summary = _summary(model.config, data, split, metrics)
-    return Report("Constellation autoencoder", summary, rows, pictures)
+    return Report("Constellation autoencoder", summary, rows, pictures, verdict=_verdict(metrics))
+
+
+def _verdict(metrics: dict[str, Any]) -> Verdict:
+    good, poor = (
+        "Group your own points with `predict`.",
+        "Train for more steps, or try another seed.",
+    )
+    if "point_accuracy" not in metrics:
+        evidence = (
+            "There are no labels, so look at the scenes below: an object should have one colour."
+        )
+        return Verdict("unchecked", evidence, f"If so: {good} If not: {poor}")
+    score, trivial = metrics["point_accuracy"], metrics["one_capsule_accuracy"]
+    evidence = (
+        f"{score:.0%} of the points are grouped rightly; one group for all gets {trivial:.0%}."
+    )
+    return graded(score, trivial, trivial + 0.7 * (1 - trivial), evidence, good, poor)
 
 
 def _summary(config: CcaeConfig, data: SceneData, split: str, metrics: dict[str, Any]) -> str:

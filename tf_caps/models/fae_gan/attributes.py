@@ -49,6 +49,6 @@ def condition(
     config: EditorConfig, source: tf.Tensor, target: tf.Tensor, intensity: float = 1.0
 ) -> tf.Tensor:
     """The generator's code [B,C] for levels [B,C]. A whole change ends at +-`intensity`."""
-    if config.conditioning == "difference" and config.has_image_critic:
+    if config.is_local or (config.conditioning == "difference" and config.has_image_critic):
         return intensity * (target - source)
     return 2 * source - 1 + (1 + intensity) * (target - source)

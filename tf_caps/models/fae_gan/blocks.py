@@ -39,7 +39,7 @@ class Block(Composite):
         maps = self.convolve(maps)
         if self.normalize is not None:
             maps = self.normalize(maps, training=training)
-        return _rectify(maps, self.leak)
+        return rectify(maps, self.leak)
 
 
 class Pyramid(Composite):
@@ -75,7 +75,7 @@ class Head(Composite):
     def call(self, maps: tf.Tensor) -> tf.Tensor:
         rows = tf.reshape(maps, [-1, maps.shape[1:].num_elements()])
         if self.hidden is not None:
-            rows = _rectify(self.hidden(rows), self.leak)
+            rows = rectify(self.hidden(rows), self.leak)
         return self.outputs(rows)
 
 
@@ -85,7 +85,7 @@ def with_code(maps: Sequence[tf.Tensor], code: tf.Tensor) -> tf.Tensor:
     return tf.concat([*maps, tf.tile(code[:, None, None], [1, *grid, 1])], axis=-1)
 
 
-def _rectify(values: tf.Tensor, leak: float) -> tf.Tensor:
+def rectify(values: tf.Tensor, leak: float) -> tf.Tensor:
     if leak in (0, 1):
         return values if leak else tf.nn.relu(values)
     # Grappler fuses tf.nn.leaky_relu with a bias, then fails on its gradient and fuses nothing.

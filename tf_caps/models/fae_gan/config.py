@@ -52,6 +52,9 @@ class EditorConfig(FaceConfig):
     fine_tune_share: ShareBelowOne = 1 / 3
     critic_steps: Count = 5
 
+    local: bool = False
+    change_weight: NonNegative = 2.0
+    roughness_weight: NonNegative = 3.0
     conditioning: Literal["target", "difference"] = "target"
     simultaneous: bool = False
     warm_up_share: ShareBelowOne = 0.0
@@ -79,9 +82,14 @@ class EditorConfig(FaceConfig):
         self.require(is_whole, "image_size", "a multiple of 32, from 32 to 1024")
 
     @property
+    def is_local(self) -> bool:
+        """The baselines always redraw the whole face."""
+        return self.local and self.method == "fae_gan"
+
+    @property
     def has_image_critic(self) -> bool:
         """The method is trained against a Wasserstein critic with a classifier's head."""
-        return self.method in ("fae_gan", "attgan", "stargan")
+        return self.method in ("fae_gan", "attgan", "stargan") and not self.is_local
 
     @property
     def early_steps(self) -> int:

@@ -4,10 +4,14 @@ import numpy as np
 import tensorflow as tf
 
 from tf_caps.data import Faces, index_batches
+from tf_caps.models.fae_gan.attributes import rivals
 from tf_caps.models.fae_gan.config import EditorConfig
+from tf_caps.models.fae_gan.model import FaceEditor
+from tf_caps.models.fae_gan.regions import attribute_regions
 from tf_caps.models.family import Curriculum
 
 _MOST_REPEATS = 10
+_CANDIDATES = 16  # among which the most similar partner is chosen
 
 
 class LabelledFaces(Curriculum):
@@ -34,6 +38,61 @@ class LabelledFaces(Curriculum):
 
         order = index_batches(len(self.faces), grid[0] * grid[1], config.seed, start)
         return order.map(batch).prefetch(2)
+
+
+class MatchedPairs(Curriculum):
+    """Pairs of faces that differ in one attribute and in few others. Each is the other's example.
+
+    Otherwise a moustache would bring along all else that is common among those who wear one.
+    """
+
+    milestones = (0,)
+
+    def __init__(self, model: FaceEditor, faces: Faces) -> None:
+        self.model, self.faces, self.config = model, faces, model.config
+        self.members = [
+            [np.flatnonzero(column == state) for state in (0, 1)] for column in faces.labels.T
+        ]
+        self.attributes = [i for i, own in enumerate(self.members) if all(map(len, own))]
+        self.config.require(
+            bool(self.attributes),
+            "label_names",
+            "such that one is both present and absent in training",
+        )
+        names = self.config.label_names
+        self.others = 1 - rivals(names) - np.eye(len(names))
+
+    def at_milestone(self, step: int) -> None:
+        regions = attribute_regions(self.faces, self.config.label_names)
+        self.model.game.generator.regions.assign(regions)
+
+    def batches(self, start: int) -> tf.data.Dataset:
+        config = self.config
+        grid = config.batch_size, 1
+
+        def batch(step: tf.Tensor) -> dict[str, tf.Tensor]:
+            parts = tf.numpy_function(
+                self._draw, [step], [tf.float32, tf.int8, tf.int32], stateful=False
+            )
+            shapes = (*grid, *config.shape), (*grid, len(config.label_names)), grid[:1]
+            shaped = map(tf.ensure_shape, parts, shapes)
+            return dict(zip(("images", "labels", "attribute"), shaped, strict=True))
+
+        return tf.data.Dataset.counter(start).map(batch).prefetch(2)
+
+    def _draw(self, step: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        config, labels = self.config, self.faces.labels
+        random, size = np.random.default_rng([config.seed, int(step)]), config.batch_size
+        attributes, rows = random.choice(self.attributes, -(-size // 2)), []
+        for attribute in attributes:
+            own, other = self.members[attribute][:: random.choice([1, -1])]
+            first, candidates = random.choice(own), random.choice(other, _CANDIDATES)
+            distances = (labels[candidates] != labels[first]) @ self.others[attribute]
+            rows += [first, candidates[distances.argmin()]]
+        images = self.faces.images.read(rows[:size])
+        if config.mirror:
+            images = np.where(random.random((size, 1, 1, 1)) < 0.5, images[:, :, ::-1], images)
+        return images[:, None], labels[rows[:size], None], np.int32(attributes).repeat(2)[:size]
 
 
 def _with_repeats(labels: np.ndarray, share: float) -> np.ndarray:

@@ -23,7 +23,16 @@ def edit_photos(model: FaceEditor, request: EditRequest) -> Iterator[EditedPictu
     """Each photo with the wished levels, and then its strip if one is asked for."""
     names, size = model.config.label_names, model.config.image_size
     wishes = as_wishes(request.levels, names)
-    for photo in read_photos(request.photos, size, request.aligned, request.skip_unreadable):
+    shares = _STRIP_SHARES if request.strip else (1.0,)
+    frames: list[Image.Image | None] = [None] * len(shares)
+    for photo in read_photos(
+        request.photos,
+        size,
+        request.aligned,
+        request.skip_unreadable,
+        request.all_faces,
+        model.config.on_other_data().reading,
+    ):
         face = photo.face[None]
         source = model.present(face, model.probabilities(face)).numpy()
         for column in np.flatnonzero(source[0] == wishes):
@@ -35,14 +44,18 @@ def edit_photos(model: FaceEditor, request: EditRequest) -> Iterator[EditedPictu
             )
         change = resolve(source, wishes[None], names).numpy() - source
         features = model.encode(face)
-        redrawn = [
+        unedited, *edits = (
             model.decode(features, source, source + share * change).images[0]
-            for share in (_STRIP_SHARES if request.strip else (0.0, 1.0))
+            for share in (0.0, *shares)
+        )
+        edited = [
+            photo.with_face(each, unedited, onto) for each, onto in zip(edits, frames, strict=True)
         ]
-        yield EditedPicture(photo.name, "edited", photo.with_face(redrawn[-1], redrawn[0]))
-        if request.strip:
-            frames = (photo.with_face(edited, redrawn[0]) for edited in redrawn)
-            yield EditedPicture(photo.name, "strip", _side_by_side(frames))
+        frames = [*edited] if photo.faces_to_come else [None] * len(shares)
+        if not photo.faces_to_come:
+            yield EditedPicture(photo.name, "edited", edited[-1].copy())
+            if request.strip:
+                yield EditedPicture(photo.name, "strip", _side_by_side(edited))
 
 
 def as_wishes(levels: Mapping[str, float], names: Sequence[str]) -> np.ndarray:
@@ -67,7 +80,7 @@ def as_wishes(levels: Mapping[str, float], names: Sequence[str]) -> np.ndarray:
     return wishes
 
 
-def _side_by_side(frames: Iterator[Image.Image]) -> Image.Image:
+def _side_by_side(frames: Sequence[Image.Image]) -> Image.Image:
     small = []
     for frame in frames:
         frame.thumbnail((_STRIP_SIDE, _STRIP_SIDE))

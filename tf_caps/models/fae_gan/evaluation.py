@@ -9,8 +9,10 @@ import tensorflow as tf
 from tqdm import tqdm
 
 from tf_caps.data import Faces
+from tf_caps.data.tables.labels import key
 from tf_caps.evaluation.similarity import psnr, ssim
 from tf_caps.models.base import Tensors
+from tf_caps.models.fae_gan import appearance
 from tf_caps.models.fae_gan.attributes import flipped
 from tf_caps.models.fae_gan.model import FaceEditor
 from tf_caps.models.family import Metrics
@@ -19,11 +21,14 @@ from tf_caps.models.inference import Arrays, joined
 logger = logging.getLogger(__name__)
 
 _PIXELS_PER_BATCH = 100_000
+_MOST_COMPARED = 300
+_EXACT = 100.0  # the PSNR of an exact copy, which would be infinite
 
 
 def evaluate(model: FaceEditor, faces: Faces) -> Metrics:
     found = _measure(model, faces)
     metrics: Metrics = {name: float(found[name].mean()) for name in ("psnr", "ssim")}
+    metrics |= appearance_scores(found, faces.labels, model.config.label_names)
     metrics["intensity"] = model.config.intensity
     metrics |= edit_scores(found, faces.labels, model.config.label_names)
     if metrics["edit_accuracy"] <= metrics["edit_accuracy_reconstruction"]:  # type: ignore[operator]
@@ -70,10 +75,43 @@ def edit_scores(verdicts: Arrays, labels: np.ndarray, names: Sequence[str]) -> d
     return means | {f"{measure}/{name}": value for (measure, name), value in each.items()}
 
 
+def appearance_scores(found: Arrays, labels: np.ndarray, names: Sequence[str]) -> dict[str, float]:
+    """Means over the attributes to which each score applies, then the scores of each."""
+
+    def realism(column: int) -> float:
+        """Edits against the real faces that are in the state which they aim at."""
+        rows = [np.flatnonzero(labels[:, column] == state)[:_MOST_COMPARED] for state in (0, 1)]
+        pairs = (rows, rows[::-1])
+        scores = [
+            appearance.realism(
+                found["texture"][real], found["edit_texture"][edited, column], (real, edited)
+            )
+            for real, edited in pairs
+        ]
+        return pd.Series(scores).mean()
+
+    is_hair_colour = np.isin(list(map(key, names)), appearance.HAIR_COLOURS)
+    table = pd.DataFrame(
+        {
+            "locality": found["change_inside"].sum(0) / (found["change"].sum(0) + 1e-9),
+            "skin_shift": np.where(is_hair_colour, 255 * found["cheek_shift"].mean(0), np.nan),
+            "realism": list(map(realism, range(len(names)))),
+        },
+        names,
+        dtype=float,
+    )
+    each = table.unstack().dropna()
+    return table.mean().dropna().to_dict() | {
+        f"{score}/{name}": value for (score, name), value in each.items()
+    }
+
+
 def _measure(model: FaceEditor, faces: Faces) -> Arrays:
-    """`psnr`, `ssim` and the verdicts of `edit_scores`, with a row for each face."""
+    """What the scores are made from, with a row for each face."""
     config = model.config
     count = len(config.label_names)
+    regions = tf.constant(appearance.regions(config.label_names, config.image_size))
+    cheeks = appearance.cheeks(config.image_size)
     signature = [tf.TensorSpec((None, *config.shape)), tf.TensorSpec((None, count))]
 
     @tf.function(input_signature=signature, autograph=False)
@@ -81,16 +119,30 @@ def _measure(model: FaceEditor, faces: Faces) -> Arrays:
         probabilities, features = model.probabilities(images), model.encode(images)
         source = tf.where(labels >= 0, labels, model.present(images, probabilities))
 
-        def after_flip(attribute: tf.Tensor) -> tf.Tensor:
+        def after_flip(attribute: tf.Tensor) -> Tensors:
             target = flipped(source, attribute[None], config.label_names)
-            return model.judge(model.decode(features, source, target).images) > 0
+            edited = model.decode(features, source, target).images
+            logits, texture = model.judge.inspect(edited)
+            change = tf.reduce_mean(tf.abs(edited - images), 3)
+            return {
+                "edits": logits > 0,
+                "edit_texture": texture,
+                "change": tf.reduce_sum(change, [1, 2]),
+                "change_inside": tf.tensordot(change, regions[attribute], 2),
+                "cheek_shift": tf.tensordot(change, cheeks, 2),
+            }
 
-        edits = tf.map_fn(after_flip, tf.range(count), fn_output_signature=tf.bool)
+        kinds = dict.fromkeys(
+            ["edit_texture", "change", "change_inside", "cheek_shift"], tf.float32
+        )
+        each = tf.map_fn(
+            after_flip, tf.range(count), fn_output_signature=kinds | {"edits": tf.bool}
+        )
         redrawn = model.decode(features, source, source).images
-        return {
+        return {name: tf.experimental.numpy.swapaxes(rows, 0, 1) for name, rows in each.items()} | {
             "original": probabilities > 0.5,
+            "texture": model.judge.inspect(images)[1],
             "reconstruction": model.judge(redrawn) > 0,
-            "edits": tf.transpose(edits, [1, 0, 2]),
             "redrawn": redrawn,
         }
 
@@ -100,5 +152,8 @@ def _measure(model: FaceEditor, faces: Faces) -> Arrays:
         images, labels = faces.images.read(rows), faces.labels[rows].astype(np.float32)
         piece = {name: value.numpy() for name, value in judged(images, labels).items()}
         redrawn = piece.pop("redrawn")
-        pieces.append(piece | {"psnr": psnr(images, redrawn), "ssim": ssim(images, redrawn)})
+        pieces.append(
+            piece
+            | {"psnr": np.minimum(psnr(images, redrawn), _EXACT), "ssim": ssim(images, redrawn)}
+        )
     return joined(pieces)

@@ -12,7 +12,7 @@ from tf_caps.models import faces
 from tf_caps.models.base import Tensors
 from tf_caps.models.fae_gan.attributes import KEEP, PAPER_ATTRIBUTES
 from tf_caps.models.fae_gan.config import EditorConfig
-from tf_caps.models.fae_gan.curriculum import LabelledFaces
+from tf_caps.models.fae_gan.curriculum import LabelledFaces, MatchedPairs
 from tf_caps.models.fae_gan.editing import edit_photos
 from tf_caps.models.fae_gan.evaluation import evaluate
 from tf_caps.models.fae_gan.model import FaceEditor
@@ -35,7 +35,13 @@ class EditorFamily(Family[EditorConfig, FaceData, FaceEditor]):
     predict_settings = faces.PhotoSettings
 
     def load_data(self, config: EditorConfig, skip_unreadable: bool = False) -> FaceData:
-        data = load_faces(config.data, config.image_size, config.label_names, skip_unreadable)
+        data = load_faces(
+            config.data,
+            config.image_size,
+            config.label_names,
+            skip_unreadable,
+            reading=config.reading,
+        )
         return data if config.label_names else _paper_attributes_if_present(data)
 
     def resolve(self, config: EditorConfig, data: FaceData) -> EditorConfig:
@@ -43,6 +49,8 @@ class EditorFamily(Family[EditorConfig, FaceData, FaceEditor]):
         return replace(config, label_names=config.label_names or data.label_names)
 
     def curriculum(self, model: FaceEditor, data: FaceData) -> Curriculum:
+        if model.config.is_local:
+            return MatchedPairs(model, data.train)
         return LabelledFaces(model.config, data.train)
 
     def finish(self, model: FaceEditor, data: FaceData) -> None:
@@ -72,14 +80,16 @@ class EditorFamily(Family[EditorConfig, FaceData, FaceEditor]):
 
 
 def _paper_attributes_if_present(data: FaceData) -> FaceData:
-    """Of CelebA's 40 attributes, the paper edits 13."""
+    """Of CelebA's 40 attributes, the paper edits 13. We add Smiling where it is there."""
     positions = {key(name): column for column, name in enumerate(data.label_names)}
     if not all(key(name) in positions for name in PAPER_ATTRIBUTES):
         return data
-    columns = [positions[key(name)] for name in PAPER_ATTRIBUTES]
+    columns = [
+        positions[key(name)] for name in (*PAPER_ATTRIBUTES, "Smiling") if key(name) in positions
+    ]
     train, validation, test = (
         Faces(part.images, part.labels[:, columns])
         for part in (data.train, data.validation, data.test)
     )
     names = tuple(data.label_names[column] for column in columns)
-    return FaceData(data.name, names, train, validation, test, data.synthetic)
+    return replace(data, label_names=names, train=train, validation=validation, test=test)

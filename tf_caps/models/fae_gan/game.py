@@ -23,6 +23,7 @@ class Round(NamedTuple):
         phase: the side of `early_steps` that it is on. `fit` knows no length, and trains both.
         progress: the share of the config's steps that is done.
         critic_only: no other player moves, so their terms may be left out.
+        attribute: [B], the one that each face should change, if the curriculum chooses it.
     """
 
     images: tf.Tensor
@@ -31,6 +32,7 @@ class Round(NamedTuple):
     phase: Phase = "both"
     progress: tf.Tensor | float = 1.0
     critic_only: bool = False
+    attribute: tf.Tensor | None = None
 
 
 class Game(Composite):

@@ -28,11 +28,22 @@ class Judge(Composite):
         self.head = Head(2 * widths[-1], len(config.label_names), leak=0, name="head")
 
     def call(self, images: tf.Tensor, training: bool = False) -> tf.Tensor:
-        maps = 2 * images - 1
+        return self.head(self._maps(images, training)[-1])
+
+    def inspect(self, images: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """The logits, and the mean and peak of each early feature [B,F], which show texture."""
+        maps = self._maps(images, False)
+        signs = [
+            pool(each, [1, 2]) for each in maps[:3] for pool in (tf.reduce_mean, tf.reduce_max)
+        ]
+        return self.head(maps[-1]), tf.concat(signs, 1)
+
+    def _maps(self, images: tf.Tensor, training: bool) -> list[tf.Tensor]:
+        maps = [2 * images - 1]
         for first, second in self.stages:
-            maps = second(first(maps, training=training), training=training)
-            maps = tf.nn.max_pool2d(maps, 2, 2, "VALID")
-        return self.head(maps)
+            features = second(first(maps[-1], training=training), training=training)
+            maps.append(tf.nn.max_pool2d(features, 2, 2, "VALID"))
+        return maps[1:]
 
 
 def trained_judge(config: EditorConfig, faces: Faces) -> Judge:

@@ -17,8 +17,10 @@ from tf_caps.models.fae_gan.game import Game, Phase, Round
 from tf_caps.models.fae_gan.generators import Decoded
 from tf_caps.models.fae_gan.icgan import InvertibleGame
 from tf_caps.models.fae_gan.judge import Judge, trained_judge
+from tf_caps.models.fae_gan.local import LocalGame
 from tf_caps.models.fae_gan.losses import as_levels
 from tf_caps.models.fae_gan.wasserstein import WassersteinGame
+from tf_caps.models.optimizers import cosine_rate
 
 _GAMES: Mapping[str, type[Game]] = {"icgan": InvertibleGame, "fader": FaderGame}
 _FINE_TUNE_FACTOR = 0.1
@@ -40,7 +42,9 @@ class FaceEditor(ConfiguredModel[EditorConfig]):
 
     def __init__(self, config: EditorConfig, **kwargs: Any) -> None:
         config.require_labels()
-        game = _GAMES.get(config.method, WassersteinGame)(config)
+        game = (LocalGame if config.is_local else _GAMES.get(config.method, WassersteinGame))(
+            config
+        )
         self._term_names = tuple(name for terms in game.stakes().values() for name in terms)
         super().__init__(config, **kwargs)
         self.game = game
@@ -80,6 +84,7 @@ class FaceEditor(ConfiguredModel[EditorConfig]):
     def probabilities(self, images: tf.Tensor) -> tf.Tensor:
         """The judge's, of each attribute [B,C]."""
         self.config.require_shape(images)
+        self.check_inputs(images)
         return tf.sigmoid(self.judge(images))
 
     def present(self, images: tf.Tensor, probabilities: tf.Tensor) -> tf.Tensor:
@@ -135,10 +140,12 @@ class FaceEditor(ConfiguredModel[EditorConfig]):
         # A phase shows in the batch's keys, so that each is traced with only its own work.
         phase: Phase = "early" if "early" in batch else "late" if "late" in batch else "both"
         done = tf.cast(self.optimizer.iterations, tf.float32) if training else self.config.steps
-        return Round(images, as_levels(source), training, phase, done / self.config.steps)
+        turn = Round(images, as_levels(source), training, phase, done / self.config.steps)
+        return turn._replace(attribute=batch.get("attribute"))
 
     def _centred(self, images: tf.Tensor) -> tf.Tensor:
         self.config.require_shape(images)
+        self.check_inputs(images)
         return 2 * tf.cast(images, tf.float32) - 1
 
     def _reported(self, terms: Terms) -> Terms:
@@ -156,6 +163,9 @@ class FaceEditor(ConfiguredModel[EditorConfig]):
             moves = moves - config.early_steps if player == "encoders" else config.early_steps
         elif config.has_image_critic and player == "critic":
             moves *= config.critic_steps
+        if config.is_local:
+            rate = cosine_rate(config.learning_rate, moves)
+            return keras.optimizers.Adam(rate, beta_1=0.5, beta_2=0.99)
         schedule = keras.optimizers.schedules.PiecewiseConstantDecay(
             [round(moves * (1 - config.fine_tune_share)) - 1],
             [config.learning_rate, config.learning_rate * _FINE_TUNE_FACTOR],

@@ -10,7 +10,7 @@ from tf_caps.models.fae_gan import figures
 from tf_caps.models.fae_gan.config import EditorConfig
 from tf_caps.models.fae_gan.model import FaceEditor
 from tf_caps.report import Picture, Report
-from tf_caps.report.content import score_rows, split_in_words
+from tf_caps.report.content import graded, score_rows, split_in_words
 
 TITLES = {
     "fae_gan": "FAE-GAN",
@@ -27,6 +27,9 @@ _MEANINGS = {
     "remove_accuracy": "Edit accuracy on the faces that have it.",
     "preservation_error": "How often the judge sees one of the other attributes as changed.",
     "preservation_error_unedited": "The same for the untouched input.",
+    "locality": "The share of an edit's change that lies where its attribute usually is.",
+    "skin_shift": "How far a change of hair colour moves the cheeks, in levels of 255.",
+    "realism": "How often the judge's features cannot tell an edit from a real face; 1 is perfect.",
     "judge_accuracy": "How often the judge agrees with the labels of real faces.",
     "psnr": "Of the reconstruction against the input, in dB. Higher is closer.",
     "ssim": "Likewise, where 1 means identical.",
@@ -47,7 +50,21 @@ def make_report(model: FaceEditor, data: FaceData, split: str, metrics: dict[str
         warnings.append("The judge finds the edits no better than making none. Train longer.")
     title = f"{TITLES[model.config.method]} on {'synthetic ' * data.synthetic}faces"
     pictures = list(_pictures(model, data.split(split), metrics))
-    return Report(title, _summary(model.config, data, split, metrics), scores, pictures, warnings)
+    score, trivial = metrics["edit_accuracy"], metrics["edit_accuracy_reconstruction"]
+    weak = [
+        name for name in model.config.label_names if metrics.get(f"edit_accuracy/{name}", 1) < 0.5
+    ]
+    evidence = (
+        f"A separate judge accepts {score:.0%} of the edits, and {trivial:.0%} if none is made"
+        f"{'; under half for ' * bool(weak)}{', '.join(weak)}. It is easier to please than you "
+        "are, so look at the pictures below."
+    )
+    advice = "Try `edit` on a photo.", "Train for more steps, or use --preset=cpu."
+    summary, verdict = (
+        _summary(model.config, data, split, metrics),
+        graded(score, trivial, 0.7, evidence, *advice),
+    )
+    return Report(title, summary, scores, pictures, warnings, verdict=verdict)
 
 
 def examples(model: FaceEditor, faces: Faces, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -66,7 +83,9 @@ def _summary(config: EditorConfig, data: FaceData, split: str, metrics: dict[str
         f"reach {metrics['psnr']:.1f} dB."
     )
     used = [key for key in _EXTENSIONS if getattr(config, key) != getattr(EditorConfig, key)]
-    if used and config.has_image_critic:
+    if config.is_local:
+        text += " The recipe is our extension: edits are local, so a reconstruction is the input."
+    elif used and config.has_image_critic:
         text += f" Extensions to the paper's recipe: {', '.join(used)}."
     return text
 

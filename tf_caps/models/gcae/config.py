@@ -6,8 +6,8 @@ from typing import Annotated, ClassVar, Literal
 
 from tf_caps.data.images.figures import Ground
 from tf_caps.figure.page import Ink
+from tf_caps.models.clusters import ClusterConfig
 from tf_caps.models.config import Idle
-from tf_caps.models.figures import FigureConfig
 from tf_caps.models.optimizers import OptimizerConfig
 from tf_caps.models.settings import Count, NonNegative, Positive, within
 
@@ -16,13 +16,13 @@ ObjectSize = Annotated[float, within(10, 10_000, " pixels")]
 
 
 @dataclass(frozen=True, kw_only=True)
-class GcaeConfig(FigureConfig, OptimizerConfig):
+class GcaeConfig(ClusterConfig, OptimizerConfig):
     left_to_data: ClassVar[tuple[tuple[str, object], ...]] = (
-        *FigureConfig.left_to_data,
+        *ClusterConfig.left_to_data,
         ("object_size", None),
         ("ink", "auto"),
     )
-    reinterpreting: ClassVar[tuple[str, ...]] = (*FigureConfig.reinterpreting, "scenes")
+    reinterpreting: ClassVar[tuple[str, ...]] = (*ClusterConfig.reinterpreting, "scenes")
 
     steps: int = 2000
     batch_size: int = 64
@@ -33,16 +33,20 @@ class GcaeConfig(FigureConfig, OptimizerConfig):
     deslant: bool = True
     max_side: Count = 28
 
-    num_clusters: Annotated[int, within(2, 1000)] = 10
     num_parts: Annotated[int, within(1, 100)] = 14
     code_size: Annotated[int, within(1, 100)] = 10
     refine_steps: RefineSteps = 15
     contrast_weight: NonNegative = 0.0
     neighbor_weight: NonNegative = 0.0
+    rehearsal_ratio: Positive = 0.5
 
     scenes: bool = False
     object_size: ObjectSize | None = None
     ink: Ink = "auto"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.require(self.num_clusters <= 1000, "num_clusters", "at most 1000")
 
     def idle(self) -> Iterator[Idle]:
         yield from super().idle()
@@ -54,6 +58,10 @@ class GcaeConfig(FigureConfig, OptimizerConfig):
     @property
     def latent_size(self) -> int:
         return self.code_size + 6 + self.shape[2]
+
+    @property
+    def rehearsal_steps(self) -> int:
+        return max(int(self.rehearsal_ratio * self.steps), 1)
 
     @property
     def cell(self) -> float:

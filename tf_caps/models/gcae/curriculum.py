@@ -6,13 +6,15 @@ import numpy as np
 import tensorflow as tf
 from scipy.special import softmax
 
+from tf_caps.clustering.descriptors import descriptors
+from tf_caps.clustering.partition import LINKS, NEIGHBORS, partition
 from tf_caps.data import Split, index_batches
 from tf_caps.evaluation.clustering import fitted_kmeans
 from tf_caps.models.base import Tensors
 from tf_caps.models.family import Curriculum
 from tf_caps.models.gcae import start
 from tf_caps.models.gcae.model import GenerativeCapsuleAutoencoder
-from tf_caps.models.gcae.partition import LINKS, NEIGHBORS, partition
+from tf_caps.models.gcae.scenes.rehearsal import rehearse
 from tf_caps.models.gcae.score import TEMPERATURE, Candidates
 from tf_caps.models.gcae.viewing import BATCH, cleared
 from tf_caps.models.inference import sample
@@ -25,7 +27,7 @@ _SORT_AT = (0.3, 0.45, 0.6, 0.8)
 _LOYALTY = 5.0
 # A capsule is weak if it draws best, by this lead, less than this part of an equal share.
 _CLEAR_LEAD, _WEAK_SHARE = 3.0, 0.03
-_MEAN_OF = 500
+_MEAN_OF, _MOST_REHEARSED = 500, 20_000
 
 
 class SortedViews(Curriculum):
@@ -33,7 +35,7 @@ class SortedViews(Curriculum):
 
     def __init__(self, model: GenerativeCapsuleAutoencoder, views: Split) -> None:
         self.model, self.views, self.config = model, views, model.config
-        self.milestones = sorted({0, *(int(share * self.config.steps) for share in _SORT_AT)})
+        self.milestones = sorted({int(share * self.config.steps) for share in (0, *_SORT_AT, 1)})
         self.kinds = tf.Variable(np.zeros(len(views), "int32"), trainable=False)
         self.neighbors = tf.Variable(np.zeros((len(views), NEIGHBORS), "int32"), trainable=False)
         self.state = {"kinds": self.kinds, "neighbors": self.neighbors}
@@ -49,19 +51,29 @@ class SortedViews(Curriculum):
         return rows.map(batch).prefetch(2)
 
     def at_milestone(self, step: int) -> None:
+        if step == self.config.steps:
+            self._rehearse()
+            return
         if step == 0:
             kinds = self._begin()
         else:
             found = self._search()
             kinds = self._sorted(found)
-            if step < self.milestones[-1]:
+            if step < self.milestones[-2]:
                 reseed(self.model, kinds, found)
         self.kinds.assign(kinds)
         set_shares(self.model, kinds)
 
+    def _rehearse(self) -> None:
+        config = self.config
+        rows = np.random.default_rng(config.seed).permutation(len(self.views))[:_MOST_REHEARSED]
+        views, kinds = cleared(config, self.views.read(rows)), self.kinds.numpy()[rows]
+        seed = config.seed, config.steps
+        rehearse(self.model, config.rehearsal_steps, seed, real=(np.asarray(views), kinds))
+
     def _begin(self) -> np.ndarray:
         config = self.config
-        points = start.descriptors(self.views)
+        points = descriptors(self.views)
         kinds, neighbors = partition(points, config.num_clusters, config.seed)
         self.neighbors.assign(neighbors)
         if self.model.capsules.log_shares.numpy().any():  # --init brought trained capsules

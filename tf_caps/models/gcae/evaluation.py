@@ -51,10 +51,12 @@ def scores(model: GenerativeCapsuleAutoencoder, train: Split, held_out: Split) -
     }
     if train.labels is None or held_out.labels is None:
         return measured
-    guesses = np.append(classes_of(model, train), -1)[clusters]
+    fitted = Labelled(interpret(model, train, "cluster")["cluster"], train.labels)
+    guesses = np.append(_matched(count, fitted), -1)[clusters]
     pixels = Labelled(known, train.labels), Labelled(unknown, held_out.labels)
     return {
         "lin_match": float(np.mean(guesses == held_out.labels)),
+        "majority_match": clustering.majority_match(fitted, Labelled(clusters, held_out.labels)),
         "nmi": float(normalized_mutual_info_score(held_out.labels, clusters)),
         "pixel_lin_match": clustering.lin_match(clustering.kmeans_centers(known, count), *pixels),
     } | measured
@@ -63,9 +65,13 @@ def scores(model: GenerativeCapsuleAutoencoder, train: Split, held_out: Split) -
 def classes_of(model: GenerativeCapsuleAutoencoder, labelled: Split) -> np.ndarray:
     """[K]: the class that is matched to each cluster, one to one, or -1."""
     labelled = sample(labelled, _FIT_VIEWS)
-    clusters, labels = interpret(model, labelled, "cluster")["cluster"], np.asarray(labelled.labels)
-    shape = (model.config.num_clusters + 1, labels.max() + 1)  # the last row takes the blanks
-    return clustering.match_clusters(clustering.contingency(clusters, labels, shape)[:-1])
+    clusters = interpret(model, labelled, "cluster")["cluster"]
+    return _matched(model.config.num_clusters, Labelled(clusters, np.asarray(labelled.labels)))
+
+
+def _matched(count: int, clusters: Labelled) -> np.ndarray:
+    shape = (count + 1, clusters.labels.max() + 1)  # the last row takes the blanks
+    return clustering.match_clusters(clustering.contingency(*clusters, shape)[:-1])
 
 
 def _pixels(views: Split) -> np.ndarray:

@@ -4,10 +4,13 @@ from typing import Any
 
 import tensorflow as tf
 
+from tf_caps.clustering import counting
+from tf_caps.clustering.descriptors import descriptors
 from tf_caps.data.scenes.digit_scenes import NAME
 from tf_caps.data.scenes.loading import load_scene_set
 from tf_caps.errors import UsageError
 from tf_caps.models.base import Tensors
+from tf_caps.models.clusters import counted, with_names
 from tf_caps.models.family import Curriculum, Metrics, Serving
 from tf_caps.models.figures import FigureFamily
 from tf_caps.models.gcae import evaluation, prediction, viewing
@@ -16,10 +19,11 @@ from tf_caps.models.gcae.curriculum import SortedViews
 from tf_caps.models.gcae.model import GenerativeCapsuleAutoencoder
 from tf_caps.models.gcae.report import report
 from tf_caps.models.gcae.scenes import evaluation as scene_evaluation
-from tf_caps.models.gcae.scenes.curriculum import ExplainedScenes
+from tf_caps.models.gcae.scenes.curriculum import ExplainedScenes, blob_sample
 from tf_caps.models.gcae.scenes.loading import resolved
-from tf_caps.models.gcae.scenes.rehearsal import rehearse
 from tf_caps.models.gcae.scenes.report import scene_report
+from tf_caps.models.inference import sample
+from tf_caps.models.settings import AUTO
 from tf_caps.report import Report
 
 
@@ -29,20 +33,26 @@ class GcaeFamily(FigureFamily[GcaeConfig, GenerativeCapsuleAutoencoder]):
     presets = PRESETS
     model_type = GenerativeCapsuleAutoencoder
     predict_settings = PredictSettings
-    locates_objects = True
+    locates_objects = sorts = True
     predict = staticmethod(prediction.predict)
     coco = staticmethod(prediction.coco)
 
     def load_data(self, config: GcaeConfig, skip_unreadable: bool = False) -> Any:
         if config.scenes:
-            return load_scene_set(config.data, skip_unreadable)
+            return load_scene_set(config.data, skip_unreadable, config.reading)
         if config.data == NAME:
             raise UsageError(f"{NAME} holds scenes. It needs a run with --set scenes=true.")
         return super().load_data(config, skip_unreadable)
 
     def resolve(self, config: GcaeConfig, data: Any) -> GcaeConfig:
         if config.scenes:
-            return resolved(config, data.train)
+            config = resolved(config, data.train)
+            is_open = config.num_clusters == AUTO
+            return (
+                counted(config, descriptors(blob_sample(config, data.train))) if is_open else config
+            )
+        if config.num_clusters == AUTO:
+            config = counted(config, descriptors(sample(data.train, counting.ENOUGH)))
         if len(data.train) < config.num_clusters:
             raise UsageError(
                 f"{len(data.train)} training images cannot fill {config.num_clusters} clusters. "
@@ -54,9 +64,7 @@ class GcaeFamily(FigureFamily[GcaeConfig, GenerativeCapsuleAutoencoder]):
         return (ExplainedScenes if model.config.scenes else SortedViews)(model, data.train)
 
     def finish(self, model: GenerativeCapsuleAutoencoder, data: Any) -> None:
-        config = model.config
-        rehearse(model, max(config.steps // 2, 1), (config.seed, config.steps))
-        (scene_evaluation if config.scenes else evaluation).fit_novelty(model, data.train)
+        (scene_evaluation if model.config.scenes else evaluation).fit_novelty(model, data.train)
 
     def evaluate(self, model: GenerativeCapsuleAutoencoder, data: Any, split: str) -> Metrics:
         if model.config.scenes:
@@ -77,8 +85,15 @@ class GcaeFamily(FigureFamily[GcaeConfig, GenerativeCapsuleAutoencoder]):
             )
 
         def predict(images: tf.Tensor) -> Tensors:
-            outputs = model(images, refine_steps=0)
-            return outputs | {"name": tf.gather(("", *model.names()), outputs["cluster"] + 1)}
+            return with_names(model, model(images, refine_steps=0))
+
+        def clusters(images: tf.Tensor) -> Tensors:
+            """The encoder's guess, which no drawing has checked."""
+            views, _ = viewing.see(model.config, images)
+            guess = tf.nn.softmax(model.guesser.guess(views).logits)
+            is_there = tf.reduce_max(views, [1, 2, 3]) > viewing.FAINT
+            cluster = tf.where(is_there, tf.argmax(guess, 1, tf.int32), -1)
+            return with_names(model, {"cluster": cluster, "confidence": tf.reduce_max(guess, 1)})
 
         def encode(images: tf.Tensor) -> Tensors:
             views, frame = viewing.see(model.config, images)
@@ -86,4 +101,4 @@ class GcaeFamily(FigureFamily[GcaeConfig, GenerativeCapsuleAutoencoder]):
 
         shape = model.config.shape
         inputs = {"images": tf.TensorSpec((None, *shape), tf.float32, name="images")}
-        return Serving(inputs, predict, encode, shape, any_size=True)
+        return Serving(inputs, predict, encode, shape, any_size=True, clusters=clusters)

@@ -1,6 +1,6 @@
 """The generative capsule autoencoder."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import keras
@@ -13,6 +13,7 @@ from tf_caps.figure.frame import placed_in
 from tf_caps.figure.isolation import as_floats
 from tf_caps.figure.sampling import sides
 from tf_caps.layers.augmentation.views import RandomView
+from tf_caps.models import clusters
 from tf_caps.models.base import ConfiguredModel, Tensors, Terms
 from tf_caps.models.gcae import objective, score, viewing
 from tf_caps.models.gcae.capsules import DrawingCapsules
@@ -41,6 +42,7 @@ class GenerativeCapsuleAutoencoder(ConfiguredModel[GcaeConfig]):
     config_type = GcaeConfig
 
     def __init__(self, config: GcaeConfig, **kwargs: Any) -> None:
+        config.require(config.num_clusters > 0, "num_clusters", "a number; only `train` takes auto")
         super().__init__(config, **kwargs)
         self.guesser = Guesser(config, name="guesser")
         self.capsules = DrawingCapsules(config, name="capsules")
@@ -53,6 +55,10 @@ class GenerativeCapsuleAutoencoder(ConfiguredModel[GcaeConfig]):
         self.proposer.trainable = False  # it is trained apart
         self._traces = Traces()
         self.built = True
+
+    @property
+    def takes_bytes(self) -> bool:
+        return True
 
     def call(self, images: tf.Tensor, refine_steps: int | None = None) -> Tensors:
         images = as_floats(images)
@@ -84,6 +90,12 @@ class GenerativeCapsuleAutoencoder(ConfiguredModel[GcaeConfig]):
         asked = PredictSettings(refine_steps, max_objects, object_size)
         typed_settings(PredictSettings, vars(asked), strict=False)
         steps = config.refine_steps if refine_steps is None else refine_steps
+        if isinstance(images, np.ndarray) and images.ndim > 2 and config.pixel_range:
+            images = [
+                np.asarray(each())
+                for part in clusters.parts_of(config, images)
+                for each in part.openers()
+            ]
         if config.scenes or (max_objects or 1) > 1:
             size = object_size or (config.object_size if config.scenes else None)
             for picture in map(viewing.as_bytes, images):
@@ -94,6 +106,20 @@ class GenerativeCapsuleAutoencoder(ConfiguredModel[GcaeConfig]):
             yield from (
                 [each] if each.kind >= 0 else [] for each in found_objects(outputs, self.names())
             )
+
+    def cluster(self, images: Iterable[ArrayLike]) -> np.ndarray:
+        """[n]: the kind of each picture's first object, or -1 if it has none."""
+        return np.array([each[0].kind if each else -1 for each in self.explain_each(images)], int)
+
+    def embed(self, images: Iterable[ArrayLike]) -> np.ndarray:
+        """[n,192]: the encoder's features of each picture's first object, or zeros."""
+        return self.embed_objects([next(iter(each), None) for each in self.explain_each(images, 0)])
+
+    def embed_objects(self, objects: Sequence[FoundObject | None]) -> np.ndarray:
+        blank = np.zeros(self.config.shape, "float32")
+        views = np.array([*(each.view if each else blank for each in objects), blank])
+        features = self._traces.in_batches(self.guesser.network.call, [views], ())[:-1]
+        return features * np.array([each is not None for each in objects])[:, None]
 
     def draw(
         self,
@@ -140,7 +166,7 @@ class GenerativeCapsuleAutoencoder(ConfiguredModel[GcaeConfig]):
 
     def names(self) -> tuple[str, ...]:
         """Of each kind, or "" for one that has none."""
-        return tuple(self.cluster_names.get(kind, "") for kind in range(self.config.num_clusters))
+        return clusters.names_of(self)
 
     def search(self, views: tf.Tensor, refine_steps: int | None = None) -> Candidates:
         """The best few readings of `views` [B,H,W,C]."""

@@ -4,7 +4,7 @@ import collections
 import itertools
 import logging
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -31,9 +31,15 @@ _MANY_NOVEL = 0.2
 
 
 def predict(model: GenerativeCapsuleAutoencoder, request: PredictRequest) -> Iterator[pd.DataFrame]:
-    rows = (row for file, _, objects in _explained(model, request) for row in _rows(file, objects))
-    while piece := list(itertools.islice(rows, _ROWS_AT_ONCE)):
-        table = pd.DataFrame(piece, columns=_COLUMNS).round(4)
+    found = (
+        (file, number, each)
+        for file, _, objects in _explained(model, request)
+        for number, each in enumerate(objects or [None])
+    )
+    while piece := list(itertools.islice(found, _ROWS_AT_ONCE)):
+        table = pd.DataFrame(list(itertools.starmap(_row, piece)), columns=_COLUMNS).round(4)
+        if request.embeds:
+            table["embedding"] = list(model.embed_objects([each for *_, each in piece]))
         yield table.astype({"object": "Int64", "cluster": "Int64"})
 
 
@@ -46,7 +52,7 @@ def _suited(model: GenerativeCapsuleAutoencoder, request: PredictRequest) -> Ite
     waiting: collections.deque[tuple[str, np.ndarray]] = collections.deque()
 
     def pictures() -> Iterator[np.ndarray]:
-        for file, pixels in read_pictures(request.inputs, request.skip_unreadable):
+        for file, pixels in read_pictures(request.parts, request.skip_unreadable):
             waiting.append((file, pixels))
             yield 255 - pixels if request.invert else pixels
 
@@ -72,9 +78,8 @@ def _explained(model: GenerativeCapsuleAutoencoder, request: PredictRequest) -> 
         novel += [file for each in objects if each.novelty > 1]
         total += len(objects)
         if request.overlay:
-            request.overlay.mkdir(parents=True, exist_ok=True)
             picture = marking.overlay(pixels, objects, model.config.num_clusters)
-            picture.save(_overlay_file(request.overlay, file, taken))
+            request.save(picture, _overlay_file(request.overlay, file, taken))
         yield file, pixels, objects
     if blank:
         logger.warning(
@@ -100,8 +105,7 @@ def _overlay_file(folder: Path, file: str, taken: set[str]) -> Path:
     return folder / name
 
 
-def _rows(file: str, objects: Sequence[FoundObject]) -> list[tuple[Any, ...]]:
-    return [
-        (file, number, each.kind, each.name, each.confidence, each.novelty, *each.box, each.angle)
-        for number, each in enumerate(objects)
-    ] or [(file, None, None, "", *[np.nan] * 7)]
+def _row(file: str, number: int, each: FoundObject | None) -> tuple[Any, ...]:
+    if each is None:
+        return file, None, None, "", *[np.nan] * 7
+    return file, number, each.kind, each.name, each.confidence, each.novelty, *each.box, each.angle

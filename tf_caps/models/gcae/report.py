@@ -10,18 +10,15 @@ from tf_caps.models.gcae.evaluation import interpret
 from tf_caps.models.gcae.model import GenerativeCapsuleAutoencoder
 from tf_caps.models.inference import Arrays, sample
 from tf_caps.report import Picture, Report, drawing, framed
-from tf_caps.report.clusters import confusion
+from tf_caps.report.clusters import CLUSTER_MEANINGS, confusion, count_evidence, verdict
 from tf_caps.report.content import score_rows, split_in_words
 
 _MOST_VIEWS, _MOST_KINDS, _COLUMNS = 1000, 30, 12
 _LARGE = (84, 84)
 _SWEEP = np.linspace(-3, 3, 5)
 
-MEANINGS = {
-    "lin_match": "Accuracy once each cluster is matched to one class.",
+MEANINGS = CLUSTER_MEANINGS | {
     "pixel_lin_match": "lin_match of k-means on the same views: the score to beat.",
-    "nmi": "Normalised mutual information of clusters and classes; 1 is perfect.",
-    "effective_clusters": "How many clusters are in real use.",
     "reconstruction_mse": "Squared error of a pixel of the best capsule's drawing.",
     "mean_image_mse": "The same error if every answer is the mean training view.",
 }
@@ -55,8 +52,18 @@ def report(
             "The capsules draw no better than the mean image. Train for more steps. They draw one "
             "figure on a plain ground, and cannot draw photographs."
         )
+    advice = "Try --preset=cpu or num_clusters=auto."
+    if not config.framing:
+        advice = "These pictures have no plain ground. Use --model=scae --preset=photos."
     rows = score_rows(MEANINGS, metrics, ".4g")
-    return Report("Generative capsule autoencoder", summary, rows, pictures, warnings)
+    return Report(
+        "Generative capsule autoencoder",
+        summary,
+        rows,
+        pictures,
+        warnings,
+        verdict=verdict(metrics, views.labels, advice),
+    )
 
 
 def capsule_pictures(model: GenerativeCapsuleAutoencoder) -> list[Picture]:
@@ -75,6 +82,7 @@ def capsule_pictures(model: GenerativeCapsuleAutoencoder) -> list[Picture]:
     by_number = {f"number {n}": np.concatenate(each) for n, each in enumerate(sweeps)}
     samples = {title(model, kind): model.sample(_COLUMNS, kind, seed=kind) for kind in shown}
     return [
+        *count_evidence(config.cluster_evidence),
         Picture(
             "kinds",
             "Each kind, as its capsule draws it",

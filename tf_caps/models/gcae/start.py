@@ -1,26 +1,11 @@
-"""Where a training starts: a first kind for each view, and homes that draw a kind's mean."""
+"""Where a training starts: homes for the parts that draw a kind's mean."""
 
 import numpy as np
-from scipy import ndimage
-from sklearn.decomposition import PCA
-from sklearn.preprocessing import normalize
 
-from tf_caps.data import Split
 from tf_caps.evaluation.clustering import fitted_kmeans
 
-_CELLS, _DIRECTIONS, _COMPONENTS = 7, 8, 50
-_HUE_WEIGHT = 0.3
-_AT_ONCE = 2000
 # A part reaches this many deviations of its ink to each side.
 _EXTENT = 2.8
-
-
-def descriptors(views: Split) -> np.ndarray:
-    """[n,F] of length 1, which lie close together for views of one kind."""
-    chunks = np.array_split(np.arange(len(views)), len(views) // _AT_ONCE + 1)
-    found = np.concatenate([_edges_and_hue(views.read(rows)) for rows in chunks])
-    with np.errstate(invalid="ignore"):  # if all views are the same
-        return normalize(PCA(min(_COMPONENTS, *found.shape), random_state=0).fit_transform(found))
 
 
 def homes_on(mean: np.ndarray, parts: int) -> np.ndarray:
@@ -36,20 +21,3 @@ def homes_on(mean: np.ndarray, parts: int) -> np.ndarray:
         scales, angle = np.log(_EXTENT * np.sqrt(variances[::-1])), np.arctan2(*axes[::-1, 1])
         homes.append([*scales, angle, 0, *kmeans.cluster_centers_[part]])
     return np.resize(homes, (parts, 6))
-
-
-def _edges_and_hue(views: np.ndarray) -> np.ndarray:
-    """How much edge faces each way in each cell of a grid, and the colour of the ink."""
-    down, right = np.gradient(ndimage.gaussian_filter(views.max(-1), (0, 0.6, 0.6)), axis=(1, 2))
-    strength, maps = np.hypot(down, right) + 1e-6, []
-    rows, columns = map(_pooling, views.shape[1:3])
-    for angle in np.linspace(0, 2 * np.pi, _DIRECTIONS, endpoint=False, dtype="float32"):
-        facing = np.maximum((right * np.cos(angle) + down * np.sin(angle)) / strength, 0)
-        maps.append(rows @ (strength * np.square(np.square(np.square(facing)))) @ columns.T)
-    edges = normalize(np.sqrt(np.stack(maps, -1)).reshape(len(views), -1))
-    return np.hstack([edges, _HUE_WEIGHT * normalize(views.sum((1, 2)))])
-
-
-def _pooling(side: int) -> np.ndarray:
-    cells, pixels = ((np.arange(count, dtype="float32") + 0.5) / count for count in (_CELLS, side))
-    return np.exp(-0.5 * ((cells[:, None] - pixels) * 2 * _CELLS) ** 2)

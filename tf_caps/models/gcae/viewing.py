@@ -26,7 +26,9 @@ def see(config: GcaeConfig, pictures: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     if config.framing:
         views, frame, _ = config.framing.isolate(pictures)
         return without_fog(views), frame
-    views = tf.image.resize(pictures, config.shape[:2], antialias=True) * tf.ones(3)
+    if pictures.shape[1:3] != config.shape[:2]:
+        pictures = tf.image.resize(pictures, config.shape[:2], antialias=True)
+    views = pictures * tf.ones(3)
     if config.shape[2] == 1:
         views = tf.reduce_sum(views * _LUMA, 3, keepdims=True)
     views = tf.ensure_shape(views, [None, *config.shape])

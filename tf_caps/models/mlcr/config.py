@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass
 from typing import Annotated, ClassVar, Literal
 
+from tf_caps.backbones.dinov2 import PATCH
+from tf_caps.backbones.frozen import Backbone
 from tf_caps.models.faces import FaceConfig
 from tf_caps.models.optimizers import OptimizerConfig
 from tf_caps.models.settings import (
@@ -38,6 +40,7 @@ class MlcrConfig(FaceConfig, OptimizerConfig):
 
     depth: Literal[10, 18, 34] = 34
     width: Count = 64
+    backbone: Backbone | None = None
     pretrained: str | None = None
     frozen_stages: Annotated[int, within(0, 4)] = 0
 
@@ -51,7 +54,8 @@ class MlcrConfig(FaceConfig, OptimizerConfig):
     balance: tuple[float, ...] = (0.5,)
     positive_cap: float = 1.0
     label_reduction: Literal["sum", "mean"] = "sum"
-    threshold: float = 0.5
+    threshold: float | None = 0.5
+    classifier_decay: NonNegative = 0.0
 
     multi_view_weight: NonNegative = 400.0
     signed_cosine: bool = False
@@ -67,6 +71,7 @@ class MlcrConfig(FaceConfig, OptimizerConfig):
     teacher_decay: ShareBelowOne = 0.999
     rounds: Count = 3
     pseudo_label_weight: NonNegative = 1.0
+    class_aware: bool = False
     confidence: float = 0.95
     mlct_blend: Share = 0.2
     mlct_share: Share = 0.5
@@ -78,7 +83,16 @@ class MlcrConfig(FaceConfig, OptimizerConfig):
             0 <= self.crop_margin <= self.image_size / 2, "crop_margin", "0 to half of image_size"
         )
         self.require(self.positive_cap >= 1, "positive_cap", "1 or more")
-        self.require(0 < self.threshold < 1, "threshold", "between 0 and 1")
+        self.require(
+            self.threshold is None or 0 < self.threshold < 1,
+            "threshold",
+            "between 0 and 1, or none",
+        )
+        if self.backbone:
+            self.require(
+                self.image_size % PATCH == 0, "image_size", "a multiple of 14 for a backbone"
+            )
+            self.require(not self.gcn_steps, "gcn_share", "0, as a backbone has too many features")
         self.require(0.5 <= self.confidence < 1, "confidence", "0.5 or more, and below 1")
         are_shares = bool(self.balance) and all(0 <= share <= 1 for share in self.balance)
         self.require(are_shares, "balance", "a list of shares from 0 to 1")
@@ -93,7 +107,9 @@ class MlcrConfig(FaceConfig, OptimizerConfig):
 
     @property
     def exchanges_labels(self) -> bool:
-        return self.method in ("co_training", "mlct")
+        return self.method in ("co_training", "mlct") or (
+            self.method == "mlcr" and self.class_aware
+        )
 
     @property
     def term_weights(self) -> dict[str, float]:
@@ -105,10 +121,14 @@ class MlcrConfig(FaceConfig, OptimizerConfig):
                 "coregularization": self.coregularization_weight,
             },
             "mean_teacher": {"consistency": self.consistency_weight},
-            "co_training": exchanged,
-            "mlct": exchanged,
         }
-        return {"supervised": 1.0} | further.get(self.method, {})
+        decay = {"decay": self.classifier_decay} if self.classifier_decay else {}
+        return (
+            {"supervised": 1.0}
+            | further.get(self.method, {})
+            | (exchanged if self.exchanges_labels else {})
+            | decay
+        )
 
     @property
     def uses_unlabelled(self) -> bool:

@@ -10,20 +10,26 @@ from tf_caps.data.faces.labelled import UNKNOWN
 from tf_caps.layers.labels.label_graph import dependency_matrix
 from tf_caps.models.base import Tensors
 from tf_caps.models.family import Curriculum
-from tf_caps.models.inference import collect
+from tf_caps.models.inference import collect, sample
 from tf_caps.models.mlcr.model import FaceLabeller
-from tf_caps.models.mlcr.pseudo_labels import confident_labels, reliable_labels
+from tf_caps.models.mlcr.pseudo_labels import by_share, confident_labels, reliable_labels
 from tf_caps.models.mlcr.supervision import Pool
 
 logger = logging.getLogger(__name__)
+
+_ADAPTED_ON = 1000
 
 
 class FewLabels(Curriculum):
     """Each labelled face with `unlabelled_ratio` unlabelled ones, if there are any."""
 
     def __init__(self, model: FaceLabeller, labelled: Faces, pool: Pool) -> None:
-        self.model, self.labelled, self.pool = model, labelled, pool
-        config = self.config = model.config
+        self.model, config = model, model.config
+        self.config = config
+        if config.backbone:
+            model.load_pretrained()
+        self.labelled = Faces(model.inputs_of(labelled.images), labelled.labels)
+        self.pool = Pool(list(map(model.inputs_of, pool.parts)))
         self.gcn_at = {config.steps - config.gcn_steps} if config.gcn_steps else set()
         self.exchange_at: set[int] = set()
         if config.exchanges_labels and len(pool):
@@ -38,7 +44,8 @@ class FewLabels(Curriculum):
         state = {name: tf.constant(variable.numpy()) for name, variable in self.state.items()}
 
         def labelled(_: tf.Tensor, rows: tf.Tensor) -> Tensors:
-            return {"images": self.labelled.images.gather(rows), "labels": tf.gather(labels, rows)}
+            batch = {"images": self.labelled.images.gather(rows), "labels": tf.gather(labels, rows)}
+            return batch | {"labelled": tf.fill(rows.shape, float(len(self.labelled)))}
 
         def unlabelled(_: tf.Tensor, rows: tf.Tensor) -> Tensors:
             rows = tf.reshape(rows, [config.batch_size, config.unlabelled_ratio])
@@ -67,6 +74,10 @@ class FewLabels(Curriculum):
         if self.config.exchanges_labels and not len(self.pool):
             logger.warning("The views have no unlabelled faces to label, so this is two_view.")
         self.model.load_pretrained()
+        if self.config.backbone:
+            some = sample(self.labelled.images, _ADAPTED_ON)
+            for view in self.model.views:
+                view.adapt(some.read(np.arange(len(some))))
         self.model.dependency.assign(dependency_matrix(self.labelled.labels))
         if self.model.refinement is not None:
             self.model.refinement.is_on.assign(0.0)  # --init brings a finished run's phase
@@ -74,7 +85,9 @@ class FewLabels(Curriculum):
     def _exchange_labels(self) -> None:
         config = self.config
         found = np.concatenate([self._by_view(part) for part in self.pool.parts], axis=1)
-        if config.method == "mlct":
+        if config.class_aware:
+            given = [by_share(found.mean(0), self.labelled.labels)] * 2
+        elif config.method == "mlct":
             rule = self.labelled.labels, config.mlct_blend, config.mlct_share
             pairs = zip(found, self._by_view(self.labelled.images), strict=True)
             given = [reliable_labels(new, seen, *rule) for new, seen in pairs]
@@ -84,4 +97,4 @@ class FewLabels(Curriculum):
 
     def _by_view(self, images: Split) -> np.ndarray:
         """Probabilities [V,n,C]."""
-        return collect(self.model, images)["view_probabilities"].swapaxes(0, 1)
+        return collect(self.model.answer, images)["view_probabilities"].swapaxes(0, 1)

@@ -27,7 +27,9 @@ def label_scores(predicted: np.ndarray, labels: np.ndarray) -> pd.DataFrame:
     return table
 
 
-def scores(found: Arrays, labels: np.ndarray, names: Sequence[str], threshold: float) -> Metrics:
+def scores(
+    found: Arrays, labels: np.ndarray, names: Sequence[str], threshold: float | np.ndarray
+) -> Metrics:
     """Means over the labels, then each label's F1. `found` is the model's output."""
     is_known, is_present = labels >= 0, labels == 1
     if never := [name for name, seen in zip(names, is_present.any(0), strict=True) if not seen]:
@@ -51,4 +53,5 @@ def scores(found: Arrays, labels: np.ndarray, names: Sequence[str], threshold: f
         for number, view in enumerate(views, start=1):
             metrics |= label_scores(view, labels).mean().add_prefix(f"view_{number}_").to_dict()
         metrics["view_agreement"] = float(np.mean((views[0] == views[1])[is_known]))
+    metrics |= pd.Series(threshold, names, float).add_prefix("threshold_").to_dict()
     return metrics | table["f1"].set_axis(names).dropna().add_prefix("f1_").to_dict()

@@ -40,7 +40,7 @@ def dependency_map(names: Sequence[str], matrix: np.ndarray) -> Figure:
 
 
 def worst_mistakes(
-    probabilities: np.ndarray, labels: np.ndarray, threshold: float
+    probabilities: np.ndarray, labels: np.ndarray, threshold: float | np.ndarray
 ) -> list[tuple[int, int]]:
     """The face and the label of each label's worst mistake, the most confident first."""
     is_wrong = np.where(probabilities > threshold, labels == 0, labels == 1)

@@ -7,7 +7,11 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from tf_caps.backbones.timm_weights import assign_timm_weights, read_timm_weights
+from tf_caps.backbones.frozen import FrozenBackbone
+from tf_caps.backbones.pretrained import read_weights
+from tf_caps.backbones.store import FeatureStore
+from tf_caps.backbones.timm_weights import assign_timm_weights
+from tf_caps.data import Split
 from tf_caps.errors import UsageError
 from tf_caps.layers.labels import label_losses
 from tf_caps.layers.labels.label_graph import dependency_matrix
@@ -15,14 +19,17 @@ from tf_caps.layers.replicas import uniform_noise
 from tf_caps.models.base import ConfiguredModel, Tensors, Terms
 from tf_caps.models.descent import Learner, Stakes
 from tf_caps.models.faces import labelled_pair
+from tf_caps.models.features import described
+from tf_caps.models.inference import Arrays, collect
 from tf_caps.models.mlcr.config import MlcrConfig
 from tf_caps.models.mlcr.preparation import Preparation
 from tf_caps.models.mlcr.refinement import Refinement
-from tf_caps.models.mlcr.view import View
+from tf_caps.models.mlcr.view import FrozenView, View
 from tf_caps.models.optimizers import make_optimizer
 
 # What becomes of the backbones' constant rate in the second phase.
 _SLOWDOWN = 0.1
+_CELLS, _USUAL_FACES = 5, 1000
 _RAMPED = ("coregularization", "consistency")
 
 
@@ -44,33 +51,65 @@ class FaceLabeller(ConfiguredModel[MlcrConfig]):
         config.require_labels()
         count = len(config.label_names)
         self.prepare = Preparation(config, name="prepare")
-        self.views = [
-            View(config, name="view") for _ in range(1 if config.method == "supervised" else 2)
-        ]
+        numbers = range(1 if config.method == "supervised" else 2)
+        self.views: list[Any]
+        if config.backbone:
+            self.backbone = FrozenBackbone(
+                config.backbone, config.image_size, _CELLS, midway=True, name="backbone"
+            )
+            shape = self.backbone.feature_shape
+            self.views = [FrozenView(config, shape, number, name="view") for number in numbers]
+        else:
+            self.views = [View(config, name="view") for _ in numbers]
+        if config.threshold is None:
+            even = keras.initializers.Constant(0.5)
+            self.own_thresholds = self.add_weight(
+                (count,), even, trainable=False, name="thresholds"
+            )
         self.has_teacher = config.method == "mean_teacher"
         if self.has_teacher:
             self.views[1].trainable = False
         self.dependency = self.add_weight(
             (count, count), "identity", trainable=False, name="dependency"
         )
-        shape = (2, *self.views[0].classifiers.shape)
+        both = (2, *self.views[0].classifiers.shape)
         self.refinement: Any = (
-            Refinement(config, shape, name="refinement") if config.gcn_steps else None
+            Refinement(config, both, name="refinement") if config.gcn_steps else None
         )
         self.seeds = keras.random.SeedGenerator()
         self.built = True
 
     def call(self, images: tf.Tensor) -> Tensors:
         self.config.require_shape(images)
-        by_view = tf.sigmoid(tf.stack(self._logits(images, training=False), axis=1))
+        return self.answer(self._features(images))
+
+    @property
+    def thresholds(self) -> np.ndarray:
+        """[C]: the probability above which each label counts as present."""
+        if self.config.threshold is None:
+            return self.own_thresholds.numpy()
+        return np.full(len(self.config.label_names), self.config.threshold, "float32")
+
+    def inputs_of(self, faces: Split) -> Split:
+        """What the views are shown of `faces`: their pixels, or a frozen backbone's features."""
+        return described(FeatureStore(self.backbone), faces) if self.config.backbone else faces
+
+    def answers(self, faces: Split) -> Arrays:
+        return collect(self.answer, self.inputs_of(faces))
+
+    def answer(self, inputs: tf.Tensor) -> Tensors:
+        """The outputs, for a batch of `inputs_of`."""
+        by_view = tf.sigmoid(tf.stack(self._logits(inputs, training=False), axis=1))
         overall = by_view[:, 1] if self.has_teacher else tf.reduce_mean(by_view, axis=1)
         return {"probabilities": overall, "view_probabilities": by_view}
 
     def load_pretrained(self) -> None:
         """Gives the config's `pretrained` weights, if any, to views that have none yet."""
+        if self.config.backbone:
+            self.backbone.load(self.config.pretrained)
         new = [view for view in self.views if view.is_new]
         if self.config.pretrained and new:
-            arrays = read_timm_weights(self.config.pretrained)
+            arrays = read_weights(self.config.pretrained)
             for view in new:
                 assign_timm_weights(view.backbone, arrays)
 
@@ -103,7 +142,7 @@ class FaceLabeller(ConfiguredModel[MlcrConfig]):
         if "unlabelled" in batch:
             # Side by side, so that a replica's rows stay one slice of the global batch.
             images = tf.concat([images, batch["unlabelled"]], axis=1)
-        by_view = self._logits(tf.reshape(images, [-1, *config.shape]), training)
+        by_view = self._logits(tf.reshape(images, [-1, *images.shape[2:]]), training)
         grouped = tf.reshape(by_view, [len(by_view), -1, images.shape[1], len(config.label_names)])
         students = grouped[:1] if self.has_teacher else grouped
         terms = {"supervised": self._cross_entropy(students[:, :, 0], batch["labels"], training)}
@@ -117,7 +156,12 @@ class FaceLabeller(ConfiguredModel[MlcrConfig]):
         elif self.has_teacher:
             student, teacher = map(tf.sigmoid, by_view)
             terms["consistency"] = tf.reduce_mean(tf.square(student - tf.stop_gradient(teacher)))
-        elif config.exchanges_labels:
+        if config.classifier_decay:
+            # As a prior does, it counts for less the more faces there are.
+            faces = tf.reduce_mean(batch.get("labelled", float(config.labelled or _USUAL_FACES)))
+            squares = tf.reduce_sum(tf.square(self._own_classifiers()[..., :-1]))
+            terms["decay"] = squares / (2 * len(by_view) * faces)
+        if config.exchanges_labels:
             terms["pseudo_label"] = self._pseudo_label_loss(grouped[:, :, 1:], batch, training)
         return terms
 
@@ -149,7 +193,10 @@ class FaceLabeller(ConfiguredModel[MlcrConfig]):
 
     def prepared(self, data: Any) -> Tensors:
         images, labels = labelled_pair(data)
-        return {"images": images, "labels": labels}
+        return {"images": self._features(images), "labels": labels}
+
+    def _features(self, images: tf.Tensor) -> tf.Tensor:
+        return self.backbone(images)[..., None] if self.config.backbone else images
 
     def _own_classifiers(self) -> tf.Tensor:
         return tf.stack([view.classifiers.value for view in self.views])
@@ -163,7 +210,9 @@ class FaceLabeller(ConfiguredModel[MlcrConfig]):
         logits = []
         for number, view in enumerate(self.views):
             if number == 0 or is_separate:
-                prepared = self.prepare(images, training=training)
+                prepared = (
+                    images if self.config.backbone else self.prepare(images, training=training)
+                )
             features = view(prepared, training=training)
             logits.append(tf.matmul(features, classifiers[number], transpose_b=True))
         return logits

@@ -4,7 +4,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from tf_caps.backbones.timm_weights import IMAGENET_DEVIATION, IMAGENET_MEAN
+from tf_caps.backbones.pretrained import IMAGENET_DEVIATION, IMAGENET_MEAN
 from tf_caps.layers.augmentation.crops import RandomCrop
 from tf_caps.layers.augmentation.views import RandomView
 from tf_caps.layers.composite import Composite

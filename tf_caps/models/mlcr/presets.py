@@ -21,6 +21,7 @@ _QUICK = replace(
     ramp_share=0.5,
     gcn_residual=True,
     teacher_decay=0.99,
+    threshold=None,
 )
 
 PRESETS = {
@@ -42,7 +43,20 @@ PRESETS = {
         pretrained="timm/resnet18.a1_in1k",
         frozen_stages=1,
         image_size=100,
-        threshold=0.45,
+    ),
+    "pretrained": replace(
+        _QUICK,
+        backbone="dinov2-small",
+        image_size=126,
+        steps=400,
+        batch_size=128,
+        learning_rate=3e-3,
+        balance=(0.0,),
+        classifier_decay=20.0,
+        multi_view_weight=0.0,
+        coregularization_weight=0.0,
+        gcn_share=0.0,
+        class_aware=True,
     ),
     "paper": _PAPER,
 }

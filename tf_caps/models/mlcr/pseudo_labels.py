@@ -11,6 +11,22 @@ def confident_labels(probabilities: np.ndarray, confidence: float) -> np.ndarray
     return _decided(probabilities > confidence, probabilities < 1 - confidence)
 
 
+def by_share(probabilities: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Class-aware (Xie et al., 2023): each label is as common as it is among `labels` [m,C]."""
+    return (probabilities > thresholds_by_share(probabilities, labels)).astype(np.int8)
+
+
+def thresholds_by_share(
+    probabilities: np.ndarray, labels: np.ndarray, surplus: float = 0.0
+) -> np.ndarray:
+    """[C], above which lies the share that each has in `labels`, plus a `surplus` if rare."""
+    shares = _mean(labels == 1, labels >= 0, 0, 0.5)
+    wanted = np.minimum(shares * (1 + surplus * (1 - shares)), 1)
+    return np.array(
+        [np.quantile(own, 1 - share) for own, share in zip(probabilities.T, wanted, strict=True)]
+    )
+
+
 def reliable_labels(
     probabilities: np.ndarray,
     on_labelled: np.ndarray,

@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 
 from tf_caps.data import FaceData, Faces
-from tf_caps.models.inference import collect
 from tf_caps.models.mlcr import figures
 from tf_caps.models.mlcr.config import MlcrConfig
 from tf_caps.models.mlcr.evaluation import label_scores
 from tf_caps.models.mlcr.model import FaceLabeller
 from tf_caps.report import Picture, Report
-from tf_caps.report.content import score_rows, split_in_words
+from tf_caps.report.content import graded, score_rows, split_in_words
 
 _TITLES = {
     "mlcr": "Multi-label co-regularisation",
@@ -32,7 +31,7 @@ _MEANINGS = {
 }
 _EXTENSIONS = (
     *("pretrained", "distortion", "erase", "separate_augmentation", "ramp_share"),
-    *("positive_cap", "gcn_residual"),
+    *("positive_cap", "gcn_residual", "backbone", "class_aware", "classifier_decay", "threshold"),
 )
 
 
@@ -44,7 +43,13 @@ def make_report(model: FaceLabeller, data: FaceData, split: str, metrics: dict[s
         warnings.append("Its F1 is no better than answering 'present' every time. Train longer.")
     pictures = list(_pictures(model, data.split(split)))
     summary = _summary(model.config, data, split, metrics)
-    return Report(_TITLES[model.config.method], summary, rows, pictures, warnings)
+    score, trivial = metrics["f1"], metrics["always_present_f1"]
+    evidence = (
+        f"The mean F1 is {score:.2f}, where answering 'present' every time gets {trivial:.2f}."
+    )
+    advice = "Label your photos with `predict`.", "Use --preset=pretrained, or label more faces."
+    verdict = graded(score, trivial, trivial + 0.4 * (1 - trivial), evidence, *advice)
+    return Report(_TITLES[model.config.method], summary, rows, pictures, warnings, verdict=verdict)
 
 
 def _trivial_scores(key: str, metrics: dict[str, Any]) -> str:
@@ -70,8 +75,8 @@ def _summary(config: MlcrConfig, data: FaceData, split: str, metrics: dict[str, 
 
 
 def _pictures(model: FaceLabeller, faces: Faces) -> Iterator[Picture]:
-    names, threshold = model.config.label_names, model.config.threshold
-    found, labels = collect(model, faces.images), faces.labels
+    names, threshold = model.config.label_names, model.thresholds
+    found, labels = model.answers(faces.images), faces.labels
     probabilities = found["probabilities"]
 
     def score(measure: str, predicted: Any, truth: np.ndarray = labels) -> np.ndarray:
@@ -81,7 +86,7 @@ def _pictures(model: FaceLabeller, faces: Faces) -> Iterator[Picture]:
     yield Picture(
         "f1",
         "F1 for each label",
-        f"A label counts as found above a probability of {threshold:g}. "
+        "A label counts as found above its threshold, which metrics.json gives. "
         "A bar that ends at or before its black mark has learned nothing of use.",
         figures.label_bars(names, score("f1", probabilities > threshold), trivial, "F1"),
     )

@@ -36,18 +36,22 @@ class Pool:
         return images
 
 
+def shown_rows(config: MlcrConfig, data: FaceData) -> np.ndarray:
+    """The training faces whose labels may be seen."""
+    shown = np.flatnonzero((with_known_labels(data, "train").labels >= 0).any(axis=1))
+    if config.labelled is None:
+        return shown
+    wanted = f"at most the {len(shown):,} labelled training faces of {data.name}"
+    config.require(config.labelled <= len(shown), "labelled", wanted)
+    return np.sort(np.random.default_rng(config.seed).permutation(shown)[: config.labelled])
+
+
 def divide(config: MlcrConfig, data: FaceData, skip_unreadable: bool) -> tuple[Faces, Pool]:
     """The labelled faces, and the unlabelled ones if the method has a use for them.
 
     Hidden labels end here: the pool holds images alone.
     """
-    train = with_known_labels(data, "train")
-    shown = np.flatnonzero((train.labels >= 0).any(axis=1))
-    if config.labelled is not None:
-        wanted = f"at most the {len(shown):,} labelled training faces of {data.name}"
-        config.require(config.labelled <= len(shown), "labelled", wanted)
-        shown = np.sort(np.random.default_rng(config.seed).permutation(shown)[: config.labelled])
-
+    train, shown = data.train, shown_rows(config, data)
     parts = []
     if config.uses_unlabelled:
         parts.append(train.images.subset(np.setdiff1d(np.arange(len(train)), shown)))

@@ -13,7 +13,9 @@ _MOST_ROWS = 30
 _MAP_POINTS = 1000
 
 
-def typical_images(images: Split, codes: np.ndarray, clusters: np.ndarray) -> Picture:
+def typical_images(
+    images: Split, codes: np.ndarray, clusters: np.ndarray, names: Sequence[str]
+) -> Picture:
     """A row for each of the largest `clusters` [n], nearest to the mean of its `codes` [n,F] first.
 
     Presences would not do as codes: nearly all are one-hot, so their mean is near doubtful images.
@@ -24,7 +26,9 @@ def typical_images(images: Split, codes: np.ndarray, clusters: np.ndarray) -> Pi
         members = np.flatnonzero(clusters == cluster)
         if len(members):
             distances = np.linalg.norm(codes[members] - codes[members].mean(0), axis=1)
-            rows[f"cluster {cluster}"] = members[np.argsort(distances)[:COLUMNS]]
+            rows[f"{cluster}: {names[cluster]}" if names[cluster] else f"cluster {cluster}"] = (
+                members[np.argsort(distances)[:COLUMNS]]
+            )
     caption = (
         "The held-out images nearest to the middle of each cluster. A row should show one kind "
         "of thing, and no two rows the same."

@@ -1,14 +1,16 @@
 """The settings of SCAE and of its part stage. Defaults are the released MNIST recipe."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Annotated, ClassVar, Literal
 
+from tf_caps.backbones.frozen import Backbone
 from tf_caps.layers.capsules.encoders import encoder_factory
 from tf_caps.layers.capsules.part_encoder import Pooling
 from tf_caps.layers.capsules.set_transformer import Masking
 from tf_caps.layers.capsules.template_decoder import Mixing, Squashing
-from tf_caps.models.config import Idle
+from tf_caps.models.clusters import ClusterConfig
+from tf_caps.models.config import Idle, ReadingConfig
 from tf_caps.models.figures import FigureConfig
 from tf_caps.models.optimizers import OptimizerConfig
 from tf_caps.models.settings import (
@@ -31,6 +33,10 @@ _Moments = Annotated[
 
 # A fine group has this many times as many clusters as were asked for.
 _FINE = 3
+_PHOTO_KEYS = {
+    *(field.name for kind in (ReadingConfig, OptimizerConfig) for field in fields(kind)),
+    *("backbone", "pretrained", "max_side", "num_clusters", "neighbors", "balance", "parts_weight"),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,13 +93,14 @@ class PcaeConfig(FigureConfig, OptimizerConfig):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ScaeConfig(PcaeConfig):
+class ScaeConfig(PcaeConfig, ClusterConfig):
     """Both stages. docs/scae-config.md explains each key."""
 
     reinterpreting: ClassVar[tuple[str, ...]] = (
         *PcaeConfig.reinterpreting,
         *("num_heads", "presence_source"),
     )
+    paths: ClassVar[tuple[str, ...]] = ("data", "pretrained")
 
     object_encoder: Literal["set_transformer", "mlp"] = "set_transformer"
     tokens: Literal["template", "embedding"] = "template"
@@ -138,8 +145,10 @@ class ScaeConfig(PcaeConfig):
     restart_at: _Moments = ()
     correct_at: _Moments = ()
 
-    num_clusters: _Several = 10
     features: Reading = "prior"
+
+    backbone: Backbone | None = None
+    pretrained: str | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -165,7 +174,11 @@ class ScaeConfig(PcaeConfig):
         return self.fine_groups, _FINE * self.num_clusters
 
     def idle(self) -> Iterator[Idle]:
+        if self.backbone:
+            yield Idle(tuple(vars(self).keys() - _PHOTO_KEYS), "a backbone")
+            return
         yield from super().idle()
+        yield Idle(("pretrained",), "backbone=none")
         unused = "num_objects" if self.presence == "softmax" else "num_groups"
         yield Idle((unused,), f"presence={self.presence}")
         if not self.information_weight:

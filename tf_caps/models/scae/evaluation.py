@@ -130,6 +130,8 @@ def _label_scores(
         by_reading[f"lin_pred_{reading}"] = clustering.lin_pred(*sets)
     for name in ("lin_match", "lin_pred"):
         yield name, by_reading[f"{name}_{config.features}"]
+    clusters = _labelled(known["cluster"], fitting), _labelled(found["cluster"], held_out)
+    yield "majority_match", clustering.majority_match(*clusters)
     yield "nmi", float(metrics.normalized_mutual_info_score(held_out.labels, found["cluster"]))
     yield "pixel_lin_match", _pixel_lin_match(model, sample(train, _BASELINE_IMAGES), held_out)
     yield from by_reading.items()

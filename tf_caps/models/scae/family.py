@@ -2,23 +2,31 @@
 
 import logging
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 import tensorflow as tf
 
+from tf_caps.clustering import counting
+from tf_caps.clustering.descriptors import descriptors
 from tf_caps.data import ImageData
 from tf_caps.models.base import Tensors
-from tf_caps.models.family import Curriculum, Metrics, PredictRequest, Serving
+from tf_caps.models.clusters import counted, names_of, with_names
+from tf_caps.models.family import Curriculum, Family, Metrics, PredictRequest, Serving
 from tf_caps.models.figures import FigureFamily
+from tf_caps.models.inference import sample
 from tf_caps.models.scae import evaluation, prediction
+from tf_caps.models.scae.config import ScaeConfig
 from tf_caps.models.scae.curriculum import NeighborPairs, ShuffledImages
 from tf_caps.models.scae.doubts import Signs, are_blank, doubts
 from tf_caps.models.scae.model import StackedCapsuleAutoencoder
 from tf_caps.models.scae.pcae import PartAutoencoder, PcaeConfigT
+from tf_caps.models.scae.photos.family import PhotoFamily
 from tf_caps.models.scae.presets import PCAE_PRESETS, SCAE_PRESETS
 from tf_caps.models.scae.report import object_report, part_report
+from tf_caps.models.settings import AUTO
 
 logger = logging.getLogger(__name__)
 
@@ -63,6 +71,25 @@ class ScaeFamily(_CapsuleFamily[Any, StackedCapsuleAutoencoder]):
     presets = SCAE_PRESETS
     model_type = StackedCapsuleAutoencoder
     report = staticmethod(object_report)
+    sorts = True
+
+    def variant(self, config: ScaeConfig) -> Family[Any, Any, Any]:
+        return PhotoFamily() if config.backbone else self
+
+    def resolve(self, config: ScaeConfig, data: ImageData) -> ScaeConfig:
+        if config.num_clusters == AUTO:
+            config = counted(config, descriptors(sample(data.train, counting.ENOUGH)))
+        return super().resolve(config, data)
+
+    def serving(self, model: StackedCapsuleAutoencoder) -> Serving:
+        def predict(images: tf.Tensor) -> Tensors:
+            return with_names(model, model(images))
+
+        def clusters(images: tf.Tensor) -> Tensors:
+            outputs = model.encode(images)
+            return with_names(model, {name: outputs[name] for name in ("cluster", "confidence")})
+
+        return replace(super().serving(model), predict=predict, clusters=clusters)
 
     def curriculum(self, model: StackedCapsuleAutoencoder, data: ImageData) -> Curriculum:
         if model.config.information_weight:
@@ -76,11 +103,11 @@ class ScaeFamily(_CapsuleFamily[Any, StackedCapsuleAutoencoder]):
     def predict(
         self, model: StackedCapsuleAutoencoder, request: PredictRequest
     ) -> Iterator[pd.DataFrame]:
-        columns = ("cluster", "log_likelihood", "presence", "confidence", "novelty")
+        columns = (*prediction.CLUSTER_OUTPUTS, "embedding")
         inputs, signs = prediction.read_inputs(model, request), []
         for files, outputs in prediction.answers(model, inputs, request.invert, columns):
             signs.append((are_blank(outputs["image"]), outputs["novelty"], outputs["cluster"]))
-            yield prediction.table(files, outputs, columns)
+            yield prediction.cluster_table(files, outputs, names_of(model), request.embeds)
         found = Signs(*map(np.concatenate, zip(*signs, strict=True)))
         for doubt in doubts(model, inputs, request.invert, found):
             logger.warning("%s", doubt)

@@ -1,23 +1,26 @@
 """The stacked capsule autoencoder: object capsules on top of the part stage."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from types import ModuleType
 from typing import Any, ClassVar
 
 import keras
 import tensorflow as tf
 
+from tf_caps.data import Split
 from tf_caps.models.base import Tensors, Terms
+from tf_caps.models.inference import Arrays, collect
 from tf_caps.models.scae.config import ScaeConfig
 from tf_caps.models.scae.familiarity import Familiarity, misfit
 from tf_caps.models.scae.object_layer import Level, ObjectLayer, Objects
 from tf_caps.models.scae.objectives import information, sparsity
+from tf_caps.models.scae.on_arrays import OnArrays
 from tf_caps.models.scae.pcae import PartAutoencoder
 from tf_caps.models.scae.upper_layer import TwoObjectLayers
 
 
 @keras.saving.register_keras_serializable("tf_caps")
-class StackedCapsuleAutoencoder(PartAutoencoder[ScaeConfig]):
+class StackedCapsuleAutoencoder(PartAutoencoder[ScaeConfig], OnArrays):
     """Explains images as M parts, and the poses of those parts as the votes of K objects.
 
     Besides the part stage's outputs, calling it returns:
@@ -35,6 +38,10 @@ class StackedCapsuleAutoencoder(PartAutoencoder[ScaeConfig]):
     config_type: ClassVar[type[Any]] = ScaeConfig
 
     def __init__(self, config: ScaeConfig, **kwargs: Any) -> None:
+        config.require(config.num_clusters > 0, "num_clusters", "a number; only `train` takes auto")
+        config.require(
+            not config.backbone, "backbone", "none; `train` builds the model that has one"
+        )
         super().__init__(config, **kwargs)
         self.objects = self._layer_type(config, name="objects")
         self.familiar = Familiarity(name="familiar")
@@ -62,6 +69,16 @@ class StackedCapsuleAutoencoder(PartAutoencoder[ScaeConfig]):
         outputs = super().reconstruct(parts, canvas)
         error = misfit(outputs["reconstruction"], self.target(canvas))
         return outputs | {"novelty": self.familiar(parts["summary"], error)}
+
+    def answers(self, images: Split, names: Sequence[str] | None = None) -> Arrays:
+        def infer(views: tf.Tensor) -> Tensors:
+            canvas = self.on_canvas(views)
+            parts = self.part_encoder(canvas, training=False)
+            outputs = self.describe(parts) | self.reconstruct(parts, canvas)
+            outputs |= {"embedding": parts["summary"], "image": views}
+            return {name: outputs[name] for name in names or outputs}
+
+        return collect(infer, images)
 
     def voted_parts(self, parts: Tensors) -> Tensors:
         """`parts` with each pose replaced by the vote that explains it best."""

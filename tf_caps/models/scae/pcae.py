@@ -5,6 +5,8 @@ from typing import Any, ClassVar, TypeVar
 import keras
 import tensorflow as tf
 
+from tf_caps.data.images.figures import Cut
+from tf_caps.data.images.pictures import Conversion, Stretch
 from tf_caps.errors import UsageError
 from tf_caps.figure.frame import placed_in, widened
 from tf_caps.layers import PartEncoder, TemplateDecoder
@@ -75,6 +77,15 @@ class PartAutoencoder(ConfiguredModel[PcaeConfigT]):
         with tf.init_scope():
             self.build_from(self.part_encoder(tf.zeros((1, *self.config.canvas_shape))))
 
+    @property
+    def conversion(self) -> Conversion:
+        """From a picture to what the model is shown."""
+        return Cut(self.config.framing) if self.config.framing else Stretch(self.config.shape)
+
+    @property
+    def takes_bytes(self) -> bool:
+        return self.config.framing is not None
+
     def build_from(self, parts: Tensors) -> None:
         """Creates the weights that come after the part encoder, whose output is `parts`."""
         self.part_decoder(parts)
@@ -90,6 +101,7 @@ class PartAutoencoder(ConfiguredModel[PcaeConfigT]):
 
     def see(self, images: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """The canvas that the model is shown for `images`, and its frame [B,2,3] in them."""
+        self.check_inputs(images)
         if framing := self.config.framing:
             images, frame, _ = framing.isolate(images)
         else:

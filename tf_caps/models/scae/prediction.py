@@ -8,19 +8,16 @@ import pandas as pd
 import tensorflow as tf
 
 from tf_caps.data import Split
-from tf_caps.data.images.figures import Cut
-from tf_caps.data.images.loading import converted_inputs
-from tf_caps.data.images.pictures import Stretch
 from tf_caps.models.base import Tensors
 from tf_caps.models.family import PredictRequest
 from tf_caps.models.inference import Arrays, in_batches
 from tf_caps.models.scae.pcae import PartAutoencoder
 
+CLUSTER_OUTPUTS = ("cluster", "log_likelihood", "presence", "confidence", "novelty")
+
 
 def read_inputs(model: PartAutoencoder[Any], request: PredictRequest) -> Split:
-    framing = model.config.framing
-    conversion = Cut(framing) if framing else Stretch(model.config.shape)
-    return converted_inputs(request.inputs, conversion, request.skip_unreadable)
+    return request.images(model.conversion)
 
 
 def answers(
@@ -31,7 +28,10 @@ def answers(
     def infer(images: tf.Tensor) -> Tensors:
         # A figure is cut the same from a picture and from its negative.
         images = 1 - images if invert and not inputs.is_framed else images
-        outputs = model.interpret(model.on_canvas(images))
+        canvas = model.on_canvas(images)
+        parts = model.part_encoder(canvas, training=False)
+        outputs = model.describe(parts) | model.reconstruct(parts, canvas)
+        outputs["embedding"] = parts["summary"]
         return {"image": images} | {name: outputs[name] for name in names}
 
     start = 0
@@ -47,8 +47,18 @@ def table(
     """An output with a second axis becomes the columns NAME_0, NAME_1, ..."""
     columns: dict[str, Any] = {"file": files}
     for name in names:
-        if outputs[name].ndim == 1:
-            columns[name] = outputs[name]
+        if outputs[name].ndim == 1 or name == "embedding":
+            columns[name] = list(outputs[name])
         else:
             columns |= {f"{name}_{number}": each for number, each in enumerate(outputs[name].T)}
     return pd.DataFrame(columns)
+
+
+def cluster_table(
+    files: Sequence[str], outputs: Arrays, names: Sequence[str], embeds: bool
+) -> pd.DataFrame:
+    """`names` are those of the clusters."""
+    named = outputs | {"name": np.array(names, object)[outputs["cluster"]]}
+    return table(
+        files, named, [*CLUSTER_OUTPUTS[:3], "name", *CLUSTER_OUTPUTS[3:], *["embedding"] * embeds]
+    )

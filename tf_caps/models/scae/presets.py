@@ -108,6 +108,17 @@ _COMMON = {"quick": _QUICK, "cpu": replace(_QUICK, steps=7000), "paper": ScaeCon
 
 SCAE_PRESETS = _COMMON | {
     "paper-objective": _PAPER_OBJECTIVE,
+    "photos": ScaeConfig(
+        backbone="dinov2-small",
+        max_side=154,
+        steps=300,
+        batch_size=256,
+        optimizer="adam",
+        learning_rate=0.05,
+        schedule="cosine",
+        neighbors=10,
+        balance=2.0,
+    ),
     "svhn": replace(
         _PHOTOGRAPHS,
         data="svhn_cropped",

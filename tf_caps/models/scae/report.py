@@ -7,23 +7,21 @@ import tensorflow as tf
 
 from tf_caps.data import ImageData, Split
 from tf_caps.models.base import Tensors
+from tf_caps.models.clusters import names_of
 from tf_caps.models.inference import Arrays, collect, sample
 from tf_caps.models.scae import cluster_figures, part_figures
 from tf_caps.models.scae.evaluation import placed, warnings_about
 from tf_caps.models.scae.model import StackedCapsuleAutoencoder
 from tf_caps.models.scae.pcae import PartAutoencoder
 from tf_caps.report import Picture, Report, framed
-from tf_caps.report.clusters import confusion
-from tf_caps.report.content import score_rows, split_in_words
+from tf_caps.report.clusters import CLUSTER_MEANINGS, confusion, count_evidence, verdict
+from tf_caps.report.content import graded, score_rows, split_in_words
 
 _MOST_IMAGES = 10_000
 
-_MEANINGS = {
-    "lin_match": "Accuracy once each cluster is matched to one class.",
+_MEANINGS = CLUSTER_MEANINGS | {
     "lin_pred": "Accuracy of a linear classifier of the presences, which is given labels.",
     "pixel_lin_match": "lin_match of k-means on pixels: the score to beat.",
-    "nmi": "Normalised mutual information of clusters and classes; 1 is perfect.",
-    "effective_clusters": "How many clusters are in real use.",
     "silhouette": "How far apart the clusters lie, up to 1. It needs no labels.",
     "reconstruction_mse": "Squared error of a pixel that is drawn by its likeliest part.",
     "mixture_mean_mse": "The same for the mean of all parts, to compare with other models.",
@@ -46,7 +44,15 @@ def part_report(
         warnings.append("The parts draw no better than the mean image. Train for more steps.")
     pictures = _seen(model, images) + _part_pictures(model, images, found)
     rows = score_rows(_MEANINGS, metrics, ".4g")
-    return Report("Part capsule autoencoder", summary, rows, pictures, warnings)
+    error, trivial = metrics["reconstruction_mse"], metrics["mean_image_mse"]
+    share = error / max(trivial, 1e-9)
+    evidence = f"The parts draw held-out images with {share:.0%} of the mean image's error."
+    advice = (
+        "Start object capsules from them with --init.",
+        "Train for more steps, or raise num_parts.",
+    )
+    judged = graded(error, trivial, 0.4 * trivial, evidence, *advice)
+    return Report("Part capsule autoencoder", summary, rows, pictures, warnings, verdict=judged)
 
 
 def object_report(
@@ -56,7 +62,8 @@ def object_report(
     images = sample(data.split(split), _MOST_IMAGES)
     found = _outputs(model, images, "log_likelihood", "presence", "cluster", "summary")
     presence, clusters = found["presence"], found["cluster"]
-    pictures = [cluster_figures.typical_images(images, found["summary"], clusters)]
+    pictures = [cluster_figures.typical_images(images, found["summary"], clusters, names_of(model))]
+    pictures += count_evidence(config.cluster_evidence)
     pictures += _seen(model, images) + _part_pictures(model, images, found)
     if images.labels is None or data.class_names is None:
         names = [f"cluster {number}" for number in range(config.num_clusters)]
@@ -78,7 +85,18 @@ def object_report(
         f"{_trained(model, data, split)}, {result}, and {_drawn(metrics)}. {objective}"
     )
     rows = score_rows(_MEANINGS, metrics, ".4g")
-    return Report("Stacked capsule autoencoder", summary, rows, pictures, warnings_about(metrics))
+    advice = "Try --preset=cpu, num_clusters=auto or --model=gcae."
+    if not config.framing:
+        advice = "If these are photographs, use --preset=photos. Otherwise train for more steps."
+    judged = verdict(metrics, images.labels, advice)
+    return Report(
+        "Stacked capsule autoencoder",
+        summary,
+        rows,
+        pictures,
+        warnings_about(metrics),
+        verdict=judged,
+    )
 
 
 def _outputs(model: PartAutoencoder[Any], images: Split, *names: str) -> Arrays:

@@ -27,7 +27,7 @@ class TransformingFamily(ImageFamily[TransformingConfig, TransformingAutoencoder
         config = super().resolve(config, data)
         if not config.compare_cnn:
             return config
-        if data.class_names is None:
+        if not data.class_names or data.test.labels is None or data.validation.labels is None:
             raise UsageError(
                 f"compare_cnn trains classifiers, but {data.name} has no labels. "
                 "Give data with a folder or a label for each class, or leave compare_cnn off."

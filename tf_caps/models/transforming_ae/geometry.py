@@ -10,6 +10,8 @@ import math
 import numpy as np
 import tensorflow as tf
 
+from tf_caps.ops.backend import is_compiling
+
 
 def image_center(shape: tuple[int, ...]) -> np.ndarray:
     """The (column, row) at which the point (0, 0) lies in an image of `shape` (H, W, ...)."""
@@ -44,6 +46,8 @@ def warp(images: tf.Tensor, matrices: tf.Tensor) -> tf.Tensor:
 
 
 def _resample(images: tf.Tensor, to_source: list[tf.Tensor], size: tuple[int, int]) -> tf.Tensor:
+    if is_compiling():
+        return _interpolated(images, to_source, size)
     transforms = tf.pad(tf.stack(to_source, 1), [[0, 0], [0, 2]])
     resampled = tf.raw_ops.ImageProjectiveTransformV3(
         images=images,
@@ -53,3 +57,18 @@ def _resample(images: tf.Tensor, to_source: list[tf.Tensor], size: tuple[int, in
         interpolation="BILINEAR",
     )
     return tf.ensure_shape(resampled, [images.shape[0], *size, images.shape[3]])
+
+
+def _interpolated(
+    images: tf.Tensor, to_source: list[tf.Tensor], size: tuple[int, int]
+) -> tf.Tensor:
+    """The same for XLA, which has no kernel for that op."""
+    a, b, c, d, e, f = (each[:, None, None, None] for each in to_source)
+    y, x = np.indices(size, "float32")[..., None]
+    rows, columns = (
+        tf.nn.relu(1 - tf.abs(place - tf.range(side, dtype=tf.float32)))
+        for place, side in zip(
+            (d * x + e * y + f, a * x + b * y + c), images.shape[1:3], strict=True
+        )
+    )
+    return tf.einsum("byxh,byxhc->byxc", rows, tf.einsum("byxw,bhwc->byxhc", columns, images))

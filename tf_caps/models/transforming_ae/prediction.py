@@ -50,7 +50,7 @@ def predict(model: TransformingAutoencoder, request: PredictRequest) -> Iterator
         files = [folder / _file_name(row, name) for row, name in enumerate(names, start=done + 1)]
         folder.mkdir(exist_ok=True)
         for file, image in zip(files, outputs["output"], strict=True):
-            _save(1 - image if request.invert else image, file)
+            request.save(_picture(1 - image if request.invert else image), file)
         done += len(names)
         errors = squared_errors(outputs["output"], model.variant.apply(images, transforms))
         results = [f"{folder.name}/{file.name}" for file in files]
@@ -82,9 +82,9 @@ def _file_name(row: int, name: str) -> str:
     return f"{row:05d}-{stem}.png"
 
 
-def _save(image: np.ndarray, file: Path) -> None:
+def _picture(image: np.ndarray) -> Image.Image:
     levels = np.rint(image * 255).astype(np.uint8)
-    Image.fromarray(levels[..., 0] if levels.shape[-1] == 1 else levels).save(file)
+    return Image.fromarray(levels[..., 0] if levels.shape[-1] == 1 else levels)
 
 
 def _capsule_columns(model: TransformingAutoencoder, outputs: dict[str, Any]) -> dict[str, Any]:

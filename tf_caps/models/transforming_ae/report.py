@@ -14,7 +14,7 @@ from tf_caps.models.transforming_ae.model import TransformingAutoencoder
 from tf_caps.models.transforming_ae.slider import slider
 from tf_caps.models.transforming_ae.turning import turning_shares
 from tf_caps.report import Picture, Report
-from tf_caps.report.content import score_rows, split_in_words
+from tf_caps.report.content import graded, score_rows, split_in_words
 
 _TASKS = {
     "translation": "shift images",
@@ -66,7 +66,13 @@ def make_report(
     rows = score_rows(_MEANINGS, metrics, ".4g")
     few = {name: tf.gather(each, _shown_rows(data, split)) for name, each in pairs.items()}
     pictures, panels = _pictures(model, few, pairs["images"]), [slider(model, few["images"])]
-    return Report("Transforming auto-encoder", summary, rows, pictures, warnings, panels)
+    error = metrics["squared_error"]
+    evidence = (
+        f"Its moved images have {error / max(trivial, 1e-9):.0%} of the error of a trivial answer."
+    )
+    advice = "Move your own images with `predict`.", "Train for more steps, or use --preset=cpu."
+    verdict = graded(error, trivial, 0.4 * trivial, evidence, *advice)
+    return Report("Transforming auto-encoder", summary, rows, pictures, warnings, panels, verdict)
 
 
 def _shown_rows(data: ImageData, split: str) -> np.ndarray:

@@ -16,6 +16,7 @@ from tf_caps.evaluation.clustering import contingency
 from tf_caps.figure.page import Page
 from tf_caps.models.base import Tensors
 from tf_caps.models.family import Curriculum
+from tf_caps.models.gcae.config import GcaeConfig
 from tf_caps.models.gcae.curriculum import place_homes, set_shares
 from tf_caps.models.gcae.model import GenerativeCapsuleAutoencoder
 from tf_caps.models.gcae.scenes import blobs, parsing
@@ -38,7 +39,7 @@ class ExplainedScenes(Curriculum):
     def __init__(self, model: GenerativeCapsuleAutoencoder, scenes: Scenes) -> None:
         self.model, self.scenes, self.config = model, scenes, model.config
         steps = self.config.steps
-        self.milestones = sorted({0, *(int(share * steps) for share in _EXPLAIN_AT)})
+        self.milestones = sorted({int(share * steps) for share in (0, *_EXPLAIN_AT, 1)})
         self.views = tf.Variable(np.zeros((_MOST_VIEWS, *self.config.shape), "uint8"), False)
         self.kinds = tf.Variable(np.full(_MOST_VIEWS, -1, "int32"), False)
         self.state = {"views": self.views, "kinds": self.kinds}
@@ -54,9 +55,15 @@ class ExplainedScenes(Curriculum):
 
     def at_milestone(self, step: int) -> None:
         config = self.config
+        if step == config.steps:
+            rehearse(self.model, config.rehearsal_steps, (config.seed, step))
+            return
         if step:
-            rehearse(self.model, max(config.steps // 6, 1), (config.seed, step), self._unwanted())
-        every = self._objects(step) if step else ((view, -1) for view in self._blobs())
+            steps = max(config.rehearsal_steps // 3, 1)
+            rehearse(self.model, steps, (config.seed, step), self._unwanted())
+        every = (
+            self._objects(step) if step else ((view, -1) for view in _blobs(config, self.scenes))
+        )
         found = list(itertools.islice(every, _MOST_VIEWS))
         if len(found) >= config.num_clusters:
             self._learn_from(*map(np.array, zip(*found, strict=True)))
@@ -92,28 +99,36 @@ class ExplainedScenes(Curriculum):
         kinds = self.kinds.numpy()
         return Split.from_arrays(self.views.numpy()[kinds >= 0]), kinds[kinds >= 0]
 
-    def _pages(self, step: int) -> Iterator[Page]:
-        order = np.random.default_rng([self.config.seed, step]).permutation(len(self.scenes))
-        pictures = tqdm(self.scenes.subset(order), "Explaining scenes", leave=False, disable=None)
-        pages = (Page.survey(pixels, self.config.ink) for pixels in pictures)
-        return (page for page in pages if page.is_plain)
-
-    def _blobs(self) -> Iterator[np.ndarray]:
-        cell, (height, width, channels) = self.config.cell, self.config.shape
-        for page in self._pages(0):
-            for corner in itertools.product(*(range(0, n, _BLOB_WINDOW) for n in page.size(cell))):
-                spans = (
-                    range(at, min(at + _BLOB_WINDOW, n))
-                    for at, n in zip(corner, page.size(cell), strict=True)
-                )
-                yield from blobs.blob_views(page.ink(cell, channels, *spans), (height, width))
-
     def _objects(self, step: int) -> Iterator[tuple[np.ndarray, int]]:
         size = self.config.shape[:2]
-        for page in self._pages(step):
+        for page in _pages(self.config, self.scenes, step):
             for found, views in parsing.parse(
                 self.model, page, self.config.cell, _HASTY_STEPS, None
             ):
                 yield from zip(
                     (blobs.centred(view, size) for view in views), found.kinds, strict=True
                 )
+
+
+def blob_sample(config: GcaeConfig, scenes: Scenes) -> Split:
+    """The views that a training would start from."""
+    views = np.array(list(itertools.islice(_blobs(config, scenes), _MOST_VIEWS)))
+    return Split.from_arrays(views.reshape(-1, *config.shape).clip(0, 1))
+
+
+def _pages(config: GcaeConfig, scenes: Scenes, step: int) -> Iterator[Page]:
+    order = np.random.default_rng([config.seed, step]).permutation(len(scenes))
+    pictures = tqdm(scenes.subset(order), "Explaining scenes", leave=False, disable=None)
+    pages = (Page.survey(pixels, config.ink) for pixels in pictures)
+    return (page for page in pages if page.is_plain)
+
+
+def _blobs(config: GcaeConfig, scenes: Scenes) -> Iterator[np.ndarray]:
+    cell, (height, width, channels) = config.cell, config.shape
+    for page in _pages(config, scenes, 0):
+        for corner in itertools.product(*(range(0, n, _BLOB_WINDOW) for n in page.size(cell))):
+            spans = (
+                range(at, min(at + _BLOB_WINDOW, n))
+                for at, n in zip(corner, page.size(cell), strict=True)
+            )
+            yield from blobs.blob_views(page.ink(cell, channels, *spans), (height, width))

@@ -19,12 +19,10 @@ if TYPE_CHECKING:
 NEIGHBORS = 2
 
 _WINDOW = 160  # the side of the square of ink whose objects are settled at once
-_FAINTEST_LOGIT, _KINDS_AT_A_PLACE = -5.0, 5
+_KINDS_AT_A_PLACE = 5
 # A proposal is given up once taking it in would lose more than this share of its own gain.
 _HOPELESS = 0.25
-_SETTLED = 1e5
-# An object that gains less than this is spared some of the proposer's doubt, or no dot would pay.
-_FULL_TRUST = 250.0
+_SETTLED, _TWICE = 1e5, 1e3
 
 
 class _Manner(NamedTuple):
@@ -35,19 +33,28 @@ class _Manner(NamedTuple):
         trust: what one more logit of the proposer is worth.
         cost: of any object.
         touch: the cost of two that touch, which keeps scraps from patching a whole.
+        faintest: the lowest logit of a proposal that is tried.
+        credit: what is added to each logit.
+        small: one that gains less is spared some of the proposer's doubt, or no dot would pay.
+        reach: two of one kind that touch, and lie nearer than this, are one object.
     """
 
     stiffness: float
     trust: float
     cost: float
     touch: float
+    faintest: float
+    credit: float
+    small: float
+    reach: int
 
 
 # A run on scenes need only part its objects here, since it reads each again alone. A run on single
 # objects meets ones that lie on top of each other, whose kinds must be settled together.
-_PARTING, _UNTANGLING = _Manner(30.0, 15.0, 10.0, 60.0), _Manner(3.0, 10.0, 2.0, 0.0)
+_PARTING = _Manner(30.0, 15.0, 10.0, 60.0, -5.0, 0.0, 250.0, 0)
+_UNTANGLING = _Manner(3.0, 40.0, 2.0, 0.0, -3.5, 2.5, 50.0, 7)
 # A proposal is tried with so many others that it overlaps, in so many turns.
-_PARTNERS, _TURNS = 4, 3
+_PARTNERS, _TURNS = 4, 2
 _PRINT = 0.2  # the most variety that print has
 # Factors on the prior of two log-scales, the angle, the shear and the shift.
 _SLACK = (0.5, 0.5, 0.5, 0.05, 0.2, 0.2)
@@ -121,7 +128,7 @@ def _explained(
     # Alone, a capsule must be stiff, or it would swell to cover its neighbours' ink.
     nobody = np.full((len(pool.kinds), NEIGHBORS), -1)
     pool = _refined(model, ink, pool, nobody, (steps // 2, tuple(_PARTING.stiffness * slack)))
-    manner = _PARTING if model.config.scenes else _UNTANGLING
+    manner = _manner(model)
     worth, shared = _weighed(ink, pool, manner, slack)
     if model.config.scenes:
         chosen = selection.choose(worth, shared, most)
@@ -143,14 +150,21 @@ def _explained(
     return pool._replace(gains=worth - shared @ chosen, confidence=confidence).rows(chosen)
 
 
+def _manner(model: "GenerativeCapsuleAutoencoder") -> _Manner:
+    return _PARTING if model.config.scenes else _UNTANGLING
+
+
 def _weighed(
     ink: np.ndarray, pool: Objects, manner: _Manner, slack: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """What each is worth alone [n], and what each pair loses of that [n,n]."""
     alone, shared = selection.gains(ink, pool.drawings, pool.corners)
     prior = -manner.stiffness / 2 * (pool.latents**2 @ slack)
-    trust = manner.trust * np.clip(alone / _FULL_TRUST, 0.1, 1)
-    return alone + prior + trust * pool.logits - manner.cost, shared + manner.touch * (shared > 0)
+    trust = manner.trust * np.clip(alone / manner.small, 0.1, 1)
+    worth = alone + prior + trust * (pool.logits + manner.credit) - manner.cost
+    is_near = np.abs(pool.corners[:, None] - pool.corners).max(2) < manner.reach
+    is_same = is_near & (pool.kinds[:, None] == pool.kinds) & (shared > 0)
+    return worth, shared + manner.touch * (shared > 0) + _TWICE * is_same
 
 
 def _swaps(worth: np.ndarray, shared: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -176,7 +190,9 @@ def _paired(pool: Objects, worth: np.ndarray, shared: np.ndarray) -> tuple[Objec
 def _proposed(model: "GenerativeCapsuleAutoencoder", ink: np.ndarray) -> Objects:
     """The peaks of each kind's map whose views lie on `ink`."""
     config, logits = model.config, model.propose(ink)
-    is_peak = (logits == ndimage.maximum_filter(logits, (3, 3, 1))) & (logits > _FAINTEST_LOGIT)
+    is_peak = (logits == ndimage.maximum_filter(logits, (3, 3, 1))) & (
+        logits > _manner(model).faintest
+    )
     if config.num_clusters > _KINDS_AT_A_PLACE:
         nearby = ndimage.maximum_filter(np.where(is_peak, logits, -np.inf), (3, 3, 1))
         is_peak &= logits >= np.partition(nearby, -_KINDS_AT_A_PLACE)[..., -_KINDS_AT_A_PLACE, None]

@@ -13,7 +13,7 @@ from tf_caps.models.gcae.found import FoundObject
 from tf_caps.models.gcae.model import GenerativeCapsuleAutoencoder
 from tf_caps.models.gcae.scenes.evaluation import explained
 from tf_caps.report import Picture, Report, drawing
-from tf_caps.report.content import score_rows, split_in_words
+from tf_caps.report.content import Verdict, graded, score_rows, split_in_words
 
 _MOST_OBJECTS, _EXAMPLES, _MOST_KINDS = 1500, 12, 120
 # The most of a scene that is shown, in views.
@@ -56,7 +56,31 @@ def scene_report(
         "extension of stacked capsule autoencoders."
     )
     rows_of_scores = score_rows(_MEANINGS, metrics, ".4g")
-    return Report("Capsules that explain scenes", summary, rows_of_scores, pictures, warnings)
+    return Report(
+        "Capsules that explain scenes",
+        summary,
+        rows_of_scores,
+        pictures,
+        warnings,
+        verdict=_verdict(metrics),
+    )
+
+
+def _verdict(metrics: dict[str, Any]) -> Verdict:
+    good = "Run `predict` with --overlay on your own pictures."
+    poor = "Check object_size and ink, raise num_clusters, or train for more steps."
+    if not metrics["objects"]:
+        return Verdict("failed", "No object was found.", poor)
+    if (errors := metrics.get("character_error_rate")) is not None:
+        evidence = f"Once each kind has its reading, {errors:.0%} of the letters are misread."
+        return graded(errors, 0.8, 0.2, evidence, good, poor)
+    if (recall := metrics.get("box_recall")) is not None:
+        return graded(recall, 0, 0.8, f"It finds {recall:.0%} of the boxed objects.", good, poor)
+    evidence = (
+        "There are no boxes or transcriptions to score against, so look below: each row of the "
+        "alphabet should show one kind, and little ink should be left unexplained."
+    )
+    return Verdict("unchecked", evidence, f"If so: {good} If not: {poor}")
 
 
 def _alphabet(

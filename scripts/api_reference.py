@@ -1,0 +1,35 @@
+"""Writes the API reference, from the docstrings of the public packages, as HTML pages."""
+
+import argparse
+from pathlib import Path
+
+import pdoc
+
+PUBLIC = (
+    *(
+        "errors",
+        "training",
+        "tasks",
+        "runs",
+        "serving",
+        "data",
+        "photos",
+        "distributions",
+        "layers",
+    ),
+    *("ops", "figure", "models.scae", "models.gcae", "models.ccae", "models.transforming_ae"),
+    *("models.fae_gan", "models.mlcr"),
+)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="gets index.html")
+    folder = parser.parse_args().folder
+    pdoc.render.configure(docformat="google", show_source=False, search=False)
+    pdoc.pdoc("tf_caps", *(f"tf_caps.{name}" for name in PUBLIC), output_directory=folder)
+    print(f"Wrote {folder / 'index.html'}.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,39 @@
+"""Every model trains under XLA with mixed precision, and answers in float32."""
+
+import keras
+import numpy as np
+import pytest
+import tensorflow as tf
+from support.public import BATCH, MODELS, uniform
+
+from tf_caps.layers.policy import layers_of
+from tf_caps.layers.resizing import resized
+from tf_caps.models.transforming_ae import geometry
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_it_trains_under_xla_in_mixed_precision(name):
+    case = MODELS[name]
+    keras.utils.set_random_seed(0)
+    with layers_of("mixed_bfloat16"):
+        model = case.make()
+        model.compile(jit_compile=True)
+        history = model.fit(case.inputs, case.labels, batch_size=BATCH, verbose=0).history
+        answers = model(tf.nest.map_structure(tf.constant, case.inputs))
+    assert model.jit_compile and np.isfinite(history["loss"]).all()
+    assert not any(each.dtype == tf.bfloat16 for each in answers.values())
+    assert all(np.isfinite(weight).all() for weight in model.get_weights())
+    heavy = [each for each in model._flatten_layers() if isinstance(each, keras.layers.Conv2D)]
+    assert all(each.compute_dtype == "bfloat16" for each in heavy)
+
+
+def test_what_stands_in_for_ops_that_xla_lacks_gives_their_numbers():
+    images = tf.constant(uniform(7, 5, 2))
+    np.testing.assert_allclose(
+        resized(images, (9, 12), "bicubic"), tf.image.resize(images, (9, 12), "bicubic"), atol=1e-5
+    )
+    matrices = geometry.similarities(3 * uniform(2), 90 * uniform())
+    compiled = tf.function(geometry.warp, jit_compile=True, autograph=False)
+    np.testing.assert_allclose(
+        compiled(images, matrices), geometry.warp(images, matrices), atol=1e-5
+    )

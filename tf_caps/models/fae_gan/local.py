@@ -1,0 +1,109 @@
+"""How the local recipe is trained: one attribute of a face at a time, against faces like it."""
+
+from collections.abc import Mapping
+
+import keras
+import tensorflow as tf
+
+from tf_caps.models.base import Terms
+from tf_caps.models.fae_gan.attributes import flipped
+from tf_caps.models.fae_gan.config import EditorConfig
+from tf_caps.models.fae_gan.game import Game, Round
+from tf_caps.models.fae_gan.local_networks import LocalCritic, LocalGenerator
+from tf_caps.models.fae_gan.losses import UNSURE, cross_entropy
+
+# An edit that convinces the classifier by this logit gains no more, or it would learn to fool it.
+_MARGIN = 2.0
+_SPARING_AFTER = 0.25  # the share of the steps by which a change has its full cost
+_SATURATION, _CONTRAST, _BRIGHTNESS = 0.3, 0.2, 0.15
+
+
+class LocalGame(Game):
+    """An edit must look like real faces in its new state, and change as little as it can."""
+
+    def __init__(self, config: EditorConfig) -> None:
+        super().__init__(config)
+        self.generator = LocalGenerator(config, name="generator")
+        self.critic = LocalCritic(config, name="critic")
+
+    def players(self) -> dict[str, list[keras.Layer]]:
+        return {"generator": [self.generator], "critic": [self.critic]}
+
+    def stakes(self) -> Mapping[str, Mapping[str, float]]:
+        config = self.config
+        edits, real = config.classification_weight, config.critic_classification_weight
+        return {
+            "generator": {
+                "adversarial": 1,
+                "classification": 1.0 if edits is None else edits,
+                "other_attributes": 0.5,
+                "change": config.change_weight,
+                "roughness": config.roughness_weight,
+            },
+            "critic": {
+                "real_or_edited": 1,
+                "wrong_state": 0.5,
+                "gradient_penalty": config.penalty_weight,
+                "critic_classification": 10.0 if real is None else real,
+            },
+        }
+
+    def play(self, turn: Round) -> Terms:
+        config, images, source = self.config, turn.images, turn.source
+        count, chosen = len(config.label_names), turn.attribute
+        if chosen is None:
+            chosen = tf.cast(0.999 * count * self._uniform(source[:, 0]), tf.int32)
+        own = tf.one_hot(chosen, count)
+        target = tf.where(source == UNSURE, source, flipped(source, chosen, config.label_names))
+        # Of a face whose attribute is unknown, both states are all zeros and nothing is learned.
+        before, after = (
+            tf.concat([own * tf.cast(levels == state, "float32") for state in (0, 1)], 1)
+            for levels in (source, target)
+        )
+        region = self.generator.region(own)
+        features = self.generator.encode(images)
+        edits = self.generator.decode(features, target - source, training=True).images
+
+        jitter = 2 * self._uniform(images[:, :1, :1]) - 1
+        shown = _relit(images, jitter)
+        seen, opinion = self.critic(shown), self.critic.opinion
+        real, unedited = opinion(seen, before, region), opinion(seen, after, region)
+        fake = opinion(self.critic(_relit(edits, jitter)), after, region)
+        shortfall = tf.nn.relu(_MARGIN - fake.logits * (2 * target - 1)) * own
+        drift = tf.abs(tf.sigmoid(fake.logits) - tf.sigmoid(tf.stop_gradient(real.logits)))
+        area = 3 * tf.reduce_sum(region, [1, 2, 3]) + 1
+        change = tf.reduce_sum(tf.abs(edits - images), [1, 2, 3]) / area
+        # A smooth change costs little. Specks that only a classifier likes cost much.
+        roughness = tf.image.total_variation(edits - images) / area
+        few = slice(0, max(round(config.penalty_share * config.batch_size), 1))
+        return {
+            "adversarial": tf.reduce_mean(fake.mean(lambda score: tf.nn.softplus(-score))),
+            "classification": tf.reduce_mean(tf.reduce_sum(shortfall, 1)),
+            "other_attributes": tf.reduce_mean(
+                tf.reduce_sum(tf.where(target == source, drift, 0.0), 1)
+            ),
+            "change": tf.minimum(turn.progress / _SPARING_AFTER, 1.0) * tf.reduce_mean(change),
+            "roughness": tf.reduce_mean(roughness),
+            "real_or_edited": tf.reduce_mean(
+                real.mean(lambda score: tf.nn.softplus(-score)) + fake.mean(tf.nn.softplus)
+            ),
+            "wrong_state": tf.reduce_mean(unedited.mean(tf.nn.softplus)),
+            "gradient_penalty": self._steepness(shown[few], before[few], region[few]),
+            "critic_classification": cross_entropy(real.logits, source),
+        }
+
+    def _steepness(self, images: tf.Tensor, state: tf.Tensor, region: tf.Tensor) -> tf.Tensor:
+        """The R1 penalty of Mescheder et al. (2018): the squared slope at real faces."""
+        with tf.GradientTape(watch_accessed_variables=False) as tape:
+            tape.watch(images)
+            scores = self.critic.opinion(self.critic(images), state, region).mean()
+        return tf.reduce_mean(tf.reduce_sum(tf.square(tape.gradient(scores, images)), [1, 2, 3]))
+
+
+def _relit(images: tf.Tensor, jitter: tf.Tensor) -> tf.Tensor:
+    """Keeps the critic from learning its faces by heart. `jitter` [B,1,1,3] lies in [-1, 1]."""
+    saturation, contrast, brightness = tf.split(
+        jitter * [_SATURATION, _CONTRAST, _BRIGHTNESS], 3, -1
+    )
+    grey = tf.reduce_mean(images, 3, keepdims=True)
+    return (grey + (images - grey) * (1 + saturation)) * (1 + contrast) + brightness

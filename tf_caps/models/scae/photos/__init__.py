@@ -1,0 +1,3 @@
+"""`--preset=photos`: object capsules over the features of a pretrained backbone."""
+
+__all__: list[str] = []

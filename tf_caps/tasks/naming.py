@@ -1,0 +1,107 @@
+"""Names a run's clusters from a few examples of each class."""
+
+import logging
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.preprocessing import normalize
+
+from tf_caps.data.images import sources
+from tf_caps.errors import UsageError
+from tf_caps.models.config import with_reading
+from tf_caps.models.family import PredictRequest
+from tf_caps.models.settings import typed_settings
+from tf_caps.runs.files import StrPath
+from tf_caps.runs.names import NAMES, is_as_written, write_names
+from tf_caps.runs.run import Run
+from tf_caps.tasks.outputs import Guard
+
+logger = logging.getLogger(__name__)
+
+# A cluster with no example takes a name if it is this share as like that class as others are.
+_RESEMBLANCE = 0.5
+
+
+def name(
+    run: StrPath,
+    examples: StrPath,
+    *,
+    skip_unreadable: bool = False,
+    settings: Mapping[str, Any] | None = None,
+    overwrite: bool = False,
+) -> pd.DataFrame:
+    """Writes the run's names.csv and returns it. `examples` has a folder for each class.
+
+    A cluster takes the name of most of the examples that fall in it. `settings` are as for
+    `predict`. Names that a person has edited are replaced only with `overwrite`.
+    """
+    opened = Run.open(run)
+    family, file = opened.record.family, opened.path / NAMES
+    if not family.sorts:
+        raise UsageError("This model has no clusters to name. Give a run of scae or gcae.")
+    if opened.is_shipped:
+        raise UsageError(
+            f"{run} ships with tf_caps. Copy {opened.path} elsewhere, and name the copy."
+        )
+    Guard([], overwrite).check(file, is_own=is_as_written(file))
+    config, others = with_reading(opened.record.config.on_other_data(), settings or {})
+    source, typed = (
+        str(Path(examples).expanduser()),
+        typed_settings(family.predict_settings, others),
+    )
+    classes = _classes(source, config.reading)
+    model = opened.load_model(with_names=False)
+    request = PredictRequest(
+        [source], file, skip_unreadable, settings=typed, embeds=True, reading=config.reading
+    )
+    found = pd.concat(family.predict(model, request)).dropna(subset="cluster")
+    found = found.assign(label=found["file"].map(classes)).dropna(subset="label")
+    if found.empty:
+        raise UsageError(f"No object was found in {source}. Give other examples.")
+
+    votes = pd.crosstab(found["cluster"].astype(int), found["label"]).reindex(
+        range(config.num_clusters), fill_value=0
+    )
+    # In a tie, the class with fewer examples in other clusters has more need of the name.
+    names = (votes + 0.5 * votes / votes.sum()).idxmax(axis=1).where(votes.any(axis=1), "")
+    if (centres := family.cluster_centres(model)) is not None:
+        names = _by_resemblance(names, centres, found)
+    table = pd.DataFrame(
+        {"name": names, "examples": votes.sum(axis=1), "agreeing": votes.max(axis=1)}
+    )
+    table = table.rename_axis("cluster").reset_index()
+    write_names(opened.path, table)
+    if lost := sorted(set(classes.values()) - set(names)):
+        logger.warning(
+            "No cluster took the name %s: its examples fall among those of other classes. "
+            "Train with more clusters.",
+            ", ".join(lost),
+        )
+    if unnamed := names.index[names == ""].tolist():
+        logger.warning("No example fell in clusters %s. Add examples, or edit %s.", unnamed, file)
+    return table
+
+
+def _classes(source: str, reading: Any) -> dict[str, str]:
+    """The class of each example, by its name."""
+    if sources.existing(source) is None:
+        raise UsageError(f"There is no folder called {source}. Check the path.")
+    parts = sources.read_data_set(source, reading).values()
+    if any(part.labels is None for part in parts):
+        raise UsageError(
+            f"{source} needs a folder for each class, with every example in one of them."
+        )
+    pairs = (zip(part.names, map(str, np.asarray(part.labels)), strict=True) for part in parts)
+    return {file: label for own in pairs for file, label in own}
+
+
+def _by_resemblance(names: pd.Series, centres: np.ndarray, found: pd.DataFrame) -> pd.Series:
+    means = found.groupby("label")["embedding"].apply(lambda rows: np.mean(list(rows), 0))
+    cosines = pd.DataFrame(normalize(centres) @ normalize(list(means)).T, columns=means.index)
+    best, is_named = cosines.max(axis=1), names != ""
+    usual, stranger = best[is_named].median(), np.median(cosines[is_named].min(axis=1))
+    is_like = best - stranger > _RESEMBLANCE * (usual - stranger)
+    return names.where(is_named | ~is_like, cosines.idxmax(axis=1))
