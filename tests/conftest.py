@@ -29,4 +29,5 @@ def caplog(caplog):
 def pytest_collection_modifyitems(items):
     """Files that train or start processes go first, so that no worker is left alone with one."""
     slow = ("test_workers", "test_learning", "test_photographs", "test_commands", "test_model")
+    slow += ("test_compilation", "test_conformance", "test_sorting", "test_names")
     items.sort(key=lambda item: item.path.stem not in slow)

@@ -11,7 +11,8 @@ from tf_caps.layers.resizing import resized
 from tf_caps.models.transforming_ae import geometry
 
 
-@pytest.mark.parametrize("name", MODELS)
+# The part stage is compiled within SCAE.
+@pytest.mark.parametrize("name", [name for name in MODELS if name != "PartAutoencoder"])
 def test_it_trains_under_xla_in_mixed_precision(name):
     case = MODELS[name]
     keras.utils.set_random_seed(0)

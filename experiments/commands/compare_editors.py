@@ -21,7 +21,9 @@ _FORMATS = {"steps": ",", "minutes": ".1f", "intensity": "g", "psnr": ".1f"}
 _MEANS = (
     *("steps", "minutes", "intensity", "psnr", "ssim", "preservation_error", "edit_accuracy"),
     *("edit_accuracy_reconstruction", "add_accuracy", "remove_accuracy"),
+    *("locality", "skin_shift", "realism"),
 )
+_LOCAL = [f"locality/{name}" for name in ("Eyeglasses", "Mouth_Slightly_Open", "Mustache")]
 _FACES = 3
 
 
@@ -47,7 +49,7 @@ def _table(scores: dict[str, Scores], names: tuple[str, ...]) -> str:
     first = next(iter(scores.values()))
     copy = {key.replace("_unedited", ""): first[key] for key in first if "_unedited" in key}
     columns, rows = scores | {"unedited": copy}, []
-    for key in (*_MEANS, *(f"edit_accuracy/{name}" for name in names)):
+    for key in (*_MEANS, *(f"edit_accuracy/{name}" for name in names), *_LOCAL):
         form = _FORMATS.get(key, ".3f")
         cells = [format(run[key], form) if key in run else "" for run in columns.values()]
         rows.append([key.removeprefix("edit_accuracy/"), *cells])
@@ -75,6 +77,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add_timed_arguments(parser, ROWS, "runs/editors")
     parser.set_defaults(rows=list(ROWS)[:6])
-    parser.add_argument("--preset", choices=("quick", "cpu", "paper"), default="cpu")
+    parser.add_argument("--preset", choices=get_family("fae_gan").presets, default="redrawing")
     parser.add_argument("--seed", type=int, default=0)
     print(compare(parser.parse_args()))

@@ -12,4 +12,5 @@ ROWS: dict[str, dict[str, Any]] = {
     "fader": {"method": "fader"},
     "no_skips": {"skips": "none"},
     "batch_norm": {"decoder_norm": "batch"},
+    "whole_face": {"local": False, "attention_width": 16, "intensity": 1.5},
 }

@@ -24,7 +24,7 @@ def start(small: bool) -> Table:
         Image.fromarray(np.rint(255 * digit).astype("uint8")).save(file := Path(folder) / "a.png")
         programs = {
             "import tensorflow": "import tensorflow",
-            "predict": f"from tf_caps.cli import main; exit(main(['predict', {_MODEL!r}, {str(file)!r}]))",
+            "predict": f"from tf_caps.cli import main; exit(main({['predict', _MODEL, str(file)]}))",
         }
         commands = {
             name: [sys.executable, "-c", "pass" if small else text]

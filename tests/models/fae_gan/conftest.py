@@ -13,6 +13,7 @@ def tiny():
         | widths
         | {
             "label_names": NAMES,
+            "local": False,
             "max_width": 16,
             "residual_blocks": 1,
             "noise_size": 2,

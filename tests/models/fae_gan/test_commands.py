@@ -5,6 +5,7 @@ import logging
 import numpy as np
 import pandas as pd
 import pytest
+import skimage.data
 import tensorflow as tf
 from PIL import Image
 from support.faces import NAMES, arrays, band_levels, banded, write_faces
@@ -25,8 +26,7 @@ IMAGES, LABELS = arrays(NEW)
 def run(tiny, tmp_path_factory):
     folder = tmp_path_factory.mktemp("fae_gan")
     settings = tiny | {"data": write_faces(folder / "faces", banded(150)), "label_names": ()}
-    # Shorter and faster, its edits still swing at the end, and rounding decides the outcome.
-    settings |= {"warm_up_share": 0, "steps": 500, "learning_rate": 2e-3}
+    settings |= {"local": True, "steps": 300, "roughness_weight": 1.0, "change_weight": 0.1}
     return training.train("fae_gan", settings, run_dir=folder / "run")
 
 
@@ -72,6 +72,29 @@ def test_edit_changes_what_is_named_at_full_size_and_replaces_nothing(run, portr
     frames = np.split(strip, 6, axis=1)
     np.testing.assert_array_equal([frames[0], frames[-1]], [original, first])
     assert (np.diff(band_levels(np.stack(frames)[:, 10:-10] / 255)[:, 1]) > 0).all()
+
+
+def test_an_edit_keeps_to_its_region_and_a_grey_photo_stays_grey(run):
+    model, wishes = run.load_model(), np.float32([[-1, -1, 1]])
+    faces = IMAGES[LABELS[:, 2] == 0]
+    change = model(faces, wishes)["edited"] - faces
+    assert np.abs(change[:, :16]).max() < 1e-6 and np.mean(change[:, 24:]) > 0.3
+    grey = faces.mean(3, keepdims=True).repeat(3, 3)
+    assert np.ptp(model(grey, wishes)["edited"], axis=3).max() < 1e-5
+
+
+def test_every_face_of_a_photo_is_edited_and_has_a_row(run, tmp_path):
+    head = skimage.data.astronaut()[:256, 100:356]
+    file = write_image(tmp_path / "two.png", np.hstack([head, head[:, ::-1]]))
+    tasks.predict(run, [file], tmp_path / "a.csv", settings={"faces": "all"})
+    boxes = pd.read_csv(tmp_path / "a.csv").sort_values("x")
+    centres = boxes[["x", "y"]].to_numpy() + boxes[["width", "height"]].to_numpy() / 2
+    np.testing.assert_allclose(centres, [[124, 122], [388, 122]], atol=15)  # read off the picture
+    level = float(boxes["'=<b>"].iloc[0] < 0.5)
+    for faces, halves in (("largest", 1), ("all", 2)):
+        (path,) = tasks.edit(run, [file], {"=<b>": level}, tmp_path, faces=faces)
+        changed = np.asarray(Image.open(path)) != np.asarray(Image.open(file))
+        assert sum(half.any() for half in np.hsplit(changed, 2)) == halves
 
 
 def test_an_attribute_that_is_there_already_leaves_the_photo_as_it_is(run, portrait, caplog):
@@ -123,7 +146,9 @@ def test_exports_edit_as_the_model_does(run, tmp_path):
 def test_the_papers_attributes_are_the_default_where_the_data_has_them(monkeypatch):
     names = ("Smiling", *PAPER_ATTRIBUTES[::-1])
     faces = Faces(NEW.images, np.eye(12, 14, dtype=np.int8))
-    monkeypatch.setattr(family, "load_faces", lambda *_: FaceData("x", names, faces, faces, faces))
+    monkeypatch.setattr(
+        family, "load_faces", lambda *_, **__: FaceData("x", names, faces, faces, faces)
+    )
     data = family.EditorFamily().load_data(family.PRESETS["quick"])
-    assert data.label_names == PAPER_ATTRIBUTES
-    np.testing.assert_array_equal(data.test.labels, faces.labels[:, :0:-1])
+    assert data.label_names == (*PAPER_ATTRIBUTES, "Smiling")
+    np.testing.assert_array_equal(data.test.labels, faces.labels[:, ::-1])

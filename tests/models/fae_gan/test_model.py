@@ -23,6 +23,7 @@ def built(settings):
 
 # Where a method's own terms end. Each is outside its range if the term is given no weight.
 MECHANISMS = {
+    "fae_gan": {"reconstruction": (0, 0.25)},
     "attgan": {"reconstruction": (0, 0.25)},
     "stargan": {},  # its cycle has the next test
     "icgan": {"noise_error": (0, 0.7), "attribute_error": (0, 0.2)},
@@ -30,11 +31,12 @@ MECHANISMS = {
 }
 
 
-# FAE-GAN itself learns in test_commands.py.
+# The local recipe learns in test_commands.py.
 @pytest.mark.parametrize(
     "changes",
     [
         {"method": "attgan", "conditioning": "target", "warm_up_share": 0},
+        {"method": "fae_gan", "warm_up_share": 0, "steps": 500, "learning_rate": 2e-3},
         # After 300 steps its edits still swing, and then rounding decides the outcome.
         {"method": "stargan", "conditioning": "target", "warm_up_share": 0, "steps": 500},
         # Any narrower or faster, its GAN now and then collapses and ignores some attributes.

@@ -15,7 +15,7 @@ from tf_caps.models.fae_gan.losses import UNSURE, cross_entropy
 # An edit that convinces the classifier by this logit gains no more, or it would learn to fool it.
 _MARGIN = 2.0
 _SPARING_AFTER = 0.25  # the share of the steps by which a change has its full cost
-_SATURATION, _CONTRAST, _BRIGHTNESS = 0.3, 0.2, 0.15
+_SATURATION, _CONTRAST, _BRIGHTNESS, _SHIFT = 0.3, 0.2, 0.15, 0.04
 
 
 class LocalGame(Game):
@@ -30,23 +30,10 @@ class LocalGame(Game):
         return {"generator": [self.generator], "critic": [self.critic]}
 
     def stakes(self) -> Mapping[str, Mapping[str, float]]:
-        config = self.config
-        edits, real = config.classification_weight, config.critic_classification_weight
-        return {
-            "generator": {
-                "adversarial": 1,
-                "classification": 1.0 if edits is None else edits,
-                "other_attributes": 0.5,
-                "change": config.change_weight,
-                "roughness": config.roughness_weight,
-            },
-            "critic": {
-                "real_or_edited": 1,
-                "wrong_state": 0.5,
-                "gradient_penalty": config.penalty_weight,
-                "critic_classification": 10.0 if real is None else real,
-            },
-        }
+        looks = {"adversarial": 1, "classification": 2, "other_attributes": 0.5}
+        costs = {"change": self.config.change_weight, "roughness": self.config.roughness_weight}
+        telling = {"real_or_edited": 1, "wrong_state": 0.5, "critic_classification": 10}
+        return {"generator": looks | costs, "critic": telling | {"gradient_penalty": 0.3}}
 
     def play(self, turn: Round) -> Terms:
         config, images, source = self.config, turn.images, turn.source
@@ -65,10 +52,13 @@ class LocalGame(Game):
         edits = self.generator.decode(features, target - source, training=True).images
 
         jitter = 2 * self._uniform(images[:, :1, :1]) - 1
-        shown = _relit(images, jitter)
+        shift = tf.cast(tf.round(_SHIFT * config.image_size * jitter[0, 0, 0, :2]), tf.int32)
+        shown, edits_shown = (
+            tf.roll(_relit(each, jitter), shift, [1, 2]) for each in (images, edits)
+        )
         seen, opinion = self.critic(shown), self.critic.opinion
         real, unedited = opinion(seen, before, region), opinion(seen, after, region)
-        fake = opinion(self.critic(_relit(edits, jitter)), after, region)
+        fake = opinion(self.critic(edits_shown), after, region)
         shortfall = tf.nn.relu(_MARGIN - fake.logits * (2 * target - 1)) * own
         drift = tf.abs(tf.sigmoid(fake.logits) - tf.sigmoid(tf.stop_gradient(real.logits)))
         area = 3 * tf.reduce_sum(region, [1, 2, 3]) + 1

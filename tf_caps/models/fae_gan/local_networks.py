@@ -94,7 +94,7 @@ class LocalGenerator(Composite):
     def decode(self, features: list[tf.Tensor], code: tf.Tensor, training: bool = False) -> Decoded:
         """`code` [B,C] is 1 to add an attribute and -1 to remove it. Less gives a part of that."""
         images, strength = features[0], tf.reduce_max(tf.abs(code), 1, keepdims=True)
-        code = tf.math.divide_no_nan(code, strength)
+        code = code / tf.maximum(strength, 1e-6)
         changes = tf.nn.relu(tf.concat([code, -code], 1))
         maps, attention = self.up[0](features[-1], changes), []
         for depth, stage in enumerate(self.up[1:]):
@@ -108,9 +108,10 @@ class LocalGenerator(Composite):
         region = self.region(code)
         total = tf.reduce_sum(region, [1, 2], keepdims=True) + 1e-3
         warmth = tf.tanh(tf.reduce_sum(warmth * region, [1, 2], keepdims=True) / total)
-        paint = light + (0.3 + 0.7 * warmth) * _WARM
+        paint = light + (0.45 + 0.55 * warmth) * _WARM
         # What does not fade keeps its texture under a new colour, as hair must.
-        kept = tf.atanh(_SQUEEZE * tf.clip_by_value(images, -1, 1)) * tf.sigmoid(1 - fading)
+        squeezed = _SQUEEZE * tf.clip_by_value(images, -1, 1)
+        kept = tf.math.log((1 + squeezed) / (1 - squeezed)) / 2 * tf.sigmoid(1 - fading)  # atanh
         mask = tf.sigmoid(_MASK_LIMIT * tf.tanh(mask / _MASK_LIMIT)) * region
         change = mask * strength[:, None, None] * (tf.tanh(kept + paint) / _SQUEEZE - images)
         if not training:

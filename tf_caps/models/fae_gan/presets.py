@@ -6,7 +6,8 @@ from tf_caps.models.fae_gan.config import EditorConfig
 
 _PAPER = EditorConfig()
 
-_CPU = replace(
+# The paper's networks, made small. The baselines are compared under this.
+_REDRAWING = replace(
     _PAPER,
     image_size=64,
     mirror=True,
@@ -42,10 +43,13 @@ _CPU = replace(
 )
 
 _QUICK = replace(
-    _CPU,
+    _REDRAWING,
+    local=True,
+    attention_width=8,
+    intensity=1.2,
     image_size=32,
     max_width=64,
-    steps=3500,
+    steps=2500,
     batch_size=16,
     learning_rate=1e-3,
     own_share=0.6,
@@ -53,4 +57,14 @@ _QUICK = replace(
     judge_steps=800,
 )
 
-PRESETS = {"quick": _QUICK, "cpu": _CPU, "paper": _PAPER}
+_CPU = replace(
+    _REDRAWING,
+    local=True,
+    skips="plain",
+    steps=18_000,
+    batch_size=16,
+    learning_rate=1e-3,
+    intensity=1.2,
+)
+
+PRESETS = {"quick": _QUICK, "cpu": _CPU, "redrawing": _REDRAWING, "paper": _PAPER}

@@ -17,13 +17,12 @@ from tf_caps.models.mlcr.curriculum import FewLabels
 from tf_caps.models.mlcr.evaluation import scores
 from tf_caps.models.mlcr.model import FaceLabeller
 from tf_caps.models.mlcr.presets import PRESETS
-from tf_caps.models.mlcr.pseudo_labels import thresholds_by_share
+from tf_caps.models.mlcr.pseudo_labels import decision_thresholds
 from tf_caps.models.mlcr.report import make_report
 from tf_caps.models.mlcr.supervision import divide, shown_rows
 from tf_caps.report import Report
 
-# F1 is highest if a rare label is given a little more often than it occurs.
-_SURPLUS, _THRESHOLD_FACES = 0.2, 3000
+_THRESHOLD_FACES = 3000
 
 
 @dataclass(frozen=True)
@@ -66,9 +65,7 @@ class MlcrFamily(Family[MlcrConfig, Source, FaceLabeller]):
                 hidden if len(hidden) > len(data.validation) else others.images, _THRESHOLD_FACES
             )
             found = model.answers(fresh)["probabilities"]
-            model.own_thresholds.assign(
-                thresholds_by_share(found, data.train.labels[shown], _SURPLUS)
-            )
+            model.own_thresholds.assign(decision_thresholds(found, data.train.labels[shown]))
 
     def evaluate(self, model: FaceLabeller, data: Source, split: str) -> Metrics:
         config, faces = model.config, with_known_labels(data, split)

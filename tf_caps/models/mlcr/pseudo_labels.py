@@ -27,6 +27,15 @@ def thresholds_by_share(
     )
 
 
+def decision_thresholds(probabilities: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """[C]. F1 is highest if a rare label is given a little more often than it occurs.
+
+    A sure answer is never overruled to make up a share.
+    """
+    lowest = np.minimum(_mean(labels == 1, labels >= 0, 0, 0.5), 0.3)
+    return thresholds_by_share(probabilities, labels, surplus=0.2).clip(lowest + 1e-3, 0.9)
+
+
 def reliable_labels(
     probabilities: np.ndarray,
     on_labelled: np.ndarray,

@@ -35,7 +35,16 @@ _Moments = Annotated[
 _FINE = 3
 _PHOTO_KEYS = {
     *(field.name for kind in (ReadingConfig, OptimizerConfig) for field in fields(kind)),
-    *("backbone", "pretrained", "max_side", "num_clusters", "neighbors", "balance", "parts_weight"),
+    *(
+        "backbone",
+        "pretrained",
+        "max_side",
+        "image_shape",
+        "num_clusters",
+        "neighbors",
+        "balance",
+        "parts_weight",
+    ),
 }
 
 
