@@ -3,6 +3,7 @@
 import runpy
 from pathlib import Path
 
+import nbformat
 import numpy as np
 import pandas as pd
 import pytest
@@ -86,3 +87,10 @@ def test_sonnet_encoder(example, tmp_path, monkeypatch):
         (image,) = serving.inputs.values()
         served = session.run(serving.outputs["part_poses"].name, {image.name: images[160:]})
     np.testing.assert_allclose(served, outputs["part_poses"], atol=1e-4)
+
+
+def test_the_notebook_runs_and_reads_its_line():
+    notebook, names = nbformat.read(EXAMPLES / "tour.ipynb", as_version=4), {}
+    nbformat.validate(notebook)
+    exec("\n".join(cell.source for cell in notebook.cells if cell.cell_type == "code"), names)
+    assert names["reading"] == "2048"
