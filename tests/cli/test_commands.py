@@ -75,7 +75,7 @@ def test_flags_override_set_which_overrides_file_and_preset(images, tmp_path, ca
         ("name RUN DATA", "no clusters to name"),
         ("evaluate RUN --set width=3", "no setting 'width'"),
         ("train --model=toy --data=DATA --set batch_size=100000000000", "Lower batch_size"),
-        ("train --model=toy --data=DATA --set image_shape=[99999,99999,1]", "over the limit"),
+        ("train --model=toy --data=DATA --set image_shape=[99999,99999,1]", "GiB of memory"),
         ("predict RUN DATA --output=report.html", "ends in .csv"),
         ("predict RUN DATA --output=RUN/history.csv", "a part of the run"),
         ("train --model=pcae --data=DATA --set image_weight=0", "image_weight is 0"),

@@ -196,7 +196,7 @@ def test_real_processes_are_killed_locked_out_and_terminated(
     assert paused.returncode == 128 + signal.SIGTERM
     assert "last good checkpoint, at step 4." in output
     assert "Interrupted after step 5. The checkpoint of step 5 is kept" in output
-    ours = ("Resuming", "Training", "Interrupted", "Continue with")
+    ours = ("Found", "Resuming", "Running on", "Training", "Interrupted", "Continue with")
     assert [line for line in output.splitlines() if line and not line.startswith(ours)] == []
 
     assert_resumes_as(toy_run.path, tmp_path)
@@ -213,7 +213,7 @@ def test_sigterm_ends_a_step_that_never_would():
 
 
 def test_a_step_that_cannot_fit_is_refused_before_it_runs(images, tmp_path, monkeypatch):
-    monkeypatch.setattr(limits, "memory", lambda: 2**20)
+    monkeypatch.setattr(limits, "memory", lambda: 2**21)
     with pytest.raises(UsageError, match="One step needs at least"):
         train("toy", {"data": images, "batch_size": 2000, "width": 2000}, run_dir=tmp_path / "run")
     assert not (tmp_path / "run").exists()

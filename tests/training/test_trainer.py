@@ -66,7 +66,7 @@ def test_one_step_leaves_a_complete_run_in_the_next_free_folder(images, tmp_path
     second = train("toy", {"data": "digits.npz", "steps": 1}, split="validation")
     assert (str(first.path), str(second.path)) == ("runs/toy", "runs/toy-2")
     assert {path.name for path in first.path.glob("[!.]*")} == {
-        *("config.json", "checkpoints", "model.keras", "metrics.json"),
+        *("config.json", "checkpoints", "model.keras", "metrics.json", "split.npz"),
         *("history.csv", "tensorboard", "figures", "report.html"),
     }
     stored = json.loads((first.path / "config.json").read_text())

@@ -1,14 +1,12 @@
 """From the record of a training to all that its steps need."""
 
 import contextlib
-import math
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import keras
 
-from tf_caps.data import limits
 from tf_caps.models.base import ConfiguredModel
 from tf_caps.models.family import Curriculum
 from tf_caps.models.seeding import seeded
@@ -39,11 +37,6 @@ def prepared(record: Record, devices: Devices, data: Any = None) -> Iterator[Tra
     if pixel_range := getattr(data, "pixel_range", None):
         config = replace(config, pixel_range=pixel_range)
     record = replace(record, config=config)
-    limits.require_memory(
-        4 * config.batch_size * math.prod(getattr(config, "shape", [20])),
-        f"A batch of {config.batch_size:,}",
-        "Lower batch_size.",
-    )
     # Keras numbers layers by what the process built before, and TensorFlow orders the terms
     # of a sum by those names. So without this, a second training would round differently.
     keras.backend.clear_session(free_memory=False)

@@ -21,6 +21,7 @@ from tf_caps.training.checkpoints import Checkpoint, Checkpoints
 from tf_caps.training.devices import Devices
 from tf_caps.training.interrupts import Interrupted, StopRequest
 from tf_caps.training.loop import take_steps
+from tf_caps.training.memory import require_room_for_batch
 from tf_caps.training.preparation import Training, prepared
 from tf_caps.training.recorder import record_steps
 from tf_caps.training.request import Request
@@ -116,6 +117,7 @@ def _lead(
         if path is not None:
             require_free(path, *[ARRAYS_FILE] * (record.config.data == ARRAYS))
 
+    require_room_for_batch(record.config)
     devices.from_chief(record.to_json().encode())
     devices.from_chief(split.read_bytes() if resume and split.is_file() else b"")
     data = load_data(record, path if resume else scratch)

@@ -135,6 +135,13 @@ def test_what_can_be_read_two_ways_names_the_setting_that_decides(save, caplog):
     assert data.pixel_range == (0, 16) and pixels(data.train).max() == 255
 
 
+def test_splits_on_different_scales_are_never_blackened(save):
+    clean = load_images(save(x_train=X, x_test=X))
+    assert_same_data(load_images(save(x_train=X, x_test=X / 255)), clean)
+    with pytest.raises(UsageError, match="one scale"):
+        load_images(save(x_train=X * 1.0, x_test=X / 255))
+
+
 def test_booleans_are_black_and_white(save):
     images = pixels(load_inputs([save(x_test=X > 99)], (5, 7, 1)))
     np.testing.assert_array_equal(images[..., 0], (X > 99) * 255)

@@ -48,7 +48,7 @@ def test_evaluate_predict_and_the_exports_label_new_faces(run, tmp_path):
     write_faces(tmp_path / "new" / "test", NEW)
     assert tasks.evaluate(run.path, tmp_path / "new")["accuracy"] == 1
     tasks.predict(run.path, [tmp_path / "new"], tmp_path / "out.csv", settings={"aligned": True})
-    table = pd.read_csv(tmp_path / "out.csv", index_col="file")
+    table = pd.read_csv(tmp_path / "out.csv", index_col="file").drop(columns="present")
     folder = export(run.path, tmp_path / "served", tflite=True)
     loaded = tf.saved_model.load(folder)
     lite = tf.lite.Interpreter(str(folder / "encoder.tflite")).get_signature_runner()

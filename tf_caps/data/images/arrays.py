@@ -30,8 +30,9 @@ def parts_of(arrays: Mapping[str, np.ndarray], source: str, reading: Reading) ->
     keys = _choose_keys(usable, source)
     stacks = {key: _stacked(arrays[key], f"{key} in {source}", reading) for key, _ in keys.values()}
     found = {key: levels.extremes(stack, f"{key} in {source}") for key, stack in stacks.items()}
-    is_8_bit = all(_is_8_bit(stacks[key], each) for key, each in found.items())
-    pixel_range = None if is_8_bit else levels.choose_range(found.values(), reading.pixel_range)
+    deep = {stacks[key].dtype for key in found if not _is_8_bit(stacks[key], found[key])}
+    scaled = [key for key in found if stacks[key].dtype in deep]
+    pixel_range = levels.choose_range([found[key] for key in scaled], reading.pixel_range)
 
     parts: dict[str, Part] = {}
     for split, (key, labels_key) in keys.items():
@@ -39,7 +40,9 @@ def parts_of(arrays: Mapping[str, np.ndarray], source: str, reading: Reading) ->
         if labels_key is not None:
             labels = _as_labels(arrays[labels_key], len(stacks[key]), f"{labels_key} in {source}")
         name = source if len(keys) == 1 else f"{source}:{key}"
-        parts[split] = ArrayPart(name, _as_bytes(stacks[key], pixel_range), labels)
+        parts[split] = ArrayPart(
+            name, _as_bytes(stacks[key], pixel_range if key in scaled else None), labels
+        )
         parts[split].pixel_range = pixel_range
     if unused := [key for key in arrays if not any(key in pair for pair in keys.values())]:
         next(iter(parts.values())).left_out = [f"the arrays {', '.join(unused)}"]

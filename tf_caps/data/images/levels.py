@@ -43,6 +43,9 @@ def choose_range(found: Iterable[Extremes], given: Range | None) -> Range | None
     are_whole = all(each.are_whole for each in every)
     usual = _usual_range(low, high, are_whole)
     holds = f"{name} holds values from {low:g} to {high:g}"
+    units = [each for each in every if not each.are_whole and 0 < each.high <= 1 + _ROUNDING]
+    if units and high >= _DIMMEST:
+        raise UsageError(f"{holds}, but {units[0].name} reaches only 1. Save both on one scale.")
     if given:
         span = given[1] - given[0]
         # A run's own range must not blacken or bleach input of quite another kind.

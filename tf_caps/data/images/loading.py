@@ -108,7 +108,7 @@ def stretched(
     skip_unreadable: bool,
 ) -> ImageData:
     """`load_images`, for `parts` that are already read."""
-    stretch = Stretch(image_shape or _choose_shape(parts.values(), max_side))
+    stretch = Stretch(image_shape or choose_shape(parts.values(), max_side))
     drop_colour = image_shape is None
     return divided(source, parts, lambda each: store(each, stretch, skip_unreadable, drop_colour))
 
@@ -155,7 +155,7 @@ def _numbers_first(name: str) -> tuple[float, str]:
     return int(name) if name.removeprefix("-").isdecimal() else np.inf, name
 
 
-def _choose_shape(parts: Collection[Part], max_side: int) -> tuple[int, int, int]:
+def choose_shape(parts: Collection[Part], max_side: int) -> tuple[int, int, int]:
     # With nothing readable any size will do: decoding goes on to name the files.
     sizes = [size for part in parts for size in part.sizes(max_side)] or [(max_side, max_side)]
     return (*pictures.common_size(sizes, max_side), max(part.channels for part in parts))
