@@ -13,7 +13,8 @@ from tf_caps.models import get_family
 def compare(options: argparse.Namespace) -> str:
     runner, rows = Runner.timed(options), []
     for name in options.rows:
-        seeds = (ROWS[name] | {"labelled": options.labelled, "seed": n} for n in options.seeds)
+        given = {"labelled": options.labelled, "threshold": options.threshold}
+        seeds = (ROWS[name] | given | {"seed": n} for n in options.seeds)
         runs = [runner.row("mlcr", Row(name, options.preset, options.data, s))[0] for s in seeds]
         steps, minutes, f1, accuracy = (
             np.mean([run[key] for run in runs]) for key in ("steps", "minutes", "f1", "accuracy")
@@ -31,5 +32,6 @@ def main() -> None:
     add_timed_arguments(parser, ROWS, "runs/labellers")
     parser.add_argument("--preset", choices=get_family("mlcr").presets, default="few_labels")
     parser.add_argument("--labelled", type=int, default=500, help="faces that keep their labels")
+    parser.add_argument("--threshold", type=float, help="default: one is chosen for each label")
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     print(compare(parser.parse_args()))

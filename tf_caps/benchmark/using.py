@@ -22,9 +22,10 @@ def start(small: bool) -> Table:
     with tempfile.TemporaryDirectory() as folder:
         digit = load_images("mnist-5k").test.read([0])[0, ..., 0]
         Image.fromarray(np.rint(255 * digit).astype("uint8")).save(file := Path(folder) / "a.png")
+        words = ["predict", _MODEL, str(file)]
         programs = {
             "import tensorflow": "import tensorflow",
-            "predict": f"from tf_caps.cli import main; exit(main({['predict', _MODEL, str(file)]}))",
+            "predict": f"from tf_caps.cli import main; exit(main({words}))",
         }
         commands = {
             name: [sys.executable, "-c", "pass" if small else text]

@@ -19,7 +19,7 @@ from tf_caps.runs.files import replacing
 from tf_caps.tasks import rows
 
 _THUMBNAIL, _SKETCH = 96, 12
-_ALIKE = 0.99  # the correlation between the sketches of near duplicates
+_ALIKE = 0.98  # the correlation between the sketches of near duplicates
 _SOURCES_AT_ONCE, _SKETCHES_AT_ONCE = 32, 256
 
 
