@@ -10,9 +10,7 @@ from tf_caps.photos.alignment import Square, warp
 
 _FEATHER = 0.1  # of the crop's side
 _SMOOTH_ERROR = 0.03  # of the crop's side: reconstruction error on a larger scale never shows
-_LARGE_CHANGE = (0.02, 0.08)  # detail starts to fade at the first, and may be gone at the second
-_SHARP_CHANGE = (0.015, 0.035)  # the same, for the part of a change that is a pixel or two wide
-_SURVIVING_CONTRAST = (0.4, 0.9)  # detail is gone below the first, and whole above the second
+_MOST_CONTRAST = 1.5  # by which an edit may strengthen the photo's detail
 _FLAT_VARIANCE = 0.01**2
 _GREY_TOLERANCE, _LUMA = 2.5 / 255, np.array([0.299, 0.587, 0.114])
 _TILE = 512  # pixels of the photo that are held as floats at one time, along each side
@@ -62,23 +60,16 @@ def paste_edit(
 
 
 def _fade(edited: np.ndarray, unedited: np.ndarray) -> np.ndarray:
-    """How much of the photo's detail to remove, [size,size,1] in [0, 1].
+    """The share of the photo's detail to remove, [size,size,1].
 
-    Detail goes where a large change replaces what was there, as when glasses come off. It stays
-    where the old pattern survives the change, as when hair takes another colour.
+    Detail follows the contrast of the pattern that the model sees. It goes where that is replaced,
+    as when glasses come off, and stays or grows where it survives, as when hair turns blond.
     """
-    difference = edited - unedited
-    change = np.abs(difference).max(axis=-1, keepdims=True)
     # The local slope of `edited` against `unedited`, which is 1 where there is no pattern to lose.
     slope = (_covariance(edited, unedited) + _FLAT_VARIANCE) / (
         _covariance(unedited, unedited) + _FLAT_VARIANCE
     )
-    replaced = _ramp(change, *_LARGE_CHANGE) * (1 - _ramp(slope, *_SURVIVING_CONTRAST))
-    # Beside a strong edge that stays, the loss of a thin line hardly lowers the slope.
-    sharpness = np.abs(difference - _blur(difference, 1)).max(axis=-1, keepdims=True)
-    fade = np.maximum(replaced, _ramp(sharpness, *_SHARP_CHANGE))
-    # Widened, because a thin line's detail reaches into the pixels beside it.
-    return _blur(ndimage.maximum_filter(fade, size=(3, 3, 1)), 0.5)
+    return 1 - np.clip(slope, 0, _MOST_CONTRAST)
 
 
 def _feather(photo: Image.Image, square: Square, size: int) -> np.ndarray:

@@ -5,7 +5,8 @@ import pytest
 from support.figures import MEDIA, drawn, on_paper
 
 from tf_caps.figure.page import Page
-from tf_caps.models.gcae.scenes import blobs, selection
+from tf_caps.models.gcae.scenes import blobs, parsing, selection
+from tf_caps.models.gcae.scenes.proposer import Proposer, Student
 from tf_caps.models.gcae.scenes.redundancy import unwanted_kinds
 
 
@@ -59,3 +60,39 @@ def test_a_page_gives_its_ink_and_the_size_of_its_objects(medium):
     window = page.ink(1, 1, range(-5, 40), range(280, 310))
     np.testing.assert_allclose(window, np.pad(whole[:40, 280:], [(5, 0), (0, 10), (0, 0)]))
     assert blobs.object_size([page]) == pytest.approx(24 / 12**0.5 * 28 / 5.9, rel=0.05)
+
+
+def line_of_marks():
+    """An i, a stroke beside it, a colon, a full stop, and a dot far above a stroke."""
+    ink = np.zeros((40, 60, 1), "float32")
+    strokes, dots = [(22, 4), (22, 10), (22, 50)], [(16, 4), (23, 20), (31, 20), (31, 30), (2, 50)]
+    for places, height in ((strokes, 12), (dots, 3)):
+        for top, left in places:
+            ink[top : top + height, left : left + 3] = 1
+    return ink
+
+
+def test_a_dot_belongs_to_what_lies_just_below_it():
+    views = list(blobs.blob_views(line_of_marks(), (28, 28)))
+    assert sorted(round(view.sum()) for view in views) == [9, 9, 18, 36, 36, 45]
+
+
+def test_a_drawing_straddles_two_letters_but_not_a_letter_and_its_dot():
+    ink = line_of_marks()
+    both = ink[10:38, :28] * (np.arange(28) < 15)[:, None]
+    one = both * (np.arange(28) < 8)[:, None]
+    pool = parsing.Objects(None, np.array([[10, 0]] * 2), None, np.array([one, both]), *[None] * 3)
+    np.testing.assert_allclose(parsing._straddling(ink, pool), [0, 1])
+
+
+def test_a_student_starts_as_its_proposer_and_folds_back_into_one():
+    random, proposer = np.random.default_rng(0), Proposer(3, 1)
+    ink = random.random((4, 16, 16, 1), "float32")
+    proposer.set_weights([random.normal(0, 0.1, w.shape) for w in proposer.get_weights()])
+    student = Student(proposer, ink)
+    np.testing.assert_allclose(student(ink), proposer(ink), atol=1e-3)
+    student.norms[2].gamma.assign(2 * student.norms[2].gamma)
+    for _ in range(100):  # until the norms' averages are those of this batch
+        logits = student(ink)
+    proposer.set_weights(student.folded_weights())
+    np.testing.assert_allclose(proposer(ink), logits, atol=1e-3)

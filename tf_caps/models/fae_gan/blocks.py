@@ -90,3 +90,12 @@ def rectify(values: tf.Tensor, leak: float) -> tf.Tensor:
         return values if leak else tf.nn.relu(values)
     # Grappler fuses tf.nn.leaky_relu with a bias, then fails on its gradient and fuses nothing.
     return leak * values + (1 - leak) * tf.nn.relu(values)
+
+
+def he_convolution(channels: int, size: int, stride: int = 1, gain: float = 2.0) -> Convolution:
+    start = keras.initializers.VarianceScaling(gain)
+    return Convolution(channels, size, stride, kernel_initializer=start, name="convolve")
+
+
+def standardized(maps: tf.Tensor) -> tf.Tensor:
+    return maps * tf.math.rsqrt(tf.reduce_mean(tf.square(maps), [1, 2, 3], keepdims=True) + 1e-5)

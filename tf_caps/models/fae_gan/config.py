@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from tf_caps.layers.feature_maps.attention_norm import Statistics
 from tf_caps.models.config import Idle
@@ -43,6 +43,8 @@ _OF_REDRAWING = (
 class EditorConfig(FaceConfig):
     """The defaults are the `paper` preset. docs/fae-gan-config.md explains every key."""
 
+    paths: ClassVar[tuple[str, ...]] = ("data", "pretrained")
+
     mirror: bool = False
 
     method: Method = "fae_gan"
@@ -69,6 +71,7 @@ class EditorConfig(FaceConfig):
     critic_steps: Count = 5
 
     local: bool = False
+    pretrained: str | None = None
     change_weight: NonNegative = 1.0
     roughness_weight: NonNegative = 10.0
     conditioning: Literal["target", "difference"] = "target"
@@ -101,7 +104,9 @@ class EditorConfig(FaceConfig):
         if self.is_local:
             yield Idle(_OF_REDRAWING, "local=true")
         else:
-            yield Idle(("change_weight", "roughness_weight"), "local=false or a baseline")
+            yield Idle(
+                ("pretrained", "change_weight", "roughness_weight"), "local=false or a baseline"
+            )
 
     @property
     def is_local(self) -> bool:

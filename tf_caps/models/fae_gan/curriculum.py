@@ -65,6 +65,7 @@ class MatchedPairs(Curriculum):
     def at_milestone(self, step: int) -> None:
         regions = attribute_regions(self.faces, self.config.label_names)
         self.model.game.generator.regions.assign(regions)
+        self.model.load_pretrained()
 
     def batches(self, start: int) -> tf.data.Dataset:
         config = self.config

@@ -1,13 +1,16 @@
 """`--model=fae_gan`."""
 
+import logging
 from collections.abc import Iterator
 from dataclasses import replace
 
 import pandas as pd
 import tensorflow as tf
 
+from tf_caps.backbones.pretrained import read_weights
 from tf_caps.data import FaceData, Faces, load_faces
 from tf_caps.data.tables.labels import key
+from tf_caps.errors import UsageError
 from tf_caps.models import faces
 from tf_caps.models.base import Tensors
 from tf_caps.models.fae_gan.attributes import KEEP, PAPER_ATTRIBUTES
@@ -16,7 +19,7 @@ from tf_caps.models.fae_gan.curriculum import LabelledFaces, MatchedPairs
 from tf_caps.models.fae_gan.editing import edit_photos
 from tf_caps.models.fae_gan.evaluation import evaluate
 from tf_caps.models.fae_gan.model import FaceEditor
-from tf_caps.models.fae_gan.presets import PRESETS
+from tf_caps.models.fae_gan.presets import PRESETS, RESNET
 from tf_caps.models.fae_gan.report import make_report
 from tf_caps.models.family import (
     Curriculum,
@@ -25,6 +28,8 @@ from tf_caps.models.family import (
     PredictRequest,
     Serving,
 )
+
+logger = logging.getLogger(__name__)
 
 
 class EditorFamily(Family[EditorConfig, FaceData, FaceEditor]):
@@ -46,6 +51,12 @@ class EditorFamily(Family[EditorConfig, FaceData, FaceEditor]):
 
     def resolve(self, config: EditorConfig, data: FaceData) -> EditorConfig:
         faces.with_known_labels(data, "train")
+        if config.is_local and config.pretrained == RESNET:
+            try:
+                read_weights(RESNET)
+            except UsageError as error:  # the preset is released as one that runs offline
+                logger.warning("%s\nGoing on without it, which makes edits much worse.", error)
+                config = replace(config, pretrained=None)
         return replace(config, label_names=config.label_names or data.label_names)
 
     def curriculum(self, model: FaceEditor, data: FaceData) -> Curriculum:

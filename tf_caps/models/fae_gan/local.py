@@ -9,7 +9,8 @@ from tf_caps.models.base import Terms
 from tf_caps.models.fae_gan.attributes import flipped
 from tf_caps.models.fae_gan.config import EditorConfig
 from tf_caps.models.fae_gan.game import Game, Round
-from tf_caps.models.fae_gan.local_networks import LocalCritic, LocalGenerator
+from tf_caps.models.fae_gan.local_critic import LocalCritic
+from tf_caps.models.fae_gan.local_generator import LocalGenerator
 from tf_caps.models.fae_gan.losses import UNSURE, cross_entropy
 
 # An edit that convinces the classifier by this logit gains no more, or it would learn to fool it.
@@ -30,10 +31,14 @@ class LocalGame(Game):
         return {"generator": [self.generator], "critic": [self.critic]}
 
     def stakes(self) -> Mapping[str, Mapping[str, float]]:
-        looks = {"adversarial": 1, "classification": 2, "other_attributes": 0.5}
+        is_pretrained = bool(self.config.pretrained)
+        shown = 1.5 if is_pretrained else 2
+        looks = {"adversarial": 1, "classification": shown, "other_attributes": 0.5}
         costs = {"change": self.config.change_weight, "roughness": self.config.roughness_weight}
         telling = {"real_or_edited": 1, "wrong_state": 0.5, "critic_classification": 10}
-        return {"generator": looks | costs, "critic": telling | {"gradient_penalty": 0.3}}
+        # Frozen features cannot grow steep.
+        smoothing = {} if is_pretrained else {"gradient_penalty": 0.3}
+        return {"generator": looks | costs, "critic": telling | smoothing}
 
     def play(self, turn: Round) -> Terms:
         config, images, source = self.config, turn.images, turn.source
@@ -65,8 +70,7 @@ class LocalGame(Game):
         change = tf.reduce_sum(tf.abs(edits - images), [1, 2, 3]) / area
         # A smooth change costs little. Specks that only a classifier likes cost much.
         roughness = tf.image.total_variation(edits - images) / area
-        few = slice(0, max(round(config.penalty_share * config.batch_size), 1))
-        return {
+        terms = {
             "adversarial": tf.reduce_mean(fake.mean(lambda score: tf.nn.softplus(-score))),
             "classification": tf.reduce_mean(tf.reduce_sum(shortfall, 1)),
             "other_attributes": tf.reduce_mean(
@@ -78,9 +82,12 @@ class LocalGame(Game):
                 real.mean(lambda score: tf.nn.softplus(-score)) + fake.mean(tf.nn.softplus)
             ),
             "wrong_state": tf.reduce_mean(unedited.mean(tf.nn.softplus)),
-            "gradient_penalty": self._steepness(shown[few], before[few], region[few]),
             "critic_classification": cross_entropy(real.logits, source),
         }
+        if not config.pretrained:
+            few = slice(0, max(round(config.penalty_share * config.batch_size), 1))
+            terms["gradient_penalty"] = self._steepness(shown[few], before[few], region[few])
+        return terms
 
     def _steepness(self, images: tf.Tensor, state: tf.Tensor, region: tf.Tensor) -> tf.Tensor:
         """The R1 penalty of Mescheder et al. (2018): the squared slope at real faces."""

@@ -92,6 +92,15 @@ class FaceEditor(ConfiguredModel[EditorConfig]):
         own = self.game.describe(self._centred(images))
         return tf.cast(probabilities > 0.5, tf.float32) if own is None else own
 
+    def load_pretrained(self) -> None:
+        """Gives the critic the frozen weights that the config names, if it names any."""
+        if self.config.is_local and self.config.pretrained:
+            self.game.critic.maps.load(self.config.pretrained)
+
+    def fit(self, *args: Any, **kwargs: Any) -> keras.callbacks.History:
+        self.load_pretrained()
+        return super().fit(*args, **kwargs)
+
     def fit_judge(self, faces: Faces) -> None:
         self.judge.set_weights(trained_judge(self.config, faces).get_weights())
 

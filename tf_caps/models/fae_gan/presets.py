@@ -4,6 +4,8 @@ from dataclasses import replace
 
 from tf_caps.models.fae_gan.config import EditorConfig
 
+RESNET = "timm/resnet18.a1_in1k"
+
 _PAPER = EditorConfig()
 
 # The paper's networks, made small. The baselines are compared under this.
@@ -60,11 +62,13 @@ _QUICK = replace(
 _CPU = replace(
     _REDRAWING,
     local=True,
+    pretrained=RESNET,
+    roughness_weight=2.0,
     skips="plain",
-    steps=18_000,
+    steps=12_000,
     batch_size=16,
     learning_rate=1e-3,
-    intensity=1.2,
+    intensity=1.0,
 )
 
 PRESETS = {"quick": _QUICK, "cpu": _CPU, "redrawing": _REDRAWING, "paper": _PAPER}

@@ -13,12 +13,29 @@ _INKED = 0.4
 _MEASURED_PIXELS = 4_000_000
 # Blobs under this share of a large one's ink are specks.
 _SPECK = 0.1
+# A mark is under this share of a view high, and lies within this share of its owner.
+_MARK_HEIGHT, _MARK_GAP = 0.3, 0.25
 
 
 def labelled(ink: np.ndarray) -> tuple[np.ndarray, list[tuple[slice, slice]]]:
     """Numbers the blobs of `ink` [h,w,C] from 1, and gives the box of each."""
     labels, _ = ndimage.label(ink.max(2) > _INKED)
     return labels, ndimage.find_objects(labels)
+
+
+def with_marks(ink: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """Numbers the blobs [h,w], so that a dot or an accent shares the number of the one below it."""
+    labels, boxes = labelled(ink)
+    owners = np.arange(len(boxes) + 1)
+    for number, (rows, columns) in reversed(list(enumerate(boxes, 1))):
+        if rows.stop - rows.start > _MARK_HEIGHT * size[0]:
+            continue
+        below = labels[rows.stop : rows.stop + round(_MARK_GAP * size[0]), columns]
+        if below.any():
+            owner = owners[np.bincount(below[below > 0]).argmax()]
+            if boxes[owner - 1][0].stop - rows.start <= size[0]:
+                owners[number] = owner
+    return owners[labels]
 
 
 def object_size(pages: Iterable[Page]) -> float | None:
@@ -39,9 +56,11 @@ def is_flooded(page: Page, size: float) -> bool:
 
 
 def blob_views(ink: np.ndarray, size: tuple[int, int]) -> Iterator[np.ndarray]:
-    """Each blob of `ink` [h,w,C] that fits a view of `size`, alone in that view."""
-    labels, boxes = labelled(ink)
-    for number, box in enumerate(boxes, 1):
+    """Each blob of `ink` [h,w,C] that fits a view of `size`, alone with its marks in that view."""
+    labels = with_marks(ink, size)
+    for number, box in enumerate(ndimage.find_objects(labels), 1):
+        if box is None:
+            continue
         around = tuple(slice(max(span.start - 1, 0), span.stop + 1) for span in box)
         own = labels[around] == number
         if own.sum() > 4 and np.all(np.less_equal(own.shape, np.add(size, 2))):

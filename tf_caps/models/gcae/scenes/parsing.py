@@ -8,7 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from tf_caps.figure.page import Page
-from tf_caps.models.gcae.scenes import selection
+from tf_caps.models.gcae.scenes import blobs, selection
 from tf_caps.models.gcae.scenes.proposer import STRIDE
 from tf_caps.models.gcae.score import TEMPERATURE
 
@@ -33,6 +33,7 @@ class _Manner(NamedTuple):
         trust: what one more logit of the proposer is worth.
         cost: of any object.
         touch: the cost of two that touch, which keeps scraps from patching a whole.
+        bridge: the cost of one that lies on two blobs, as a pair of narrow letters would.
         faintest: the lowest logit of a proposal that is tried.
         credit: what is added to each logit.
         small: one that gains less is spared some of the proposer's doubt, or no dot would pay.
@@ -43,6 +44,7 @@ class _Manner(NamedTuple):
     trust: float
     cost: float
     touch: float
+    bridge: float
     faintest: float
     credit: float
     small: float
@@ -51,8 +53,8 @@ class _Manner(NamedTuple):
 
 # A run on scenes need only part its objects here, since it reads each again alone. A run on single
 # objects meets ones that lie on top of each other, whose kinds must be settled together.
-_PARTING = _Manner(30.0, 15.0, 10.0, 60.0, -5.0, 0.0, 250.0, 0)
-_UNTANGLING = _Manner(3.0, 40.0, 2.0, 0.0, -3.5, 2.5, 50.0, 7)
+_PARTING = _Manner(30.0, 15.0, 10.0, 60.0, 120.0, -5.0, 0.0, 250.0, 0)
+_UNTANGLING = _Manner(3.0, 40.0, 2.0, 0.0, 0.0, -3.5, 2.5, 50.0, 7)
 # A proposal is tried with so many others that it overlaps, in so many turns.
 _PARTNERS, _TURNS = 4, 2
 _PRINT = 0.2  # the most variety that print has
@@ -151,7 +153,10 @@ def _explained(
 
 
 def _manner(model: "GenerativeCapsuleAutoencoder") -> _Manner:
-    return _PARTING if model.config.scenes else _UNTANGLING
+    if not model.config.scenes:
+        return _UNTANGLING
+    # Handwriting and cells often fall into several blobs, as print seldom does.
+    return _PARTING if model.variety.numpy() <= _PRINT else _PARTING._replace(bridge=0.0)
 
 
 def _weighed(
@@ -162,9 +167,21 @@ def _weighed(
     prior = -manner.stiffness / 2 * (pool.latents**2 @ slack)
     trust = manner.trust * np.clip(alone / manner.small, 0.1, 1)
     worth = alone + prior + trust * (pool.logits + manner.credit) - manner.cost
+    if manner.bridge:
+        worth -= manner.bridge * _straddling(ink, pool)
     is_near = np.abs(pool.corners[:, None] - pool.corners).max(2) < manner.reach
     is_same = is_near & (pool.kinds[:, None] == pool.kinds) & (shared > 0)
     return worth, shared + manner.touch * (shared > 0) + _TWICE * is_same
+
+
+def _straddling(ink: np.ndarray, pool: Objects) -> np.ndarray:
+    """[n], from 0 for a drawing that lies on one blob, to 1 if a quarter of it lies on others."""
+    labels = blobs.with_marks(ink, pool.drawings.shape[1:3])
+    numbers, count = _views(labels, pool), labels.max() + 1
+    cells = numbers + count * np.arange(len(numbers))[:, None, None]
+    drawn = pool.drawings.max(3) * (numbers > 0)
+    covered = np.bincount(cells.ravel(), drawn.ravel(), count * len(numbers)).reshape(-1, count)
+    return np.interp(1 - covered.max(1) / (covered.sum(1) + 1e-6), (0.1, 0.25), (0, 1))
 
 
 def _swaps(worth: np.ndarray, shared: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, ...]:

@@ -33,3 +33,42 @@ class Proposer(Composite):
 
     def call(self, ink: tf.Tensor) -> tf.Tensor:
         return tf.nn.depth_to_space(self.network(ink), 2)
+
+
+class Student(Composite):
+    """A copy of a proposer with batch norm, which learns several times faster.
+
+    It starts as the same function on `ink` [B,H,W,C], and belongs to no strategy.
+    """
+
+    def __init__(self, proposer: Proposer, ink: np.ndarray) -> None:
+        super().__init__()
+        self.convolutions, self.norms = [], []
+        for original in proposer.network.layers:
+            config = original.get_config() | {"activation": None, "trainable": True}
+            layer = keras.layers.Conv2D.from_config(config)
+            layer.build(ink.shape)
+            layer.set_weights(original.get_weights())
+            self.convolutions.append(layer)
+            ink = layer(ink).numpy()
+            mean, variance = ink.mean((0, 1, 2)), ink.var((0, 1, 2))
+            norm = keras.layers.BatchNormalization(momentum=0.9)
+            norm.build(ink.shape)
+            norm.set_weights([np.sqrt(variance + norm.epsilon), mean, mean, variance])
+            self.norms.append(norm)
+            ink = np.maximum(ink, 0)
+        self.norms.pop()  # the logits need none
+
+    def call(self, ink: tf.Tensor) -> tf.Tensor:
+        for layer, norm in zip(self.convolutions, self.norms, strict=False):
+            ink = tf.nn.relu(norm(layer(ink), training=True))
+        return tf.nn.depth_to_space(self.convolutions[-1](ink), 2)
+
+    def folded_weights(self) -> list[np.ndarray]:
+        """Those of a proposer that does the same, with each norm folded into its convolution."""
+        weights = []
+        for layer, norm in zip(self.convolutions, self.norms, strict=False):
+            (kernel, bias), (gain, shift, mean, variance) = layer.get_weights(), norm.get_weights()
+            gain = gain / np.sqrt(variance + norm.epsilon)
+            weights += [kernel * gain, (bias - mean) * gain + shift]
+        return weights + self.convolutions[-1].get_weights()

@@ -13,7 +13,7 @@ from scipy import ndimage
 
 from tf_caps.data import index_batches
 from tf_caps.models.gcae.capsules import POSE_UNIT
-from tf_caps.models.gcae.scenes.proposer import STRIDE, Proposer
+from tf_caps.models.gcae.scenes.proposer import STRIDE, Student
 from tf_caps.models.helpers import train_helper
 
 if TYPE_CHECKING:
@@ -42,17 +42,15 @@ def rehearse(
     config, random = model.config, np.random.default_rng(seed)
     count = min(_MOST_DRAWINGS / (_DRAWN_SHARE if real else 1), 16 * steps)
     stage = _Stage(model, int(count), unwanted, real, random)
-    # A copy belongs to no strategy and may be trained.
-    student = Proposer(config.num_clusters, config.shape[2])
-    student.set_weights(model.proposer.get_weights())
+    student = Student(model.proposer, stage.batch(np.array(steps))[0])
 
     def loss(step: tf.Tensor, _: tf.Tensor) -> tf.Tensor:
         ink, targets = tf.numpy_function(stage.batch, [step], [tf.float32] * 2, stateful=False)
         logits = student(tf.ensure_shape(ink, [_BATCH, *stage.size, config.shape[2]]))
         return tf.reduce_sum(tf.nn.sigmoid_cross_entropy_with_logits(targets, logits)) / _BATCH
 
-    train_helper("Rehearsing scenes", student, loss, index_batches(1, 1, 0), steps, 5e-3)
-    model.proposer.set_weights(student.get_weights())
+    train_helper("Rehearsing scenes", student, loss, index_batches(1, 1, 0), steps, 1e-2)
+    model.proposer.set_weights(student.folded_weights())
 
 
 class _Stage:

@@ -1,15 +1,13 @@
-"""The networks of the local recipe, which is our extension. Images are [B,S,S,3] in [-1, 1]."""
+"""The generator of the local recipe, which is our extension. Images are [B,S,S,3] in [-1, 1]."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import keras
 import tensorflow as tf
 
 from tf_caps.layers.composite import Composite
 from tf_caps.layers.feature_maps.attention_norm import AttentionNormalization
-from tf_caps.layers.feature_maps.convolution import Convolution
-from tf_caps.models.fae_gan.blocks import Head, rectify
+from tf_caps.models.fae_gan.blocks import he_convolution, rectify, standardized
 from tf_caps.models.fae_gan.config import EditorConfig
 from tf_caps.models.fae_gan.generators import Decoded
 
@@ -17,20 +15,11 @@ _STAGES, _LEAK = 4, 0.2
 # Each change has a learned map at the first stages, which learns this many times faster.
 _MAPPED_STAGES, _MAP_GAIN = 3, 10.0
 _MASK_LIMIT = 4.0  # on its logit: a mask that once shut would never open again
-# Skin and hair differ along this hue. An edit takes one amount of it: a map would be blotchy.
+# Skin and hair differ along this hue, which is the only one that an edit can add.
 _WARM = (0.3, -0.03, -0.27)
 _SQUEEZE = 0.97  # keeps black and white within reach of atanh
 # A face with less colour than the first is grey, and one with more than the second is not.
 _GREY, _COLOURED = 0.01, 0.03
-
-
-def _convolution(channels: int, size: int, stride: int = 1, gain: float = 2.0) -> Convolution:
-    start = keras.initializers.VarianceScaling(gain)
-    return Convolution(channels, size, stride, kernel_initializer=start, name="convolve")
-
-
-def _standardized(maps: tf.Tensor) -> tf.Tensor:
-    return maps * tf.math.rsqrt(tf.reduce_mean(tf.square(maps), [1, 2, 3], keepdims=True) + 1e-5)
 
 
 def _doubled(maps: tf.Tensor) -> tf.Tensor:
@@ -43,7 +32,7 @@ class _Stage(Composite):
 
     def __init__(self, channels: int, changes: int, map_side: int | None) -> None:
         super().__init__(name="stage")
-        self.convolve = _convolution(channels, 3)
+        self.convolve = he_convolution(channels, 3)
         start = keras.initializers.RandomNormal(stddev=0.3)
         self.styles = self.add_weight((changes, 2 * channels), start, name="styles")
         self.maps = None
@@ -56,7 +45,7 @@ class _Stage(Composite):
         gain, shift = tf.split(tf.matmul(changes, self.styles)[:, None, None], 2, -1)
         if self.maps is not None:
             shift += tf.tensordot(_MAP_GAIN * changes, self.maps, 1)
-        return rectify(_standardized(self.convolve(maps)) * (1 + gain) + shift, _LEAK)
+        return rectify(standardized(self.convolve(maps)) * (1 + gain) + shift, _LEAK)
 
 
 class LocalGenerator(Composite):
@@ -70,7 +59,7 @@ class LocalGenerator(Composite):
         super().__init__(**kwargs)
         side, count = config.image_size, len(config.label_names)
         self.regions = self.add_weight((count, side, side), "ones", trainable=False, name="regions")
-        self.down = [_convolution(config.width * times, 4, 2) for times in (1, 2, 4, 6)]
+        self.down = [he_convolution(config.width * times, 4, 2) for times in (1, 2, 4, 6)]
         self.up = [
             _Stage(
                 config.decoder_width * (_STAGES - depth),
@@ -79,16 +68,17 @@ class LocalGenerator(Composite):
             )
             for depth in range(_STAGES)
         ]
+        self.has_one_hue = not config.pretrained  # only a pretrained critic notices blotches
         self.has_skips = config.skips != "none"
         settings: Any = config.attention_width, "layer", config.attention_gate
         attended = (_STAGES - 1) * (config.skips == "attention")
         self.attend = [AttentionNormalization(*settings, name="attend") for _ in range(attended)]
-        self.to_pixels = _convolution(4, 3, gain=0.02)
+        self.to_pixels = he_convolution(4, 3, gain=0.02)
 
     def encode(self, images: tf.Tensor, training: bool = False) -> list[tf.Tensor]:
         features = [images]
         for convolve in self.down:
-            features.append(rectify(_standardized(convolve(features[-1])), _LEAK))
+            features.append(rectify(standardized(convolve(features[-1])), _LEAK))
         return features
 
     def decode(self, features: list[tf.Tensor], code: tf.Tensor, training: bool = False) -> Decoded:
@@ -106,9 +96,10 @@ class LocalGenerator(Composite):
         drawn = self.to_pixels(tf.concat([_doubled(maps), images], -1))
         mask, fading, light, warmth = tf.split(drawn, 4, -1)
         region = self.region(code)
-        total = tf.reduce_sum(region, [1, 2], keepdims=True) + 1e-3
-        warmth = tf.tanh(tf.reduce_sum(warmth * region, [1, 2], keepdims=True) / total)
-        paint = light + (0.45 + 0.55 * warmth) * _WARM
+        if self.has_one_hue:
+            total = tf.reduce_sum(region, [1, 2], keepdims=True) + 1e-3
+            warmth = tf.reduce_sum(warmth * region, [1, 2], keepdims=True) / total
+        paint = light + (0.45 + 0.55 * tf.tanh(warmth)) * _WARM
         # What does not fade keeps its texture under a new colour, as hair must.
         squeezed = _SQUEEZE * tf.clip_by_value(images, -1, 1)
         kept = tf.math.log((1 + squeezed) / (1 - squeezed)) / 2 * tf.sigmoid(1 - fading)  # atanh
@@ -131,51 +122,3 @@ def _as_coloured(change: tf.Tensor, images: tf.Tensor) -> tf.Tensor:
     share = (tf.reduce_mean(colour, [1, 2, 3], keepdims=True) - _GREY) / (_COLOURED - _GREY)
     grey = tf.reduce_sum(change * [0.299, 0.587, 0.114], 3, keepdims=True)
     return grey + tf.clip_by_value(share, 0, 1) * (change - grey)
-
-
-class Opinion(NamedTuple):
-    """Maps of how real patches look [B,h,w], their `weights`, and attributes' `logits` [B,C]."""
-
-    scores: Sequence[tf.Tensor]
-    weights: Sequence[tf.Tensor]
-    logits: tf.Tensor
-
-    def mean(self, function: Any = tf.identity) -> tf.Tensor:
-        """[B]: the sum over the scales of the weighted mean of `function(score)`."""
-        pairs = zip(self.scores, self.weights, strict=True)
-        return tf.add_n([tf.reduce_sum(function(each) * weight, [1, 2]) for each, weight in pairs])
-
-
-class LocalCritic(Composite):
-    """Has a head for each attribute in each state, which looks at that attribute's region."""
-
-    def __init__(self, config: EditorConfig, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-        self.count = len(config.label_names)
-        widths = [config.critic_width * times for times in (1, 2, 4, 4)]
-        self.down = [_convolution(width, 4, 2) for width in widths]
-        start = keras.initializers.RandomNormal(stddev=0.05)
-        self.heads = [
-            self.add_weight((2 * self.count, w + 1), start, name="head") for w in widths[1:3]
-        ]
-        self.whole = Head(8 * config.critic_width, 3 * self.count, name="whole")
-
-    def call(self, images: tf.Tensor) -> list[tf.Tensor]:
-        """Two scales of maps, and the outputs [B,3C] that see the whole face."""
-        features = [images]
-        for convolve in self.down:
-            features.append(rectify(convolve(features[-1]), _LEAK))
-        return [*features[2:4], self.whole(features[-1])]
-
-    def opinion(self, seen: list[tf.Tensor], state: tf.Tensor, region: tf.Tensor) -> Opinion:
-        """`state` [B,2C] marks one attribute as absent or present, in its `region` [B,S,S,1]."""
-        logits, overall = tf.split(seen[-1], [self.count, 2 * self.count], 1)
-        scores = [tf.reduce_sum(overall * state, 1)[:, None, None]]
-        weights = [tf.ones_like(scores[0])]
-        for maps, head in zip(seen[:-1], self.heads, strict=True):
-            own = tf.matmul(state, head)[:, None, None]
-            scores.append(tf.reduce_sum(maps * own[..., 1:], 3) + own[..., 0])
-            cell = region.shape[1] // maps.shape[1]
-            covered = tf.nn.avg_pool2d(region, cell, cell, "VALID")[..., 0] + 1e-6
-            weights.append(covered / tf.reduce_sum(covered, [1, 2], keepdims=True))
-        return Opinion(scores, weights, logits)
