@@ -40,7 +40,7 @@ def main() -> None:
     pictures += [
         ("odd", each) for each in _oddities(of_class(options.stranger, _ODDITIES_OF_A_KIND))
     ]
-    truth = {}
+    truth: dict[str, str] = {}
     for number, (kind, pixels) in zip(
         np.random.default_rng(0).permutation(len(pictures)), pictures, strict=True
     ):

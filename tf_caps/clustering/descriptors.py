@@ -8,19 +8,18 @@ from sklearn.preprocessing import normalize
 from tf_caps.data import Split
 
 _CELLS, _DIRECTIONS, _COMPONENTS = 7, 8, 50
-_HUE_WEIGHT = 0.3
 _AT_ONCE = 2000
 
 
-def descriptors(views: Split) -> np.ndarray:
+def descriptors(views: Split, hue_weight: float = 0.3) -> np.ndarray:
     """[n,F] of length 1, which lie close together for views of one kind."""
     chunks = np.array_split(np.arange(len(views)), len(views) // _AT_ONCE + 1)
-    found = np.concatenate([_edges_and_hue(views.read(rows)) for rows in chunks])
+    found = np.concatenate([_edges_and_hue(views.read(rows), hue_weight) for rows in chunks])
     with np.errstate(invalid="ignore"):  # if all views are the same
         return normalize(PCA(min(_COMPONENTS, *found.shape), random_state=0).fit_transform(found))
 
 
-def _edges_and_hue(views: np.ndarray) -> np.ndarray:
+def _edges_and_hue(views: np.ndarray, hue_weight: float) -> np.ndarray:
     """How much edge faces each way in each cell of a grid, and the colour of the ink."""
     down, right = np.gradient(ndimage.gaussian_filter(views.max(-1), (0, 0.6, 0.6)), axis=(1, 2))
     strength, maps = np.hypot(down, right) + 1e-6, []
@@ -29,7 +28,7 @@ def _edges_and_hue(views: np.ndarray) -> np.ndarray:
         facing = np.maximum((right * np.cos(angle) + down * np.sin(angle)) / strength, 0)
         maps.append(rows @ (strength * np.square(np.square(np.square(facing)))) @ columns.T)
     edges = normalize(np.sqrt(np.stack(maps, -1)).reshape(len(views), -1))
-    return np.hstack([edges, _HUE_WEIGHT * normalize(views.sum((1, 2)))])
+    return np.hstack([edges, hue_weight * normalize(views.sum((1, 2)))])
 
 
 def _pooling(side: int) -> np.ndarray:

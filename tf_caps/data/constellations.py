@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -43,9 +43,10 @@ class Scenes(NamedTuple):
 
     def joined(self, other: Self) -> Self:
         pairs = zip(self, other, strict=True)
-        return self._make(
-            None if own is None else np.concatenate([own, more]) for own, more in pairs
-        )
+        parts: list[Any] = [
+            own if own is None else np.concatenate([own, more]) for own, more in pairs
+        ]
+        return type(self)(*parts)
 
     def inputs(self) -> dict[str, np.ndarray]:
         """What a model may see."""

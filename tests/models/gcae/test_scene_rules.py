@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 from support.figures import MEDIA, drawn, on_paper
 
+from tf_caps.data import Split
 from tf_caps.figure.page import Page
 from tf_caps.models.gcae.scenes import blobs, parsing, selection
 from tf_caps.models.gcae.scenes.proposer import Proposer, Student
 from tf_caps.models.gcae.scenes.redundancy import unwanted_kinds
+from tf_caps.models.gcae.scenes.sorting import sorted_objects
 
 
 def test_gains_are_those_of_a_normal_likelihood():
@@ -96,3 +98,15 @@ def test_a_student_starts_as_its_proposer_and_folds_back_into_one():
         logits = student(ink)
     proposer.set_weights(student.folded_weights())
     np.testing.assert_allclose(proposer(ink), logits, atol=1e-3)
+
+
+def test_a_few_objects_of_another_colour_get_a_kind_of_their_own():
+    random, is_yellow = np.random.default_rng(0), np.arange(200) < 20
+    shapes = [
+        drawn(kind, (28, 28), (13.5, 13.5), random.uniform(5, 11), 3)
+        for kind in ("ring", "cross") * 100
+    ]
+    colours = np.where(is_yellow[:, None], [0.9, 0.9, 0.1], [0.4, 0.9, 0.9])
+    views = np.float32(np.array(shapes)[..., None] * colours[:, None, None])
+    parts = sorted_objects(Split.from_arrays(views), 4, 0)
+    assert not set(parts[is_yellow]) & set(parts[~is_yellow])

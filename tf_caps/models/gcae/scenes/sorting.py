@@ -12,6 +12,8 @@ from tf_caps.evaluation.clustering import fitted_kmeans
 _CLEARLY = 1.5
 # Sizes count by this power, so that a rare letter is worth more than a second e.
 _POWER = 0.75
+# The objects of a scene share one light, so colour tells kinds apart as shape does.
+_HUE_WEIGHT = 2.0
 
 
 def sorted_objects(views: Split, count: int, seed: int) -> np.ndarray:
@@ -21,7 +23,8 @@ def sorted_objects(views: Split, count: int, seed: int) -> np.ndarray:
     together. So near duplicates are then merged, and their parts are used to split the most mixed.
     """
     pixels = views.read(np.arange(len(views)))
-    points = descriptors(Split.from_arrays(np.clip(list(map(_upright, pixels)), 0, 1)))
+    upright = Split.from_arrays(np.clip(list(map(_upright, pixels)), 0, 1))
+    points = descriptors(upright, _HUE_WEIGHT)
     parts = partition(points, count, seed)[0]
     points *= np.sqrt(pixels.max(3).sum((1, 2)))[:, None]
     splits = [_split(points[parts == part]) for part in range(count)]
