@@ -44,7 +44,7 @@ def assert_close(actual, expected):
 
 @pytest.fixture(scope="module", params=[*LAYERS, *MODELS])
 def fitted(request):
-    """A model after two steps of `fit`, its inputs, and its outputs after each."""
+    """A model after two steps of `fit`, its inputs, its answers after each, and its outputs."""
     case = (LAYERS | MODELS)[request.param]
     keras.utils.set_random_seed(0)
     made = case.make()
@@ -56,15 +56,17 @@ def fitted(request):
         # As a user makes it: nothing has built or called it before `compile` and `fit`.
         model, inputs, labels = type(made)(made.config), case.inputs, case.labels
         model.compile()
-    inputs, outputs = tf.nest.map_structure(tf.constant, inputs), []
+    inputs, answers = tf.nest.map_structure(tf.constant, inputs), []
+    # An editor that is asked for no change returns its input, whatever its weights.
+    wishes = {"attributes": tf.constant([0.0, 1.0, 0.0])} if request.param == "FaceEditor" else {}
     for _ in range(2):
         model.fit(inputs, labels, batch_size=BATCH, shuffle=False, verbose=0)
-        outputs.append(model(inputs))
-    return model, inputs, *outputs
+        answers.append(model(inputs, **wishes))
+    return model, inputs, answers, model(inputs)
 
 
 def test_fit_changes_the_outputs_and_keeps_them_finite(fitted):
-    _, _, before, after = fitted
+    _, _, (before, after), _ = fitted
     assert all(np.isfinite(each).all() for each in tf.nest.flatten(after))
     assert not all(map(np.array_equal, tf.nest.flatten(before), tf.nest.flatten(after)))
 

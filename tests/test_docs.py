@@ -91,7 +91,7 @@ def check_flags(script, flags):
         preset = {"preset": given.preset or "quick"}
         Request(given.model, None, options.settings(given), preset).new_record()
     elif script == "predict" and given.set:
-        family = get_family(Path(given.run).name.removesuffix("-mnist"))
+        family = get_family(Path(given.run).name.split("-")[0])
         family.predict_settings(**typed_settings(family.predict_settings, options.settings(given)))
 
 

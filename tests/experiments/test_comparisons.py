@@ -38,7 +38,7 @@ def test_editors_are_scored_beside_a_copy_and_drawn(options):
 
 
 def test_labellers_are_not_trained_twice(options, monkeypatch):
-    vars(options).update(rows=["supervised"], seeds=[0], labelled=8)
+    vars(options).update(rows=["supervised"], seeds=[0], labelled=8, threshold=None)
     table = compare_labellers.compare(options)
     assert cells(table)["always_absent"][2] == "0.000"
     monkeypatch.delattr(runner, "prepared")

@@ -68,11 +68,12 @@ def test_every_form_of_a_photo_gives_the_same_face(tmp_path, face, picture):
     np.testing.assert_array_equal(photo.with_face(face, face), picture.convert("RGB"))
 
 
-def test_a_grey_photo_takes_an_edit_in_colour(tmp_path, face):
+def test_a_grey_photo_takes_the_brightness_of_an_edit_and_stays_grey(tmp_path, face):
     photo = read(tmp_path / "grey.png", ASTRONAUT.convert("L"))
     assert distance(photo.face, (face @ [0.299, 0.587, 0.114])[..., None]) < 0.025
     edited = np.asarray(photo.with_face(photo.face - [0, 0, 0.2], photo.face), int)
-    assert edited[127, 224, 0] - edited[127, 224, 2] == 51  # her nose
+    nose = ASTRONAUT.convert("L").getpixel((224, 127))
+    assert not np.ptp(edited, axis=2).any() and edited[127, 224, 0] == nose - round(51 * 0.114)
     np.testing.assert_array_equal(
         edited[230:], ASTRONAUT.convert("L").convert("RGB").crop((0, 230, 512, 512))
     )

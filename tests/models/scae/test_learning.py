@@ -65,7 +65,8 @@ def test_predict_gives_the_scored_clusters_and_a_low_likelihood_to_noise(run, tm
     predict(run.path, [tmp_path / "in.npz"], tmp_path / "out.csv")
     table = pd.read_csv(tmp_path / "out.csv")
     presences = [f"presence_{capsule}" for capsule in range(6)]
-    assert list(table) == ["file", "cluster", "log_likelihood", *presences, "confidence", "novelty"]
+    assert list(table)[:-3] == ["file", "cluster", "log_likelihood", *presences]
+    assert list(table)[-3:] == ["name", "confidence", "novelty"]
     right = pd.crosstab(table.cluster[:60], labels).max(axis=1).sum()
     assert right / 60 == run.metrics["lin_match"]
     assert table.log_likelihood.idxmin() == table.novelty.idxmax() == 60

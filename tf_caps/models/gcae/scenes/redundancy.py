@@ -5,6 +5,8 @@ from scipy.signal import fftconvolve
 
 # A jumble's views differ from their mean by this many times more than is usual.
 _JUMBLED = 2.2
+# A kind with more of the views is a real one among scraps, and would be lost for good.
+_LARGEST_JUMBLE = 0.2
 # A half of a pair is this many times commoner than the pair. It also has this share of the usual
 # width, since an m is no pair of an n and a stroke.
 _COMMONER, _WIDTH = 2, 0.72
@@ -24,6 +26,7 @@ def unwanted_kinds(views: np.ndarray, kinds: np.ndarray) -> list[int]:
     present, kinds, sizes = np.unique(kinds, return_inverse=True, return_counts=True)
     means, energies, spreads = _means(views, kinds)
     is_jumble = spreads > _JUMBLED * np.median(spreads[kinds]) + 0.02
+    is_jumble &= sizes <= _LARGEST_JUMBLE * len(views)
     columns = np.arange(views.shape[2])
     widths = np.sqrt([np.cov(columns, aweights=np.sum(m**2, 0) + 1e-9, bias=True) for m in means])
     is_half = ~is_jumble & (widths > _WIDTH * np.median(widths[kinds]))
