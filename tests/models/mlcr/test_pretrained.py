@@ -5,7 +5,7 @@ from support.backbones import write_dinov2
 from support.faces import NAMES, arrays, banded, write_faces
 
 import tf_caps
-from tf_caps.models.mlcr.pseudo_labels import by_share, thresholds_by_share
+from tf_caps.models.mlcr.pseudo_labels import by_share, decision_thresholds, thresholds_by_share
 from tf_caps.tasks import predict
 
 
@@ -14,6 +14,7 @@ def test_each_label_keeps_its_share_however_low_its_probabilities():
     labels = np.int8([[1, 1], [0, 0], [0, -1], [0, -1], [0, -1]])
     assert by_share(chances, labels).sum(0).tolist() == [2, 5]
     assert (chances > thresholds_by_share(chances, labels, surplus=1)).sum(0).tolist() == [4, 7]
+    assert decision_thresholds(chances, labels).tolist() == [0.5, 0.5]  # ten faces are too few
 
 
 def test_views_on_a_frozen_backbone_learn_and_every_output_uses_their_thresholds(

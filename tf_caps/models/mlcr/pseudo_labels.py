@@ -5,6 +5,8 @@ import numpy as np
 from tf_caps.data.faces.labelled import UNKNOWN
 from tf_caps.layers.labels.label_graph import conditional_presence
 
+_FEWEST_FACES = 50
+
 
 def confident_labels(probabilities: np.ndarray, confidence: float) -> np.ndarray:
     """Plain co-training: whatever is more certain than `confidence`."""
@@ -30,8 +32,10 @@ def thresholds_by_share(
 def decision_thresholds(probabilities: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """[C]. F1 is highest if a rare label is given a little more often than it occurs.
 
-    A sure answer is never overruled to make up a share.
+    A sure answer is never overruled to make up a share, and a few faces cannot tell one.
     """
+    if len(probabilities) < _FEWEST_FACES:
+        return np.full(labels.shape[1], 0.5)
     lowest = np.minimum(_mean(labels == 1, labels >= 0, 0, 0.5), 0.3)
     return thresholds_by_share(probabilities, labels, surplus=0.2).clip(lowest + 1e-3, 0.9)
 
