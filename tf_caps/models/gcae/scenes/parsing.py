@@ -148,8 +148,17 @@ def _explained(
         pool = _refined(model, ink, pool, others, (steps // 2, tuple(manner.stiffness * slack)))
     worth, shared = _weighed(ink, pool, manner, slack)
     chosen = selection.choose(worth, shared, most)
+    if not manner.touch:
+        shared += _rarity_of_overlap(pool.corners[chosen], manner.reach) * (shared > 0)
+        chosen = selection.choose(worth, shared, most)
     confidence = _confidence(pool, chosen, *_swaps(worth, shared, chosen))
     return pool._replace(gains=worth - shared @ chosen, confidence=confidence).rows(chosen)
+
+
+def _rarity_of_overlap(corners: np.ndarray, reach: int) -> float:
+    """In nats. Where most objects [n,2] lie alone, two in one place are more likely one."""
+    is_alone = np.sum(np.abs(corners[:, None] - corners).max(2) < 2 * reach, 1) == 1
+    return _PARTING.touch * max(np.log((is_alone.sum() + 1) / ((~is_alone).sum() + 1)), 0)
 
 
 def _manner(model: "GenerativeCapsuleAutoencoder") -> _Manner:
