@@ -197,7 +197,9 @@ def test_real_processes_are_killed_locked_out_and_terminated(
     assert "last good checkpoint, at step 4." in output
     assert "Interrupted after step 5. The checkpoint of step 5 is kept" in output
     ours = ("Found", "Resuming", "Running on", "Training", "Interrupted", "Continue with")
-    assert [line for line in output.splitlines() if line.strip() and not line.startswith(ours)] == []
+    assert [
+        line for line in output.splitlines() if line.strip() and not line.startswith(ours)
+    ] == []
 
     assert_resumes_as(toy_run.path, tmp_path)
     assert not half_written.exists()

@@ -58,6 +58,8 @@ def noise_floor(noise: tf.Tensor, full: tf.Tensor, share: float) -> tf.Tensor:
 
 
 def _fit(maps: tf.Tensor, weights: tf.Tensor) -> Ground:
+    if tf.executing_eagerly():
+        return _plane_and_blurs(maps, weights)
     colors, noise = _traced_fit(maps.shape[-1], maps.shape[1])(maps, weights)
     colors.set_shape(maps.shape)
     return Ground(colors, noise)

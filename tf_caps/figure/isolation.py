@@ -57,10 +57,13 @@ class Framing:
     shape: tuple[int, int, int]
     deslant: bool = False
 
-    def isolate(self, pictures: tf.Tensor) -> Isolated:
-        """Finds the figure in `pictures` [B,h,w,1 or 3] of any size, uint8 or floats in [0, 1]."""
+    def isolate(self, pictures: tf.Tensor, traced: bool = True) -> Isolated:
+        """Finds the figure in `pictures` [B,h,w,1 or 3] of any size, uint8 or floats in [0, 1].
+
+        The first `traced` call takes a second or two, which a few pictures do not repay.
+        """
         pictures = as_floats(pictures)
-        if tf.executing_eagerly():
+        if traced and tf.executing_eagerly():
             return _traced(self, pictures.shape[3])(pictures)
         return _isolate(self, pictures)
 

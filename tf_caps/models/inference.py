@@ -13,7 +13,7 @@ Arrays = dict[str, np.ndarray]
 ImageFunction = Callable[[tf.Tensor], dict[str, tf.Tensor]]
 
 _PIXELS_PER_BATCH = 200_000
-_NOT_WORTH_TRACING = 4
+NOT_WORTH_TRACING = 4
 _THUMBNAIL_SIDE = 32
 
 
@@ -41,7 +41,7 @@ class Traces:
 def in_batches(function: ImageFunction, images: Split) -> Iterator[Arrays]:
     """Traces `function` once and yields its outputs for consecutive batches of `images`."""
     height, width, _ = shape = images.image_shape
-    if 0 < len(images) <= _NOT_WORTH_TRACING:
+    if 0 < len(images) <= NOT_WORTH_TRACING:
         batch = tf.constant(images.read(np.arange(len(images))))
         yield {name: np.asarray(value) for name, value in function(batch).items()}
         return

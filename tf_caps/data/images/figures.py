@@ -29,6 +29,7 @@ class Cut:
     """The `Conversion` that isolates each figure. It keeps floats, as a call of the model does."""
 
     framing: Framing
+    traced: bool = True
     dtype = np.float32
     enough = None  # a figure may be a small part of its picture
 
@@ -37,13 +38,13 @@ class Cut:
         return self.framing.shape
 
     def picture(self, picture: Image.Image) -> np.ndarray:
-        return self.framing.view(as_batch(picture)).numpy()[0]
+        return self.framing.isolate(as_batch(picture), self.traced).view.numpy()[0]
 
     def batch(self, images: np.ndarray) -> np.ndarray:
         images = pictures.with_channels(images, min(images.shape[3], 3))
         count = max(_PIXELS_AT_ONCE // (images.shape[1] * images.shape[2]), 1)
         pieces = np.split(images, range(count, len(images), count))
-        return np.concatenate([self.framing.view(piece) for piece in pieces])
+        return np.concatenate([self.framing.isolate(each, self.traced).view for each in pieces])
 
 
 class _Glance(NamedTuple):

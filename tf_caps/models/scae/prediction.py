@@ -1,6 +1,7 @@
 """The table that `predict` writes."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,16 +9,20 @@ import pandas as pd
 import tensorflow as tf
 
 from tf_caps.data import Split
+from tf_caps.data.images.figures import Cut
 from tf_caps.models.base import Tensors
 from tf_caps.models.family import PredictRequest
-from tf_caps.models.inference import Arrays, in_batches
+from tf_caps.models.inference import NOT_WORTH_TRACING, Arrays, in_batches
 from tf_caps.models.scae.pcae import PartAutoencoder
 
 CLUSTER_OUTPUTS = ("cluster", "log_likelihood", "presence", "confidence", "novelty")
 
 
 def read_inputs(model: PartAutoencoder[Any], request: PredictRequest) -> Split:
-    return request.images(model.conversion)
+    conversion, count = model.conversion, sum(len(part.names) for part in request.parts)
+    if isinstance(conversion, Cut) and count <= NOT_WORTH_TRACING:
+        conversion = replace(conversion, traced=False)
+    return request.images(conversion)
 
 
 def answers(
