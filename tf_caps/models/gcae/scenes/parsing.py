@@ -57,6 +57,7 @@ _PARTING = _Manner(30.0, 15.0, 10.0, 60.0, 120.0, -5.0, 0.0, 250.0, 0)
 _UNTANGLING = _Manner(3.0, 40.0, 2.0, 0.0, 0.0, -3.5, 2.5, 50.0, 7)
 # A proposal is tried with so many others that it overlaps, in so many turns.
 _PARTNERS, _TURNS = 4, 2
+_PILE = 150.0  # the most that two objects in one place cost, in nats
 _PRINT = 0.2  # the most variety that print has
 # Factors on the prior of two log-scales, the angle, the shear and the shift.
 _SLACK = (0.5, 0.5, 0.5, 0.05, 0.2, 0.2)
@@ -149,16 +150,18 @@ def _explained(
     worth, shared = _weighed(ink, pool, manner, slack)
     chosen = selection.choose(worth, shared, most)
     if not manner.touch:
-        shared += _rarity_of_overlap(pool.corners[chosen], manner.reach) * (shared > 0)
+        shared += _doubt_of_piles(pool.corners, chosen, manner.reach) * (shared > 0)
         chosen = selection.choose(worth, shared, most)
     confidence = _confidence(pool, chosen, *_swaps(worth, shared, chosen))
     return pool._replace(gains=worth - shared @ chosen, confidence=confidence).rows(chosen)
 
 
-def _rarity_of_overlap(corners: np.ndarray, reach: int) -> float:
-    """In nats. Where most objects [n,2] lie alone, two in one place are more likely one."""
-    is_alone = np.sum(np.abs(corners[:, None] - corners).max(2) < 2 * reach, 1) == 1
-    return _PARTING.touch * max(np.log((is_alone.sum() + 1) / ((~is_alone).sum() + 1)), 0)
+def _doubt_of_piles(corners: np.ndarray, chosen: np.ndarray, reach: int) -> np.ndarray:
+    """[n,n] in nats. Where most objects lie alone, two in one place are more likely one."""
+    is_piled = np.abs(corners[:, None] - corners).max(2) < 2 * reach
+    np.fill_diagonal(is_piled, False)
+    piled = is_piled[chosen][:, chosen].any(1).sum()
+    return _PILE * np.clip(np.log((chosen.sum() - piled + 1) / (piled + 1)), 0, 1) * is_piled
 
 
 def _manner(model: "GenerativeCapsuleAutoencoder") -> _Manner:
