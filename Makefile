@@ -1,6 +1,9 @@
 PYTHON ?= python3
+# Two workers share the cores, so each keeps to one thread where it can.
+PYTEST = OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 TF_NUM_INTEROP_THREADS=1 \
+	.venv/$(1)/bin/pytest --numprocesses=2 --dist=loadfile --no-loadscope-reorder
 
-.PHONY: demo test test-versions api benchmark cuda-check
+.PHONY: demo test test-all test-versions api benchmark cuda-check
 
 demo: .venv/demo/installed
 	.venv/demo/bin/python scripts/train.py --model=scae
@@ -10,11 +13,14 @@ test: .venv/dev/installed api
 	.venv/dev/bin/ruff format --check .
 	.venv/dev/bin/mypy
 	.venv/dev/bin/lint-imports
-	.venv/dev/bin/pytest --numprocesses=2 --dist=loadfile --no-loadscope-reorder
+	$(call PYTEST,dev) -m "not slow"
 
-# The tests on the oldest and on the newest TensorFlow that the package allows.
-test-versions: .venv/oldest/installed test
-	.venv/oldest/bin/pytest --numprocesses=2 --dist=loadfile --no-loadscope-reorder
+test-all: test
+	$(call PYTEST,dev) -m slow
+
+# All tests, on the oldest and on the newest TensorFlow that the package allows.
+test-versions: .venv/oldest/installed test-all
+	$(call PYTEST,oldest)
 
 api: .venv/dev/installed
 	.venv/dev/bin/python scripts/api_reference.py build/api

@@ -12,7 +12,14 @@ from tf_caps.models.transforming_ae import geometry
 
 
 # The part stage is compiled within SCAE.
-@pytest.mark.parametrize("name", [name for name in MODELS if name != "PartAutoencoder"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=[pytest.mark.slow] * name.startswith("Face"))
+        for name in MODELS
+        if name != "PartAutoencoder"
+    ],
+)
 def test_it_trains_under_xla_in_mixed_precision(name):
     case = MODELS[name]
     keras.utils.set_random_seed(0)

@@ -22,6 +22,7 @@ from tf_caps.ops import fused
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="memory is read from /proc")
 
 
+@pytest.mark.slow
 def test_every_section_runs_and_json_is_alone_on_stdout(capsys):
     assert main(["benchmark", "--small", "--json"]) == 0
     result = json.loads(capsys.readouterr().out)
@@ -89,6 +90,7 @@ def test_peak_memory_sees_a_temporary_array_of_100_megabytes(library):
 
 @on_linux
 @pytest.mark.parametrize("one_dnn", ["0", "1"])
+@pytest.mark.slow
 def test_peak_memory_is_measured_whichever_allocator_the_cpu_defaults_to(one_dnn):
     program = (
         "import tensorflow as tf; from tf_caps.benchmark.memory import peak_megabytes;"

@@ -59,6 +59,7 @@ def test_sonnet_loop(example):
     assert np.min(model.decoder.layer.templates()) < 0.3
 
 
+@pytest.mark.slow
 def test_sonnet_encoder(example, tmp_path, monkeypatch):
     # Scores and figures take longer than this training, and do not depend on the encoder.
     monkeypatch.setattr(ScaeFamily, "evaluate", lambda *_: {})

@@ -27,6 +27,7 @@ def cells(table):
     return {row[0]: row[1:] for row in rows}
 
 
+@pytest.mark.slow
 def test_editors_are_scored_beside_a_copy_and_drawn(options):
     vars(options).update(rows=["fader"], seed=0)
     table = cells(compare_editors.compare(options))

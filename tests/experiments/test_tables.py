@@ -76,6 +76,7 @@ def test_unseen_views_turn_further_than_training_does():
         assert 19 < abs(np.degrees(np.arctan2(2 * xy, xx - yy) / 2)) < 31
 
 
+@pytest.mark.slow
 def test_made_pictures_hold_the_digit_and_a_frame_that_ignores_them_fails():
     digits = load_images("mnist-5k").validation.subset([0, 100, 200, 300])
     model, random = tf_caps.load("scae-mnist"), np.random.default_rng(0)
@@ -93,6 +94,7 @@ def test_made_pictures_hold_the_digit_and_a_frame_that_ignores_them_fails():
         assert [row[2] for row in frame_errors(framing((28, 28, 1)), digits)] == [share] * 2
 
 
+@pytest.mark.slow
 def test_a_new_shipped_model_takes_the_numbers_of_the_old():
     old, new = tf_caps.load("scae-mnist"), tf_caps.load("scae-mnist")
     new.cluster_centers.assign(np.roll(old.cluster_centers, 3, 0))

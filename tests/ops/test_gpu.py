@@ -50,6 +50,7 @@ def test_a_launch_that_fails_is_an_error_and_no_crash(cuda_library):
 
 
 @pytest.mark.skipif(not tf.test.is_built_with_cuda(), reason="needs a CUDA build of TensorFlow")
+@pytest.mark.slow
 def test_the_kernels_link_and_register(cuda_library):
     def devices(op):
         return sorted(k.device_type for k in kernels.get_registered_kernels_for_op(op).kernel)

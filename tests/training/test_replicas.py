@@ -33,6 +33,7 @@ def folder(images, tmp_path_factory):
 
 
 @pytest.mark.parametrize("name", TRAININGS)
+@pytest.mark.slow
 def test_terms_weights_and_optimiser_state_agree(folder, name):
     runs = [folder / name / strategy for strategy in ("single", "mirrored")]
     histories = [pd.read_csv(run / "history.csv").drop(columns="seconds") for run in runs]

@@ -69,6 +69,7 @@ def test_a_signal_leaves_a_checkpoint_that_resumes_exactly(toy_run, images, tmp_
     assert_resumes_as(toy_run.path, tmp_path)
 
 
+@pytest.mark.slow
 def test_scae_resumes_exactly_between_mining_and_restarting(images, tmp_path, monkeypatch):
     monkeypatch.setattr(trainer, "write_results", lambda *_: None)
     settings = TINY_PAIRED_SCAE | {"data": images}

@@ -35,6 +35,7 @@ def run_workers(images, tmp_path, start_command):
     return run
 
 
+@pytest.mark.slow
 def test_workers_resume_after_one_is_killed_and_stop_together(toy_run, tmp_path, run_workers):
     codes, outputs = run_workers(signal.SIGKILL, "--checkpoint-every=0")
     assert codes == [1, -signal.SIGKILL], outputs

@@ -121,6 +121,7 @@ def test_other_models_do_not_edit(portrait, tmp_path):
         tasks.edit("scae-mnist", [portrait], {"Bald": 1}, tmp_path)
 
 
+@pytest.mark.slow
 def test_exports_edit_as_the_model_does(run, tmp_path):
     wishes = np.tile(np.float32([1, -1, 0.5]), (len(IMAGES), 1))
     expected = run.load_model()(IMAGES, wishes)

@@ -46,6 +46,7 @@ MECHANISMS = {
     ],
     ids=lambda changes: changes["method"],
 )
+@pytest.mark.slow
 def test_each_baseline_learns_to_edit(tiny, changes):
     model = built(tiny | changes)
     curriculum = LabelledFaces(model.config, banded(200))

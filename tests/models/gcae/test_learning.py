@@ -60,6 +60,7 @@ def test_it_learns_an_alphabet_from_scenes_alone(lines, tmp_path):
         export(run.path, tmp_path / "served")
 
 
+@pytest.mark.slow
 def test_scenes_resume_exactly_and_no_annotation_changes_a_weight(lines, tmp_path, monkeypatch):
     weights = []
     monkeypatch.setattr(trainer, "write_results", lambda _, m, __: weights.append(m.get_weights()))

@@ -93,6 +93,7 @@ def test_predict_leaves_a_blank_empty_and_warns_of_other_things(shipped, tmp_pat
     assert "No object was found in 1 picture" in caplog.text and "drawn badly" in caplog.text
 
 
+@pytest.mark.slow
 def test_the_export_answers_as_the_model_does_without_refining(shipped, digits, tmp_path):
     served = tf.saved_model.load(export("gcae-mnist", tmp_path, tflite=True)).signatures
     pictures = np.array([on_paper(digit / 255) for digit in digits[0][::25]])

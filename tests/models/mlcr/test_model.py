@@ -78,6 +78,7 @@ def test_a_mean_teacher_trails_its_student_and_pulls_it_on_unlabelled_faces(tiny
 
 
 @pytest.mark.parametrize("method", ["co_training", "mlct"])
+@pytest.mark.slow
 def test_views_pass_on_true_labels_and_each_learns_the_others(tiny, method):
     model, curriculum, _ = learn(tiny | {"method": method, "steps": 200})
     passed = curriculum.state["pseudo_labels"].numpy()

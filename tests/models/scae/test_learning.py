@@ -137,6 +137,7 @@ def test_the_papers_objective_finds_the_classes(build):
     assert evaluation.cluster_scores(model, known, found)["lin_match"] > 0.9
 
 
+@pytest.mark.slow
 def test_labels_change_no_weight_and_colour_and_shape_need_no_setting(tmp_path, monkeypatch):
     grey, labels = shapes(40, (10, 14))
     images = grey[..., None] * np.float32([1, 0.5, 0.2])

@@ -49,6 +49,7 @@ def test_they_are_sorted_and_the_run_remembers_their_ground(run):
     assert "What the model saw" in (run.path / "report.html").read_text()
 
 
+@pytest.mark.slow
 def test_predict_python_and_the_export_see_the_same_picture(run, model, unseen, tmp_path, caplog):
     table = predicted(run, [unseen], tmp_path)
     assert "WARNING" not in caplog.text
@@ -80,6 +81,7 @@ def test_image_poses_put_the_parts_on_the_figure_wherever_it_is(model):
     np.testing.assert_allclose(places[1] - places[0], [centres[1] - centres[0]] * 4, atol=2)
 
 
+@pytest.mark.slow
 def test_fit_trains_on_the_figures(build):
     pictures = np.float32([on_paper(drawn(kind)) for kind in ("ring", "cross")]) / 255
     views, losses = Framing((12, 12, 1)).view(pictures), []
