@@ -61,6 +61,7 @@ def test_the_graph_reads_files_as_predict_does(shape, tmp_path):
     forms += [("RGB", "WEBP"), ("RGBA", "WEBP")]
     forms += [("RGB", "JPEG", turn, endian) for turn in range(1, 9) for endian in "<>"]
     forms += [("RGB", "PNG", 6), ("RGB", "WEBP", 8)]
+    forms = [form for form in forms if form[1] != "WEBP" or hasattr(tf.io, "decode_webp")]
     files = [encoded(*form) for form in forms]
     grey, turned = Image.fromarray(PIXELS[..., 0] // 64), encoded("L", "JPEG", 6)
     odd = {

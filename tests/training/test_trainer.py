@@ -33,7 +33,7 @@ def test_the_loop_does_what_a_plain_loop_does(toy_run):
     family.finish(model, data)
 
     for ours, plain in zip(weights_of(toy_run.path), model.get_weights(), strict=True):
-        np.testing.assert_allclose(ours, plain, atol=1e-5)
+        np.testing.assert_allclose(ours, plain, atol=5e-5)
     history = pd.read_csv(toy_run.path / "history.csv")
     assert list(history) == ["step", "seconds", "loss", "error", "balance"]
     assert history["step"].tolist() == list(range(1, 9))

@@ -37,7 +37,9 @@ def write_arrays(data: Any, folder: Path) -> None:
     try:
         named = data if isinstance(data, Mapping) else {"images": data}
         arrays = {str(key): np.asarray(each) for key, each in named.items()}
-        np.savez(folder / ARRAYS_FILE, allow_pickle=False, **arrays)
+        if any(each.dtype.hasobject for each in arrays.values()):
+            raise ValueError("NumPy would pickle these")
+        np.savez(folder / ARRAYS_FILE, **arrays)  # type: ignore[arg-type]
     except ValueError:
         raise UsageError(
             "data must be a name, a path, or plain arrays in which all images have one size. "

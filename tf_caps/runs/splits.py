@@ -25,7 +25,7 @@ Keys = dict[str, np.ndarray]  # by split, [n,2]: the digests of each image's con
 def remember(folder: Path, data: Any) -> None:
     if keys := _keys(data):
         file = io.BytesIO()
-        np.savez(file, allow_pickle=False, **keys)
+        np.savez(file, **keys)  # type: ignore[arg-type]
         write_atomically(folder / SPLIT, file.getvalue())
 
 

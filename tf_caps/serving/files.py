@@ -35,6 +35,8 @@ def picture(content: tf.Tensor, item: tf.Tensor, pixel_range: Range | None = Non
         "is not a PNG, JPEG, WebP, BMP or GIF file": ~(
             is_jpeg | is_png | is_bmp | is_gif | starts(b"WEBP", 8)
         ),
+        "is a WebP file, which this TensorFlow is too old to read": starts(b"WEBP", 8)
+        & (not hasattr(tf.io, "decode_webp")),
         "is cut short": (is_png & ~_holds(content, b"IEND"))
         | (is_jpeg & ~_holds(content, b"\xff\xd9")),
         "is a kind of BMP or GIF that only `predict` reads": (is_bmp & ~is_plain_bmp)

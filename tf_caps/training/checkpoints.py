@@ -63,7 +63,8 @@ class Checkpoint:
 
     def to_bytes(self) -> bytes:
         buffer = io.BytesIO()
-        np.savez(buffer, allow_pickle=False, step=self.step, seconds=self.seconds, **self.values)
+        # Before NumPy 2.2, savez would store `allow_pickle` as one more array.
+        np.savez(buffer, step=self.step, seconds=self.seconds, **self.values)  # type: ignore[arg-type]
         return buffer.getvalue()
 
     @classmethod

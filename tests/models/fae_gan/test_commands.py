@@ -26,7 +26,7 @@ IMAGES, LABELS = arrays(NEW)
 def run(tiny, tmp_path_factory):
     folder = tmp_path_factory.mktemp("fae_gan")
     settings = tiny | {"data": write_faces(folder / "faces", banded(150)), "label_names": ()}
-    settings |= {"local": True, "steps": 300, "roughness_weight": 1.0, "change_weight": 0.1}
+    settings |= {"local": True, "steps": 600, "roughness_weight": 1.0, "change_weight": 0.1}
     return training.train("fae_gan", settings, run_dir=folder / "run")
 
 

@@ -144,7 +144,7 @@ def _and_one(parts: tf.Tensor, axis: int, value: Any) -> tf.Tensor:
 def _scattered(shape: Sequence[int], dtype: Any = None) -> tf.Tensor:
     mean, spread = np.zeros((2, shape[-1]), "float32")
     mean[:2], spread[:6] = (-1.2, -1.5), (0, 0, 2, 0, 0.35, 0.35)
-    return mean + spread * keras.random.normal(shape)
+    return mean + spread * keras.initializers.RandomNormal(stddev=1.0)(shape)
 
 
 def _soft_discs(shape: Sequence[int], dtype: Any = None) -> np.ndarray:
