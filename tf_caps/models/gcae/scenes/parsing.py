@@ -150,8 +150,10 @@ def _explained(
     worth, shared = _weighed(ink, pool, manner, slack)
     chosen = selection.choose(worth, shared, most)
     if not manner.touch:
-        shared += _doubt_of_piles(pool.corners, chosen, manner.reach) * (shared > 0)
-        chosen = selection.choose(worth, shared, most)
+        doubt = _doubt_of_piles(pool.corners, chosen, manner.reach) * (shared > 0)
+        if doubt.any():
+            shared += doubt
+            chosen = selection.choose(worth, shared, most)
     confidence = _confidence(pool, chosen, *_swaps(worth, shared, chosen))
     return pool._replace(gains=worth - shared @ chosen, confidence=confidence).rows(chosen)
 
