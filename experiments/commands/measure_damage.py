@@ -13,7 +13,7 @@ from experiments import photographs
 from experiments.damage import DAMAGE
 from experiments.table import markdown
 from tf_caps.data import Split, load_images
-from tf_caps.data.images.loading import read_pictures
+from tf_caps.data.images.loading import input_parts, read_pictures
 from tf_caps.evaluation.clustering import contingency, match_clusters
 from tf_caps.models.gcae import viewing
 from tf_caps.models.inference import collect, sample
@@ -46,7 +46,7 @@ def main() -> None:
     low, median, high = np.percentile(moves, [25, 50, 75])
     print(f"A turn of {_TURN} moves angle by {median:.1f} (quartiles {low:.1f} and {high:.1f}).")
     if options.others:
-        others = [picture for _, picture in read_pictures([options.others], False)]
+        others = [picture for _, picture in read_pictures(input_parts([options.others]), False)]
         others = others[:: -(-len(others) // options.count)]
         usual, odd = (_each(gcae, each, "novelty") for each in (padded, others))
         area = roc_auc_score(np.repeat([0, 1], [len(usual), len(odd)]), np.r_[usual, odd])
