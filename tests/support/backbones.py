@@ -3,6 +3,9 @@
 import numpy as np
 from safetensors.numpy import save_file
 
+from tf_caps.backbones.resnet import ResNet
+from tf_caps.backbones.timm_weights import _by_timm_name
+
 
 def dinov2_arrays():
     """For a grid of 2x2 patches."""
@@ -23,6 +26,13 @@ def dinov2_arrays():
         arrays[f"{name}.weight"] = centre + spread * random.standard_normal(shape, "float32")
         arrays[f"{name}.bias"] = random.normal(0, 0.1, shape[0])
     return {name: np.float32(array) for name, array in arrays.items()}
+
+
+def resnet_arrays():
+    resnet = ResNet(18)
+    resnet.build((None, None, None, 3))
+    arrays = {name: each.numpy() for name, each in _by_timm_name(resnet)}
+    return {k: x.transpose(3, 2, 0, 1).copy() if x.ndim == 4 else x for k, x in arrays.items()}
 
 
 def write_dinov2(folder):

@@ -1,0 +1,59 @@
+"""The other models that a release could train open whole too. Never train one anew: migrate it."""
+
+import os
+import tarfile
+from pathlib import Path
+
+import keras
+import numpy as np
+import pandas as pd
+import pytest
+from support.store_recipes import ARCHIVES, RECIPES
+
+from tf_caps.runs import Run
+from tf_caps.tasks import predict
+from tf_caps.training import train, trainer
+
+
+@pytest.fixture(
+    params=sorted(ARCHIVES.glob("*/*.tar.xz")), ids=lambda path: "/".join(path.parts[-2:])[:-7]
+)
+def recipe(request, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("TF_CAPS_CACHE", os.fspath(tmp_path / "cache"))
+    with tarfile.open(request.param) as archive:
+        archive.extractall(filter="data")
+    return RECIPES[request.param.name.removesuffix(".tar.xz")]
+
+
+def assert_answers(model, recipe, tolerance):
+    outputs = model(np.float32(recipe.inputs))
+    for name, expected in np.load("finished/answers.npz").items():
+        np.testing.assert_allclose(outputs[name], expected, tolerance, tolerance, err_msg=name)
+
+
+def test_every_recipe_is_stored():
+    assert {path.name.removesuffix(".tar.xz") for path in ARCHIVES.glob("*/*")} == set(RECIPES)
+
+
+def test_a_finished_run_answers_as_it_did(recipe):
+    model = Run.open("finished").load_model()
+    assert_answers(model, recipe, 1e-4)
+    by_keras = keras.saving.load_model("finished/model.keras")
+    np.testing.assert_equal(by_keras.get_weights(), model.get_weights())
+
+    predict("finished", ["data"], "today.csv", settings=recipe.predict_settings)
+    then, today = pd.read_csv("finished/predicted.csv"), pd.read_csv("today.csv")
+    pd.testing.assert_frame_equal(today[then.columns], then, atol=2e-3)
+
+
+def test_an_unfinished_run_ends_as_the_unbroken_one_did(recipe, monkeypatch):
+    ended = []
+
+    def finish(run, model, data):
+        run.record.family.finish(model, data)
+        ended.append(model)
+
+    monkeypatch.setattr(trainer, "write_results", finish)
+    train(run_dir=Path("midway"), resume=True)
+    assert_answers(ended[0], recipe, 2e-3)
