@@ -10,7 +10,6 @@ from support.store_runs import STORED
 
 from tf_caps.models import MODEL_NAMES
 from tf_caps.runs import Run
-from tf_caps.runs.record import FORMAT_VERSION
 from tf_caps.training.checkpoints import Checkpoints, training_variables
 from tf_caps.training.history import read_history
 
@@ -22,8 +21,8 @@ def run(request, tmp_path):
     return Run.open(shutil.copytree(request.param, tmp_path / "moved"))
 
 
-def test_every_model_has_a_run_in_the_present_format():
-    assert {path.name for path in STORED.glob(f"format-{FORMAT_VERSION}/*")} == set(MODEL_NAMES)
+def test_every_model_has_a_stored_run():
+    assert {path.name for path in STORED.glob("*/*")} == set(MODEL_NAMES)
 
 
 def test_its_model_answers_as_it_did_and_its_checkpoint_restores(run, tmp_path, monkeypatch):

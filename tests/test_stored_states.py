@@ -10,9 +10,9 @@ from support.public import MODELS, write_data
 from support.store_states import KILLED_AT, STATES, STEPS
 from support.variants import VARIANTS
 
+from tf_caps.migrations import FORMAT_VERSION
 from tf_caps.models import MODEL_NAMES
 from tf_caps.models.family import Curriculum
-from tf_caps.runs.record import FORMAT_VERSION
 from tf_caps.runs.settings import read_settings
 from tf_caps.training import train, trainer
 from tf_caps.training.checkpoints import Checkpoint, training_variables
@@ -31,10 +31,9 @@ def assert_answers(outputs, file, tolerance):
         np.testing.assert_allclose(outputs[name], expected, tolerance, tolerance, err_msg=name)
 
 
-def test_the_present_format_has_every_state():
-    folder = STATES / f"format-{FORMAT_VERSION}"
-    assert {path.name for path in folder.glob("midway/*")} == set(MODEL_NAMES)
-    assert {path.stem for path in folder.glob("variants/*")} == set(VARIANTS)
+def test_every_state_is_stored():
+    assert {path.name for path in STATES.glob("*/midway/*")} == set(MODEL_NAMES)
+    assert {path.stem for path in STATES.glob("*/variants/*")} == set(VARIANTS)
 
 
 @stored("midway/*")

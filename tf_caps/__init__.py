@@ -7,17 +7,13 @@ from importlib import import_module
 from pkgutil import iter_modules
 from typing import TYPE_CHECKING
 
-from tf_caps.released import keep_old_paths
-
 if TYPE_CHECKING:
     import keras
 
     from tf_caps.training import train
 
 __all__ = ["load", "train"]
-__version__ = "0.1.0"
-
-keep_old_paths()
+__version__ = "0.2.0"
 
 
 def load(run: str | os.PathLike[str]) -> keras.Model:

@@ -13,7 +13,7 @@ import numpy as np
 from support.public import MODELS, write_data
 from support.runs import TESTS
 
-from tf_caps.runs.record import FORMAT_VERSION
+from tf_caps.migrations import FORMAT_VERSION
 from tf_caps.training import train
 
 STORED = TESTS / "stored_runs"

@@ -22,8 +22,8 @@ from support.public import MODELS, write_data
 from support.runs import TESTS
 from support.variants import VARIANTS
 
+from tf_caps.migrations import FORMAT_VERSION
 from tf_caps.models.family import Curriculum
-from tf_caps.runs.record import FORMAT_VERSION
 from tf_caps.training import train
 from tf_caps.training.checkpoints import Checkpoint, training_variables
 

@@ -5,7 +5,6 @@ from tf_caps.data.faces.labelled import FaceData, Faces
 from tf_caps.data.faces.loading import load_faces, load_unlabelled_faces
 from tf_caps.data.images.loading import load_images, load_inputs
 from tf_caps.data.split import ImageData, Split
-from tf_caps.released import forwarding
 
 __all__ = [
     "FaceData",
@@ -18,4 +17,3 @@ __all__ = [
     "load_inputs",
     "load_unlabelled_faces",
 ]
-__getattr__ = forwarding(__name__)

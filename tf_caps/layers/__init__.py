@@ -6,7 +6,6 @@ from tf_caps.layers.capsules.part_encoder import PartEncoder
 from tf_caps.layers.capsules.set_transformer import SetTransformer
 from tf_caps.layers.capsules.template_decoder import TemplateDecoder
 from tf_caps.layers.feature_maps.attention_norm import AttentionNormalization
-from tf_caps.released import forwarding
 
 __all__ = [
     "AttentionNormalization",
@@ -16,4 +15,3 @@ __all__ = [
     "TemplateDecoder",
     "register_encoder",
 ]
-__getattr__ = forwarding(__name__)

@@ -8,12 +8,12 @@ from typing import Any, ClassVar, Generic, Self, TypeVar, cast
 import keras
 import tensorflow as tf
 
-from tf_caps.models import inputs
+from tf_caps.migrations import FORMAT_VERSION, upgraded
+from tf_caps.models import inputs, keras_file
 from tf_caps.models.config import Config, ReadingConfig
 from tf_caps.models.descent import Learner, Stakes, Terms, descend, weighted_sum
 from tf_caps.models.optimizers import OptimizerConfig, make_optimizer
 from tf_caps.models.precision import following_the_policy
-from tf_caps.weights import keras_file
 
 ConfigT = TypeVar("ConfigT", bound=Config)
 Tensors = dict[str, tf.Tensor]
@@ -27,6 +27,8 @@ class ConfiguredModel(keras.Model, Generic[ConfigT]):
     """
 
     config_type: ClassVar[type[Any]]
+    #: Its `--model`, by which the settings in an older `.keras` file are upgraded.
+    model_name: ClassVar[str] = ""
     #: From the names.csv of the run that the model was loaded from.
     cluster_names: Mapping[int, str] = MappingProxyType({})
 
@@ -170,9 +172,10 @@ class ConfiguredModel(keras.Model, Generic[ConfigT]):
         return [key for key in super().__dir__() if key not in hidden]
 
     def get_config(self) -> dict[str, Any]:
-        return {"name": self.name, "config": asdict(self.config)}
+        return {"name": self.name, "config": asdict(self.config), "format": FORMAT_VERSION}
 
     @classmethod
     def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Self:
         settings = keras.saving.deserialize_keras_object(config["config"])
+        settings = upgraded(cls.model_name, settings, config.get("format", 2))
         return cls(cls.config_type(**settings), name=config["name"])

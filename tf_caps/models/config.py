@@ -1,8 +1,8 @@
 """The settings that every family's config starts from."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
-from typing import Annotated, Any, ClassVar, NamedTuple, Self
+from typing import Annotated, Any, ClassVar, Self
 
 from tf_caps.data.reading import ChannelAxis, DataRules, Range, Reading, is_text_encoding
 from tf_caps.errors import UsageError
@@ -22,13 +22,6 @@ ImageShape = Annotated[
 ]
 PixelRange = Annotated[Range, must_be("[black, white], rising", lambda pair: pair[0] < pair[1])]
 Encoding = Annotated[str, must_be("an encoding, such as cp1252", is_text_encoding)]
-
-
-class Idle(NamedTuple):
-    """`keys` have no effect, given the setting that `cause` spells out."""
-
-    keys: tuple[str, ...]
-    cause: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,10 +49,6 @@ class Config:
         vars(self).update(typed_settings(type(self), vars(self), strict=False))
         for key in ("steps", "batch_size"):  # subclasses declare them anew, for other defaults
             self.require(getattr(self, key) > 0, key, "above 0")
-
-    def idle(self) -> Iterator[Idle]:
-        """The settings that have no effect in this recipe. A user who gives one is warned."""
-        yield from ()
 
     def on_other_data(self) -> Self:
         """Without what only served to find the splits of the training's own data again."""
@@ -104,11 +93,6 @@ class ImageConfig(ReadingConfig):
 
     image_shape: ImageShape | None = None
     max_side: Count = 32
-
-    def idle(self) -> Iterator[Idle]:
-        yield from super().idle()
-        if self.image_shape is not None:
-            yield Idle(("max_side",), "an image_shape")
 
     @property
     def shape(self) -> tuple[int, int, int]:

@@ -160,8 +160,11 @@ class Family(ABC, Generic[ConfigT, DataT, ModelT]):
     #: Whether its table has the columns cluster, name, confidence and novelty, and heeds `embeds`.
     sorts = False
 
-    def variant(self, config: ConfigT) -> "Family[Any, Any, Any]":
-        """The family that serves `config`, where one name stands for several."""
+    def variant(self, preset: str, settings: Mapping[str, Any]) -> "Family[Any, Any, Any]":
+        """Where one `--model` stands for several families: the one that is asked for.
+
+        `settings` are a user's, not yet typed, or all those of a stored run.
+        """
         return self
 
     @abstractmethod

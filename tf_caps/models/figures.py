@@ -1,13 +1,12 @@
 """What the families share that can look at one figure on a plain ground."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import ClassVar, TypeVar
 
 from tf_caps.data import ImageData
 from tf_caps.data.images.figures import Ground, load_figures
 from tf_caps.figure import Framing
-from tf_caps.models.config import Idle, ImageConfig
+from tf_caps.models.config import ImageConfig
 from tf_caps.models.family import ImageFamily, ModelT
 
 
@@ -20,11 +19,6 @@ class FigureConfig(ImageConfig):
 
     ground: Ground = "scene"
     deslant: bool = False
-
-    def idle(self) -> Iterator[Idle]:
-        yield from super().idle()
-        if self.ground == "scene":
-            yield Idle(("deslant",), "ground=scene")
 
     @property
     def framing(self) -> Framing | None:

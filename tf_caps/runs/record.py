@@ -14,12 +14,12 @@ import tensorflow as tf
 
 import tf_caps
 from tf_caps.errors import UsageError
+from tf_caps.migrations import FORMAT_VERSION, upgraded
 from tf_caps.models import get_family
 from tf_caps.models.config import Config, ReadingConfig
 from tf_caps.models.family import Family
 from tf_caps.models.settings import typed_settings
 
-FORMAT_VERSION = 2
 SPLITS = ("test", "validation")
 
 #: The keys of config.json that are not settings of the model.
@@ -50,7 +50,7 @@ class Record:
 
     @property
     def family(self) -> Family[Any, Any, Any]:
-        return get_family(self.model).variant(self.config)
+        return get_family(self.model).variant(self.options.preset, vars(self.config))
 
     @property
     def data_has_moved(self) -> bool:
@@ -83,12 +83,13 @@ class Record:
                 f"It has format {table['format_version']}, and tf_caps {tf_caps.__version__} "
                 f"reads formats 1 to {FORMAT_VERSION}. Upgrade tf_caps."
             )
-        config_type = type(get_family(model).presets["quick"])
+        chosen = Options(**typed_settings(Options, options))
         settings = {key: value for key, value in table.items() if key not in RESERVED_KEYS}
+        settings = upgraded(model, settings, table["format_version"])
+        config_type = get_family(model).variant(chosen.preset, settings).model_type.config_type
         if table["format_version"] == 1 and issubclass(config_type, ReadingConfig):
             settings["data_rules"] = "format-1"
-        config = config_type(**typed_settings(config_type, settings))
-        return cls(model, config, Options(**typed_settings(Options, options)))
+        return cls(model, config_type(**typed_settings(config_type, settings)), chosen)
 
 
 def absolute_if_path(name_or_path: str) -> str:

@@ -14,12 +14,13 @@ from typing import Any, Self
 import filelock
 
 from tf_caps.errors import TrainingError, UsageError
+from tf_caps.migrations import FORMAT_VERSION
 from tf_caps.models.base import ConfiguredModel
 from tf_caps.models.family import Metrics
 from tf_caps.runs.data import ARRAYS, ARRAYS_FILE
 from tf_caps.runs.files import StrPath, remove_partial_files, write_atomically
 from tf_caps.runs.names import NAMES, read_names
-from tf_caps.runs.record import FORMAT_VERSION, Record
+from tf_caps.runs.record import Record
 from tf_caps.runs.settings import read_settings
 from tf_caps.runs.splits import SPLIT
 

@@ -1,8 +1,6 @@
 """The one training loop, with its strategies, checkpoints and history."""
 
-from tf_caps.released import forwarding
 from tf_caps.training.interrupts import Interrupted
 from tf_caps.training.trainer import train
 
 __all__ = ["Interrupted", "Run", "edit", "evaluate", "predict", "train", "visualize"]
-__getattr__ = forwarding(__name__)

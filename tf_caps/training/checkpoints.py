@@ -12,11 +12,11 @@ from typing import Any, Self
 import numpy as np
 
 from tf_caps.errors import TrainingError
+from tf_caps.layers.names import named_optimizers, named_variables
+from tf_caps.migrations import format_1
 from tf_caps.models.base import ConfiguredModel
 from tf_caps.models.family import Curriculum
 from tf_caps.runs.files import write_atomically
-from tf_caps.weights import format_1
-from tf_caps.weights.names import named_optimizers, named_variables
 
 KEPT = 3
 

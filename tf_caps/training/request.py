@@ -1,6 +1,5 @@
 """What a user asks of a training, and the record that follows from it."""
 
-import logging
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
@@ -14,8 +13,6 @@ from tf_caps.models.settings import typed_settings
 from tf_caps.runs.record import Options, Record, absolute_if_path
 from tf_caps.runs.run import CHECKPOINTS, CONFIG, MODEL, Run, latest_default_folder
 from tf_caps.runs.settings import read_settings
-
-logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -31,15 +28,13 @@ class Request:
         """The preset, overridden by the config file, overridden by the settings."""
         model = self._required_model()
         options = Options(**self.options)
-        presets = get_family(model).presets
+        presets = get_family(model).variant(options.preset, self._given).presets
         if options.preset not in presets:
             raise UsageError(
                 f"{model} has no preset {options.preset!r}. Choose one of: {', '.join(presets)}."
             )
         preset = presets[options.preset]
-        config = replace(preset, **self._typed_settings(preset))
-        self._warn_of_idle_settings(config)
-        return Record(model, config, options)
+        return Record(model, replace(preset, **self._typed_settings(preset)), options)
 
     def run_to_resume(self, path: Path | None) -> Run:
         """Opens the run in `path`, provided that nothing in the request contradicts it."""
@@ -71,32 +66,24 @@ class Request:
         return Run(path, record)
 
     @cached_property
-    def _file_table(self) -> dict[str, Any]:
-        return read_settings(self.config_file) if self.config_file else {}
+    def _given(self) -> dict[str, Any]:
+        """The config file's settings, overridden by the others."""
+        table = read_settings(self.config_file) if self.config_file else {}
+        if "format_version" in table:  # the config.json of another run
+            # Keys that its release lacked must not come from today's presets.
+            config = Record.from_table(table).config
+            table = asdict(config.on_other_data())
+            if "data" in self.settings:
+                table = {key: table[key] for key in table if key not in config.from_data}
+        return table | dict(self.settings)
 
     def _required_model(self) -> str:
         if self.model is None:
             raise UsageError(f"Say which model to train with --model: {', '.join(MODEL_NAMES)}.")
         return self.model
 
-    def _warn_of_idle_settings(self, config: Config) -> None:
-        table = self._file_table
-        # Another run's config.json lists every key, whether anyone chose it or not.
-        chosen = {*self.settings, *(() if "format_version" in table else table)}
-        for keys, cause in config.idle():
-            for key in sorted(chosen.intersection(keys)):
-                logger.warning("The setting %s has no effect with %s.", key, cause)
-                chosen.remove(key)
-
     def _typed_settings(self, like: Config) -> dict[str, Any]:
-        table = self._file_table
-        if "format_version" in table:  # the config.json of another run
-            # Keys that its release lacked must not come from today's presets.
-            table = asdict(Record.from_table(table).config)
-            table.pop("data_rules", None)  # they serve that run's split alone
-            if "data" in self.settings:
-                table = {key: table[key] for key in table if key not in like.from_data}
-        settings = typed_settings(type(like), table) | typed_settings(type(like), self.settings)
+        settings = typed_settings(type(like), self._given)
         paths = {key: absolute_if_path(settings[key]) for key in like.paths if settings.get(key)}
         return settings | paths
 

@@ -8,14 +8,12 @@ from typing import Any
 
 from tf_caps.models.base import ConfiguredModel
 from tf_caps.models.family import Metrics
-from tf_caps.released import forwarding
 from tf_caps.report.page import loss_curves, render_page
 from tf_caps.runs.files import replacing, write_atomically
 from tf_caps.runs.run import FIGURES, METRICS, MODEL, REPORT, Run, metrics_json
 from tf_caps.training.history import log_figures, read_history
 
 logger = logging.getLogger(__name__)
-__getattr__ = forwarding(__name__)
 
 
 def write_results(run: Run, trained: ConfiguredModel[Any], data: Any) -> None:

@@ -7,9 +7,9 @@ from typing import Any
 import keras
 
 from tf_caps.errors import UsageError
+from tf_caps.layers.names import Named, named_weights
 from tf_caps.models.base import ConfiguredModel
 from tf_caps.runs.run import CONFIG, Run
-from tf_caps.weights.names import Named, named_weights
 
 logger = logging.getLogger(__name__)
 

@@ -31,6 +31,7 @@ class ConstellationAutoencoder(ConfiguredModel[CcaeConfig]):
     """
 
     config_type: ClassVar[type[Any]] = CcaeConfig
+    model_name = "ccae"
 
     def __init__(self, config: CcaeConfig, **kwargs: Any) -> None:
         super().__init__(config, **kwargs)

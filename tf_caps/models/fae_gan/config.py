@@ -1,12 +1,10 @@
 """The settings of a face editor."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated, ClassVar, Literal
 
 from tf_caps.layers.feature_maps.attention_norm import Statistics
-from tf_caps.models.config import Idle
 from tf_caps.models.faces import FaceConfig
 from tf_caps.models.settings import (
     Count,
@@ -23,20 +21,6 @@ Method = Literal["fae_gan", "attgan", "stargan", "icgan", "fader"]
 _SomeShare = Annotated[float, must_be("above 0, and at most 1", lambda share: 0 < share <= 1)]
 
 STAGES = 5
-
-_OF_REDRAWING = (
-    *("max_width", "decoder_norm", "critic_norm", "attention_statistics", "reconstruction_weight"),
-    *("classification_weight", "critic_classification_weight", "penalty_weight", "critic_steps"),
-    *(
-        "fine_tune_share",
-        "conditioning",
-        "simultaneous",
-        "warm_up_share",
-        "flip_share",
-        "own_share",
-    ),
-    *("rare_share", "reconstruction_share"),
-)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,14 +83,6 @@ class EditorConfig(FaceConfig):
         self.require(self.batch_size >= 2, "batch_size", "2 or more, since faces swap labels")
         is_whole = self.image_size in range(2**STAGES, 1025, 2**STAGES)
         self.require(is_whole, "image_size", "a multiple of 32, from 32 to 1024")
-
-    def idle(self) -> Iterator[Idle]:
-        if self.is_local:
-            yield Idle(_OF_REDRAWING, "local=true")
-        else:
-            yield Idle(
-                ("pretrained", "change_weight", "roughness_weight"), "local=false or a baseline"
-            )
 
     @property
     def is_local(self) -> bool:

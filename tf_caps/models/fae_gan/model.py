@@ -39,6 +39,7 @@ class FaceEditor(ConfiguredModel[EditorConfig]):
     """
 
     config_type = EditorConfig
+    model_name = "fae_gan"
 
     def __init__(self, config: EditorConfig, **kwargs: Any) -> None:
         config.require_labels()

@@ -1,13 +1,11 @@
 """The settings and the presets. docs/gcae.md explains each key."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Annotated, ClassVar, Literal
 
 from tf_caps.data.images.figures import Ground
 from tf_caps.figure.page import Ink
 from tf_caps.models.clusters import ClusterConfig
-from tf_caps.models.config import Idle
 from tf_caps.models.optimizers import OptimizerConfig
 from tf_caps.models.settings import Count, NonNegative, Positive, within
 
@@ -47,13 +45,6 @@ class GcaeConfig(ClusterConfig, OptimizerConfig):
     def __post_init__(self) -> None:
         super().__post_init__()
         self.require(self.num_clusters <= 1000, "num_clusters", "at most 1000")
-
-    def idle(self) -> Iterator[Idle]:
-        yield from super().idle()
-        if self.scenes:
-            yield Idle(("ground", "deslant", "neighbor_weight"), "scenes=true")
-        else:
-            yield Idle(("object_size", "ink"), "scenes=false")
 
     @property
     def latent_size(self) -> int:

@@ -40,6 +40,7 @@ class GenerativeCapsuleAutoencoder(ConfiguredModel[GcaeConfig]):
     """
 
     config_type = GcaeConfig
+    model_name = "gcae"
 
     def __init__(self, config: GcaeConfig, **kwargs: Any) -> None:
         config.require(config.num_clusters > 0, "num_clusters", "a number; only `train` takes auto")

@@ -45,6 +45,7 @@ class FaceLabeller(ConfiguredModel[MlcrConfig]):
     """
 
     config_type = MlcrConfig
+    model_name = "mlcr"
 
     def __init__(self, config: MlcrConfig, **kwargs: Any) -> None:
         super().__init__(config, **kwargs)

@@ -1,7 +1,6 @@
 """The settings of SCAE and of its part stage. Defaults are the released MNIST recipe."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Annotated, ClassVar, Literal
 
 from tf_caps.backbones.frozen import Backbone
@@ -10,7 +9,6 @@ from tf_caps.layers.capsules.part_encoder import Pooling
 from tf_caps.layers.capsules.set_transformer import Masking
 from tf_caps.layers.capsules.template_decoder import Mixing, Squashing
 from tf_caps.models.clusters import ClusterConfig
-from tf_caps.models.config import Idle, ReadingConfig
 from tf_caps.models.figures import FigureConfig
 from tf_caps.models.optimizers import OptimizerConfig
 from tf_caps.models.settings import (
@@ -33,19 +31,6 @@ _Moments = Annotated[
 
 # A fine group has this many times as many clusters as were asked for.
 _FINE = 3
-_PHOTO_KEYS = {
-    *(field.name for kind in (ReadingConfig, OptimizerConfig) for field in fields(kind)),
-    *(
-        "backbone",
-        "pretrained",
-        "max_side",
-        "image_shape",
-        "num_clusters",
-        "neighbors",
-        "balance",
-        "parts_weight",
-    ),
-}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -94,11 +79,6 @@ class PcaeConfig(FigureConfig, OptimizerConfig):
     def canvas_shape(self) -> tuple[int, int, int]:
         height, width, channels = self.shape
         return height + self.canvas_margin, width + self.canvas_margin, channels
-
-    def idle(self) -> Iterator[Idle]:
-        yield from super().idle()
-        if self.mixing == "temperature":
-            yield Idle(("alpha_bump",), "mixing=temperature")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -181,33 +161,3 @@ class ScaeConfig(PcaeConfig, ClusterConfig):
     @property
     def fine_shape(self) -> tuple[int, int]:
         return self.fine_groups, _FINE * self.num_clusters
-
-    def idle(self) -> Iterator[Idle]:
-        if self.backbone:
-            yield Idle(tuple(vars(self).keys() - _PHOTO_KEYS), "a backbone")
-            return
-        yield from super().idle()
-        yield Idle(("pretrained",), "backbone=none")
-        unused = "num_objects" if self.presence == "softmax" else "num_groups"
-        yield Idle((unused,), f"presence={self.presence}")
-        if not self.information_weight:
-            pairing = ("light_view", "neighbors", "mine_by", "mine_at")
-            groups = ("balance", "fine_groups", "fine_source", "restart_at", "correct_at")
-            yield Idle((*pairing, *groups, "balance_by_view"), "information_weight=0")
-        if not self.fine_groups:
-            yield Idle(("fine_source",), "fine_groups=0")
-        if self.presence_source == "encoder":
-            yield Idle(("fine_source",), "presence_source=encoder")
-        if not self.neighbors:
-            yield Idle(("mine_by", "mine_at"), "neighbors=0")
-        elif not self.mine_at:
-            yield Idle(("neighbors",), "mine_at=[]")
-        if 0 not in self.mine_at:
-            yield Idle(("mine_by",), "no 0 in mine_at")
-        if self.num_groups == 1:
-            yield Idle(("restart_at",), "num_groups=1")
-        if self.object_encoder == "mlp":
-            widths = ("token_width",) * (self.tokens == "template" and self.object_layers == 1)
-            yield Idle(("masking", "num_blocks", "num_heads", *widths), "object_encoder=mlp")
-        if not self.deformations:
-            yield Idle(("deformation_weight",), "deformations=false")

@@ -1,7 +1,7 @@
 """`--model=scae` and `--model=pcae`."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -73,8 +73,8 @@ class ScaeFamily(_CapsuleFamily[Any, StackedCapsuleAutoencoder]):
     report = staticmethod(object_report)
     sorts = True
 
-    def variant(self, config: ScaeConfig) -> Family[Any, Any, Any]:
-        return PhotoFamily() if config.backbone else self
+    def variant(self, preset: str, settings: Mapping[str, Any]) -> Family[Any, Any, Any]:
+        return PhotoFamily() if preset == "photos" or settings.get("backbone") else self
 
     def resolve(self, config: ScaeConfig, data: ImageData) -> ScaeConfig:
         if config.num_clusters == AUTO:

@@ -36,6 +36,7 @@ class StackedCapsuleAutoencoder(PartAutoencoder[ScaeConfig], OnArrays):
     """
 
     config_type: ClassVar[type[Any]] = ScaeConfig
+    model_name = "scae"
 
     def __init__(self, config: ScaeConfig, **kwargs: Any) -> None:
         config.require(config.num_clusters > 0, "num_clusters", "a number; only `train` takes auto")

@@ -31,6 +31,7 @@ class PartAutoencoder(ConfiguredModel[PcaeConfigT]):
     """
 
     config_type: ClassVar[type[Any]] = PcaeConfig
+    model_name = "pcae"
 
     def __init__(self, config: PcaeConfigT, **kwargs: Any) -> None:
         super().__init__(config, **kwargs)

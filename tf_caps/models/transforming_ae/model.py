@@ -32,6 +32,7 @@ class TransformingAutoencoder(ConfiguredModel[TransformingConfig]):
     """
 
     config_type: ClassVar[type[Any]] = TransformingConfig
+    model_name = "transforming_ae"
 
     def __init__(self, config: TransformingConfig, **kwargs: Any) -> None:
         super().__init__(config, **kwargs)

@@ -52,6 +52,7 @@ class PhotoCapsules(ConfiguredModel[ScaeConfig], OnArrays):
     """
 
     config_type = ScaeConfig
+    model_name = "scae"
 
     def __init__(self, config: ScaeConfig, **kwargs: Any) -> None:
         super().__init__(config, **kwargs)

@@ -3,7 +3,7 @@
 import keras
 import numpy as np
 
-from tf_caps.weights.names import named_optimizers, named_weights
+from tf_caps.layers.names import named_optimizers, named_weights
 
 
 class Before(keras.Model):

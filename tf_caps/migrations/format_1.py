@@ -13,7 +13,7 @@ from typing import Any
 
 import keras
 
-from tf_caps.weights.names import SLOT, Named, numbered, split_number, sublayers
+from tf_caps.layers.names import SLOT, Named, numbered, split_number, sublayers
 
 # The first name of every weight that came later. Opening format 1 leaves these as they were built.
 _LATER = ("familiar",)

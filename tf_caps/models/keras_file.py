@@ -8,8 +8,8 @@ from typing import Any
 import keras
 import numpy as np
 
-from tf_caps.weights import format_1
-from tf_caps.weights.names import Named, named_optimizers, named_weights, sublayers
+from tf_caps.layers.names import Named, named_optimizers, named_weights, sublayers
+from tf_caps.migrations import format_1
 
 
 def save(model: keras.Model, optimizers: Sequence[keras.Optimizer], store: Any) -> None:

@@ -1,0 +1,30 @@
+"""Turns what an older release stored into today's form, as it is opened.
+
+A family whose settings have changed has a module here with a function `upgraded`.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from tf_caps.migrations import faces, gcae, scae
+
+FORMAT_VERSION = 3
+
+Settings = dict[str, Any]
+
+_TO_FORMAT_3: dict[str, Callable[[Settings], Settings]] = {
+    "scae": scae.upgraded,
+    "pcae": scae.upgraded_part_stage,
+    "gcae": gcae.upgraded,
+    "fae_gan": faces.upgraded_editor,
+    "mlcr": faces.upgraded_labeller,
+}
+
+
+def upgraded(model: str, settings: Mapping[str, Any], version: int) -> Settings:
+    """The `settings` that format `version` stored for a `model`, as today's config takes them.
+
+    Formats 1 and 2 only ever gained keys, so a key that they lack had its default of format 2.
+    """
+    today = dict(settings)
+    return _TO_FORMAT_3.get(model, dict)(today) if version < 3 else today
