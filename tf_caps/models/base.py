@@ -1,5 +1,6 @@
 """The Keras model that every family's model extends."""
 
+import inspect
 from collections.abc import Mapping
 from dataclasses import asdict
 from types import MappingProxyType
@@ -12,6 +13,7 @@ from tf_caps.migrations import FORMAT_VERSION, upgraded
 from tf_caps.models import inputs, keras_file
 from tf_caps.models.config import Config, ReadingConfig
 from tf_caps.models.descent import Learner, Stakes, Terms, descend, weighted_sum
+from tf_caps.models.fit_data import FitData
 from tf_caps.models.optimizers import OptimizerConfig, make_optimizer
 from tf_caps.models.precision import following_the_policy
 
@@ -60,8 +62,17 @@ class ConfiguredModel(keras.Model, Generic[ConfigT]):
         return False
 
     def fit(self, x: Any = None, *args: Any, **kwargs: Any) -> keras.callbacks.History:
+        """As in Keras, and then `after_fit`."""
         self.check_inputs(inputs.first_batch(x))
-        return super().fit(x, *args, **kwargs)
+        given = inspect.signature(super().fit).bind(x, *args, **kwargs).arguments
+        held_out = given.get("validation_data") is None and given.get("validation_split")
+        data = FitData(x, given.get("y"), bool(given.get("steps_per_epoch")), held_out or 0.0)
+        history = super().fit(data.x, *args, **kwargs)
+        self.after_fit(data)
+        return history
+
+    def after_fit(self, x: FitData) -> None:
+        """Fits what gradients do not, such as clusters, to `x.sample(limit)` of `fit`'s data."""
 
     def evaluate(self, x: Any = None, *args: Any, **kwargs: Any) -> Any:
         self.check_inputs(inputs.first_batch(x))
