@@ -9,8 +9,8 @@ from scipy import ndimage
 from skimage.feature import peak_local_max
 from skimage.segmentation import watershed
 
+from tf_caps.clustering.kmeans import fitted_kmeans
 from tf_caps.data.scenes.pictures import BOX, Scenes
-from tf_caps.evaluation.clustering import fitted_kmeans
 from tf_caps.figure.page import Page
 from tf_caps.models.gcae import GcaeConfig
 from tf_caps.models.gcae.scenes import blobs

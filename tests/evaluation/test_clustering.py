@@ -23,12 +23,6 @@ def test_the_matching_is_fitted_on_training_data_alone():
     assert clustering.lin_pred(train, points([2, 8], [1, 0])) == 1
 
 
-def test_kmeans_finds_means_and_copes_with_too_few_rows():
-    features = np.array([[0.0], [2.0], [10.0], [12.0]])
-    assert sorted(clustering.kmeans_centers(features, 2)[:, 0]) == [1, 11]
-    assert set(clustering.kmeans_centers(features[:2], 5)[:, 0]) == {0, 2}
-
-
 def test_effective_clusters_by_hand():
     assert clustering.effective_clusters(np.array([7, 7, 7, 0])) == pytest.approx(3)
     assert clustering.effective_clusters(np.array([2, 1, 1])) == pytest.approx(2**1.5)

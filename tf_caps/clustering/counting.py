@@ -1,14 +1,13 @@
 """Chooses the number of clusters from the points alone."""
 
 import numpy as np
-from scipy import sparse
 from sklearn.metrics import silhouette_score
-from sklearn.neighbors import kneighbors_graph
 from sklearn.preprocessing import normalize
 
+from tf_caps.clustering.kmeans import fitted_kmeans
+from tf_caps.clustering.neighbors import linked, nearest_others
 from tf_caps.clustering.partition import NEIGHBORS, slowest_modes
 from tf_caps.errors import UsageError
-from tf_caps.evaluation.clustering import fitted_kmeans
 
 FEWEST, MOST = 2, 30
 #: More points than this add time, and little evidence.
@@ -30,8 +29,8 @@ def evidence(points: np.ndarray) -> tuple[float, ...]:
             f"{len(points)} training images are too few to count their kinds. "
             "Give num_clusters as a number."
         )
-    graph = sparse.csr_array(kneighbors_graph(points, NEIGHBORS))
-    modes, scores = slowest_modes(graph + graph.T, most, random), []
+    graph = linked(nearest_others(points, NEIGHBORS), np.ones(NEIGHBORS))
+    modes, scores = slowest_modes(graph, most, random), []
     for count in range(FEWEST, most + 1):
         places = normalize(modes[:, :count])
         parts = fitted_kmeans(places, count, restarts=2).labels_[:_SCORED]

@@ -2,12 +2,12 @@
 
 import numpy as np
 from scipy import ndimage
-from sklearn.decomposition import PCA
 from sklearn.preprocessing import normalize
 
+from tf_caps.clustering.projection import directions
 from tf_caps.data import Split
 
-_CELLS, _DIRECTIONS, _COMPONENTS = 7, 8, 50
+_CELLS, _DIRECTIONS = 7, 8
 _AT_ONCE = 2000
 
 
@@ -15,8 +15,7 @@ def descriptors(views: Split, hue_weight: float = 0.3) -> np.ndarray:
     """[n,F] of length 1, which lie close together for views of one kind."""
     chunks = np.array_split(np.arange(len(views)), len(views) // _AT_ONCE + 1)
     found = np.concatenate([_edges_and_hue(views.read(rows), hue_weight) for rows in chunks])
-    with np.errstate(invalid="ignore"):  # if all views are the same
-        return normalize(PCA(min(_COMPONENTS, *found.shape), random_state=0).fit_transform(found))
+    return directions(found)
 
 
 def _edges_and_hue(views: np.ndarray, hue_weight: float) -> np.ndarray:

@@ -5,10 +5,10 @@ import warnings
 import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import lobpcg
-from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import normalize
 
-from tf_caps.evaluation.clustering import fitted_kmeans
+from tf_caps.clustering.kmeans import fitted_kmeans
+from tf_caps.clustering.neighbors import linked, nearest
 
 NEIGHBORS = 10
 #: The weight of the link to the nearest neighbour, to the next, and so on.
@@ -24,13 +24,9 @@ def partition(points: np.ndarray, count: int, seed: int) -> tuple[np.ndarray, np
     """The part [n] of each of `points` [n,F], and its nearest other rows [n,NEIGHBORS]."""
     random = np.random.default_rng(seed)
     chosen = random.permutation(len(points))[: max(_MOST_WORK // max(count, 10), 6 * count)]
-    search = NearestNeighbors(n_neighbors=min(NEIGHBORS + 1, len(chosen))).fit(points[chosen])
-    nearest = search.kneighbors(points, return_distance=False)
-    others = nearest[:, 1 + np.arange(NEIGHBORS) % (nearest.shape[1] - 1)]
-    starts = NEIGHBORS * np.arange(len(chosen) + 1)
-    links = np.tile(LINKS, len(chosen)), others[chosen].ravel(), starts
-    graph = sparse.csr_array(links, (len(chosen),) * 2)
-    graph += graph.T
+    close = nearest(points, points[chosen], NEIGHBORS + 1)
+    others = close[:, 1 + np.arange(NEIGHBORS) % (close.shape[1] - 1)]
+    graph = linked(others[chosen], LINKS)
 
     modes = slowest_modes(graph, min(_SURPLUSES[-1] * count, len(chosen)), random)
     trials = []
@@ -38,7 +34,7 @@ def partition(points: np.ndarray, count: int, seed: int) -> tuple[np.ndarray, np
         cut = fitted_kmeans(normalize(modes[:, :pieces]), pieces, restarts=3).labels_
         trials.append(_merged(graph, cut, count))
     best = min(trials, key=lambda parts: _normalized_cut(graph, parts, count))
-    return best[nearest[:, 0]], chosen[others]
+    return best[close[:, 0]], chosen[others]
 
 
 def slowest_modes(graph: sparse.csr_array, count: float, random: np.random.Generator) -> np.ndarray:

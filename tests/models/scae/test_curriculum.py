@@ -6,7 +6,6 @@ from sklearn.metrics import adjusted_rand_score
 
 from tf_caps.data import Split
 from tf_caps.models.scae.curriculum import NeighborPairs
-from tf_caps.models.scae.neighbors import nearest_neighbors, search_blocks
 from tf_caps.models.scae.restarts import correct_weak_groups, restart_weak_groups
 
 KINDS = np.arange(60) % 3
@@ -16,24 +15,6 @@ def three_kinds():
     """Noisy images whose kind is the third of the rows that is bright."""
     bright = (np.arange(12) // 4 == KINDS[:, None])[:, :, None, None]
     return np.float32(0.8 * bright + 0.2 * np.random.default_rng(0).random((60, 12, 12, 1)))
-
-
-def test_neighbours_are_the_other_rows_of_highest_cosine():
-    codes = np.random.default_rng(0).normal(3, 1, (40, 6))
-    centred = codes - codes.mean(0)
-    unit = centred / np.linalg.norm(centred, axis=1, keepdims=True)
-    np.testing.assert_array_equal(nearest_neighbors(codes, 4), np.argsort(-unit @ unit.T)[:, 1:5])
-
-
-def test_too_few_rows_still_give_neighbours():
-    assert nearest_neighbors(np.eye(2), 3).tolist() == [[1, 1, 1], [0, 0, 0]]
-    assert nearest_neighbors(np.ones((1, 2)), 2).tolist() == [[0, 0]]
-
-
-def test_blocks_cover_every_row_once():
-    blocks = search_blocks(130_001)
-    assert max(map(len, blocks)) <= 60_000
-    np.testing.assert_array_equal(np.sort(np.concatenate(blocks)), np.arange(130_001))
 
 
 def test_an_image_is_paired_with_itself_and_after_mining_with_another_of_its_kind(build):

@@ -7,9 +7,9 @@ import tensorflow as tf
 from scipy.special import softmax
 
 from tf_caps.clustering.descriptors import descriptors
+from tf_caps.clustering.kmeans import fitted_kmeans
 from tf_caps.clustering.partition import LINKS, NEIGHBORS, partition
 from tf_caps.data import Split, index_batches
-from tf_caps.evaluation.clustering import fitted_kmeans
 from tf_caps.models.base import Tensors
 from tf_caps.models.family import Curriculum
 from tf_caps.models.gcae import start

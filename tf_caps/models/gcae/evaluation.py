@@ -4,6 +4,7 @@ import numpy as np
 import tensorflow as tf
 from sklearn.metrics import normalized_mutual_info_score
 
+from tf_caps.clustering.kmeans import kmeans_centers
 from tf_caps.data import Split
 from tf_caps.evaluation import clustering
 from tf_caps.evaluation.clustering import Labelled
@@ -58,7 +59,7 @@ def scores(model: GenerativeCapsuleAutoencoder, train: Split, held_out: Split) -
         "lin_match": float(np.mean(guesses == held_out.labels)),
         "majority_match": clustering.majority_match(fitted, Labelled(clusters, held_out.labels)),
         "nmi": float(normalized_mutual_info_score(held_out.labels, clusters)),
-        "pixel_lin_match": clustering.lin_match(clustering.kmeans_centers(known, count), *pixels),
+        "pixel_lin_match": clustering.lin_match(kmeans_centers(known, count), *pixels),
     } | measured
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tf_caps.evaluation.clustering import fitted_kmeans
+from tf_caps.clustering.kmeans import fitted_kmeans
 
 # A part reaches this many deviations of its ink to each side.
 _EXTENT = 2.8

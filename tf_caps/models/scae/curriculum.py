@@ -1,8 +1,12 @@
 """What the two stages are shown in training."""
 
+import math
+
 import numpy as np
 import tensorflow as tf
 
+from tf_caps.clustering.neighbors import nearest_others
+from tf_caps.clustering.projection import directions
 from tf_caps.data import Split, index_batches
 from tf_caps.data.batching import untuned
 from tf_caps.layers.capsules.edges import OrientedEdges
@@ -11,11 +15,12 @@ from tf_caps.models.family import Curriculum
 from tf_caps.models.inference import collect, thumbnails
 from tf_caps.models.scae.config import PcaeConfig
 from tf_caps.models.scae.model import StackedCapsuleAutoencoder
-from tf_caps.models.scae.neighbors import nearest_neighbors, search_blocks
 from tf_caps.models.scae.restarts import correct_weak_groups, restart_weak_groups
 
 # The pairs on which groups are compared.
 _TRIAL_PAIRS = 4096
+# Neighbours are sought within blocks of at most this many images, so the cost grows linearly.
+_BLOCK = 60_000
 
 
 class ShuffledImages(Curriculum):
@@ -75,9 +80,11 @@ class NeighborPairs(Curriculum):
     def _mine(self, step: int) -> None:
         code = self._learned_code if step else self._fixed_code
         found = self.neighbors.numpy()
-        for rows in search_blocks(len(self.images)):
+        blocks = math.ceil(len(found) / _BLOCK)
+        for first in range(blocks):  # interleaved, since a folder is often sorted by class
+            rows = np.arange(first, len(found), blocks)
             codes = collect(code, self.images.subset(rows))["code"]
-            found[rows] = rows[nearest_neighbors(codes, self.config.neighbors)]
+            found[rows] = rows[nearest_others(directions(codes), self.config.neighbors)]
         self.neighbors.assign(found)
 
     def _learned_code(self, images: tf.Tensor) -> Tensors:

@@ -8,6 +8,7 @@ import numpy as np
 import tensorflow as tf
 from sklearn import metrics
 
+from tf_caps.clustering.kmeans import kmeans_centers
 from tf_caps.data import Split
 from tf_caps.evaluation import clustering
 from tf_caps.evaluation.clustering import Labelled
@@ -72,7 +73,7 @@ def reconstruction_scores(model: PartAutoencoder[Any], train: Split, held_out: S
 def fit_clusters(model: StackedCapsuleAutoencoder, train: Split) -> None:
     """Stores in `model` the k-means centres of its presences on `train`."""
     presence = _describe(model, sample(train, _FIT_IMAGES))["presence"]
-    model.cluster_centers.assign(clustering.kmeans_centers(presence, model.config.num_clusters))
+    model.cluster_centers.assign(kmeans_centers(presence, model.config.num_clusters))
 
 
 def fit_familiarity(model: StackedCapsuleAutoencoder, train: Split) -> None:
@@ -125,7 +126,7 @@ def _label_scores(
         if reading == config.features:
             centers = model.cluster_centers.numpy()
         else:
-            centers = clustering.kmeans_centers(known[reading], config.num_clusters)
+            centers = kmeans_centers(known[reading], config.num_clusters)
         by_reading[f"lin_match_{reading}"] = clustering.lin_match(centers, *sets)
         by_reading[f"lin_pred_{reading}"] = clustering.lin_pred(*sets)
     for name in ("lin_match", "lin_pred"):
@@ -140,7 +141,7 @@ def _label_scores(
 def _pixel_lin_match(model: StackedCapsuleAutoencoder, train: Split, held_out: Split) -> float:
     pixels = placed(model, lambda canvas: {"pixels": thumbnails(canvas)})
     known, found = (_labelled(collect(pixels, each)["pixels"], each) for each in (train, held_out))
-    centers = clustering.kmeans_centers(known.values, model.config.num_clusters)
+    centers = kmeans_centers(known.values, model.config.num_clusters)
     return clustering.lin_match(centers, known, found)
 
 

@@ -7,10 +7,10 @@ import numpy as np
 import tensorflow as tf
 from sklearn.preprocessing import normalize
 
-from tf_caps.evaluation.clustering import kmeans_centers
+from tf_caps.clustering.kmeans import kmeans_centers
+from tf_caps.clustering.novelty import remoteness, usual
 
 _PROTOTYPES = 100
-_FAMILIAR_SHARE = 0.99
 
 
 class Familiarity(keras.layers.Layer):
@@ -40,11 +40,11 @@ class Familiarity(keras.layers.Layer):
         others = slice(1 if len(summary) > 1 else 0, None, 2)
         signs = self._signs(summary[others], misfit[others]).numpy()
         scales = 1 / (signs.mean(0) + 1e-6)
-        self.scales.assign(scales / (np.quantile(signs @ scales, _FAMILIAR_SHARE) + 1e-6))
+        self.scales.assign(scales / usual(signs @ scales))
 
     def _signs(self, summary: Any, misfit: Any) -> tf.Tensor:
-        cosines = tf.matmul(tf.math.l2_normalize(summary, 1), self.prototypes, transpose_b=True)
-        return tf.stack([misfit, tf.nn.relu(1 - tf.reduce_max(cosines, 1))], 1)
+        distance = remoteness(tf.math.l2_normalize(summary, 1), self.prototypes)
+        return tf.stack([misfit, tf.nn.relu(distance)], 1)
 
 
 def misfit(drawing: tf.Tensor, target: tf.Tensor) -> tf.Tensor:

@@ -13,7 +13,8 @@ import tensorflow as tf
 from sklearn.linear_model import Ridge
 from sklearn.metrics import pairwise_distances_argmin
 
-from tf_caps.evaluation.clustering import contingency, kmeans_centers, match_clusters
+from tf_caps.clustering.kmeans import kmeans_centers
+from tf_caps.evaluation.clustering import contingency, match_clusters
 from tf_caps.models.base import Tensors
 from tf_caps.models.scae.model import StackedCapsuleAutoencoder
 from tf_caps.models.scae.object_layer import ObjectLayer

@@ -4,9 +4,9 @@ import numpy as np
 from scipy import ndimage
 
 from tf_caps.clustering.descriptors import descriptors
+from tf_caps.clustering.kmeans import fitted_kmeans
 from tf_caps.clustering.partition import partition
 from tf_caps.data import Split
-from tf_caps.evaluation.clustering import fitted_kmeans
 
 # A kind is split if that gains this many times what merging two others loses.
 _CLEARLY = 1.5

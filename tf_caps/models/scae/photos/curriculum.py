@@ -2,15 +2,15 @@
 
 import numpy as np
 import tensorflow as tf
-from sklearn.decomposition import PCA
 from sklearn.preprocessing import normalize
 
+from tf_caps.clustering.kmeans import fitted_kmeans
+from tf_caps.clustering.neighbors import nearest_others
+from tf_caps.clustering.projection import directions, fitted_pca
 from tf_caps.data import Split, index_batches
-from tf_caps.evaluation.clustering import fitted_kmeans
 from tf_caps.models.base import Tensors
 from tf_caps.models.family import Curriculum
 from tf_caps.models.inference import collect, sample
-from tf_caps.models.scae.neighbors import nearest_neighbors
 from tf_caps.models.scae.photos.model import CODE, PhotoCapsules
 
 #: The most pictures that a training learns from, which keeps its memory flat.
@@ -30,7 +30,7 @@ class SimilarPhotos(Curriculum):
         model.backbone.load(self.config.pretrained)
         self.features = model.features_of(sample(images, MOST_PICTURES))
         self.wholes = summaries(self.features)
-        self.neighbors = nearest_neighbors(self.wholes, max(self.config.neighbors, 1))
+        self.neighbors = nearest_others(directions(self.wholes), max(self.config.neighbors, 1))
 
     def at_milestone(self, step: int) -> None:
         """Fits the codes' axes, and starts the capsules from k-means."""
@@ -40,8 +40,7 @@ class SimilarPhotos(Curriculum):
             return {"sum": tf.reduce_sum(tf.nn.l2_normalize(batch[..., 0], 2), 0)[None]}
 
         model.means.assign(collect(total, self.features)["sum"].sum(0) / len(self.features))
-        with np.errstate(invalid="ignore"):  # if all pictures are the same
-            pca = PCA(min(CODE, len(self.wholes)), random_state=0).fit(self.wholes)
+        pca = fitted_pca(self.wholes, CODE)
         axes = pca.components_.T / (pca.explained_variance_ + 1e-6) ** _WHITENING
         model.axes.assign(np.pad(axes, [(0, 0), (0, CODE - axes.shape[1])]))
 

@@ -7,12 +7,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import tensorflow as tf
-from sklearn.decomposition import PCA
-from sklearn.preprocessing import normalize
 
 from tf_caps.backbones.dinov2 import PATCH
 from tf_caps.backbones.store import FeatureStore
-from tf_caps.clustering import counting
+from tf_caps.clustering import counting, novelty
+from tf_caps.clustering.projection import directions
 from tf_caps.data import ImageData
 from tf_caps.data.images import loading
 from tf_caps.errors import UsageError
@@ -30,8 +29,6 @@ from tf_caps.models.scae.presets import SCAE_PRESETS
 from tf_caps.models.settings import AUTO
 
 logger = logging.getLogger(__name__)
-
-_MANY_NOVEL = 0.2
 
 
 class PhotoFamily(Family[ScaeConfig, ImageData, PhotoCapsules]):
@@ -61,9 +58,7 @@ class PhotoFamily(Family[ScaeConfig, ImageData, PhotoCapsules]):
             points = summaries(
                 described(FeatureStore(backbone), sample(data.train, counting.ENOUGH))
             )
-            config = counted(
-                config, normalize(PCA(min(50, len(points)), random_state=0).fit_transform(points))
-            )
+            config = counted(config, directions(points))
         wanted = f"at most the {len(data.train)} training images"
         config.require(config.num_clusters <= len(data.train), "num_clusters", wanted)
         return config
@@ -79,7 +74,7 @@ class PhotoFamily(Family[ScaeConfig, ImageData, PhotoCapsules]):
             files = images.names[done : (done := done + len(outputs["cluster"]))]
             novel += int(np.sum(outputs["novelty"] > 1))
             yield cluster_table(files, outputs, names_of(model), request.embeds)
-        if novel >= _MANY_NOVEL * done:
+        if novel >= novelty.MANY * done:
             logger.warning(
                 "%d of %d inputs are unlike the training images (novelty above 1), so their "
                 "cluster is a guess. Train on pictures like these.",

@@ -6,11 +6,12 @@ import numpy as np
 import tensorflow as tf
 from scipy.stats import median_abs_deviation
 
+from tf_caps.clustering.novelty import remoteness, usual
 from tf_caps.layers.composite import Composite
 
 _EXEMPLARS = 2000
 _NEAREST = 50  # so that a handful of oddities in the training cannot vouch for each other
-_FAMILIAR_SHARE, _FAMILIAR_DEVIATIONS = 0.99, 4.0
+_FAMILIAR_DEVIATIONS = 4.0
 _CELLS = 14
 
 
@@ -33,16 +34,13 @@ class Novelty(Composite):
     def fit(self, embeddings: np.ndarray, textures: np.ndarray) -> None:
         kept = embeddings[:_EXEMPLARS]
         self.exemplars.assign(np.pad(kept, [(0, _EXEMPLARS - len(kept)), (0, 0)]))
-        self.usual_distance.assign(
-            max(np.quantile(self._distance(embeddings[-_EXEMPLARS:]), _FAMILIAR_SHARE), 1e-3)
-        )
+        self.usual_distance.assign(usual(self._distance(embeddings[-_EXEMPLARS:])))
         spread = median_abs_deviation(textures, scale="normal") + 0.02
         self.usual_texture.assign(np.stack([np.median(textures, 0), _FAMILIAR_DEVIATIONS * spread]))
 
     def _distance(self, embedding: Any) -> tf.Tensor:
         """The nearest is left out, since it may be the picture itself."""
-        cosines = tf.matmul(embedding, self.exemplars, transpose_b=True)
-        return 1 - tf.reduce_mean(tf.math.top_k(cosines, _NEAREST).values[:, 1:], 1)
+        return remoteness(embedding, self.exemplars, range(1, _NEAREST))
 
 
 def texture(images: tf.Tensor) -> tf.Tensor:

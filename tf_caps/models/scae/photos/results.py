@@ -5,6 +5,9 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import normalized_mutual_info_score
 
+from tf_caps.clustering.kmeans import kmeans_centers
+from tf_caps.clustering.neighbors import nearest_others
+from tf_caps.clustering.projection import directions
 from tf_caps.data import ImageData
 from tf_caps.evaluation import clustering
 from tf_caps.evaluation.clustering import Labelled
@@ -12,7 +15,6 @@ from tf_caps.models.clusters import names_of
 from tf_caps.models.family import Metrics
 from tf_caps.models.inference import sample
 from tf_caps.models.scae import cluster_figures
-from tf_caps.models.scae.neighbors import nearest_neighbors
 from tf_caps.models.scae.photos.curriculum import MOST_PICTURES
 from tf_caps.models.scae.photos.model import PhotoCapsules
 from tf_caps.report import Picture, Report, clusters, drawing
@@ -40,7 +42,7 @@ def scores(model: PhotoCapsules, data: ImageData, split: str) -> Metrics:
     held_out, train = data.split(split), sample(data.train, MOST_PICTURES)
     found, count = model.answers(held_out), model.config.num_clusters
     sizes = np.bincount(found["cluster"], minlength=count)
-    nearest = nearest_neighbors(found["embedding"], 1)[:, 0]
+    nearest = nearest_others(directions(found["embedding"]), 1)[:, 0]
     measured: Metrics = {
         "cluster_sizes": sizes.tolist(),
         "effective_clusters": clustering.effective_clusters(sizes),
@@ -53,7 +55,7 @@ def scores(model: PhotoCapsules, data: ImageData, split: str) -> Metrics:
     def pair(name: str) -> list[Labelled]:
         return [Labelled(each[name], own) for each, own in zip((known, found), labels, strict=True)]
 
-    centres = clustering.kmeans_centers(known["embedding"], count)
+    centres = kmeans_centers(known["embedding"], count)
     return {
         "lin_match": clustering.lin_match(np.eye(count), *pair("presence")),
         "majority_match": clustering.majority_match(*pair("cluster")),
