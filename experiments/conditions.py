@@ -10,7 +10,7 @@ from scipy.ndimage import affine_transform
 
 from experiments.shapes import draw_shapes
 from tf_caps.data import ImageData, Split
-from tf_caps.data.constellations import SceneData, draw_scenes, load_scenes
+from tf_caps.data.constellations import PointData, draw_constellations, load_points
 from tf_caps.evaluation.clustering import Labelled, lin_match
 from tf_caps.models import get_family
 from tf_caps.models.base import Tensors
@@ -43,13 +43,13 @@ class Jitter:
 
     deviation: float
 
-    def __call__(self, _: SceneData) -> SceneData:
+    def __call__(self, _: PointData) -> PointData:
         random = np.random.default_rng(0)
-        scenes = draw_scenes(60_000, random)
+        scenes = draw_constellations(60_000, random)
         moved = scenes._replace(points=random.normal(scenes.points, self.deviation))
         with tempfile.TemporaryDirectory() as folder:
             np.savez(file := Path(folder) / "scenes.npz", **moved._asdict())
-            return load_scenes(str(file))
+            return load_points(str(file))
 
 
 @dataclass(frozen=True)

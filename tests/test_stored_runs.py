@@ -31,7 +31,7 @@ def test_its_model_answers_as_it_did_and_its_checkpoint_restores(run, tmp_path, 
     for name, expected in np.load(run.path / "answers.npz").items():
         np.testing.assert_allclose(outputs[name], expected, rtol=1e-4, atol=1e-4, err_msg=name)
     by_keras = keras.saving.load_model(run.path / "model.keras")
-    assert by_keras.config == run.record.config.on_other_data()  # only a run keeps a split
+    assert by_keras.config == run.record.config
     np.testing.assert_equal(by_keras.get_weights(), model.get_weights())
 
     monkeypatch.chdir(tmp_path)

@@ -104,11 +104,15 @@ def test_a_damaged_library_names_the_folder_to_delete(project):
         library._load(path)
 
 
-def test_nvcc_is_sought_in_cuda_home(tmp_path, monkeypatch):
-    monkeypatch.setenv("PATH", str(tmp_path))
-    monkeypatch.setenv("CUDA_HOME", str(tmp_path))
-    with pytest.raises(build.BuildError, match="set CUDA_HOME"):
+def test_cuda_home_wins_over_the_path(tmp_path, monkeypatch):
+    for toolkit in ("on path", "chosen"):
+        (tmp_path / toolkit / "bin").mkdir(parents=True)
+        (tmp_path / toolkit / "bin/nvcc").touch(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path / "on path/bin"))
+    monkeypatch.delenv("CUDA_HOME", raising=False)
+    assert build.nvcc() == str(tmp_path / "on path/bin/nvcc")
+    monkeypatch.setenv("CUDA_HOME", str(tmp_path / "chosen"))
+    assert build.nvcc() == str(tmp_path / "chosen/bin/nvcc")
+    monkeypatch.setenv("CUDA_HOME", str(tmp_path / "mistyped"))
+    with pytest.raises(build.BuildError, match="mistyped has no bin/nvcc"):
         build.nvcc()
-    (tmp_path / "bin").mkdir()
-    (tmp_path / "bin/nvcc").touch(0o755)
-    assert build.nvcc() == str(tmp_path / "bin/nvcc")

@@ -10,7 +10,7 @@ from support.faces import NAMES, banded, write_faces
 from support.runs import TINY_PAIRED_SCAE, write_images
 
 from tf_caps import layers
-from tf_caps.data.constellations import draw_scenes
+from tf_caps.data.constellations import draw_constellations
 from tf_caps.layers.labels.label_graph import ClassifierGraph
 from tf_caps.layers.sonnet import SonnetLayer, register_module
 from tf_caps.models import get_family
@@ -117,4 +117,4 @@ def write_data(folder):
     """The files that the models' `data` settings name."""
     write_images(folder / "images.npz", (4, 4))
     write_faces(folder / "faces", banded(24))
-    np.savez(folder / "scenes.npz", **draw_scenes(40, np.random.default_rng(0))._asdict())
+    np.savez(folder / "scenes.npz", **draw_constellations(40, np.random.default_rng(0))._asdict())

@@ -14,7 +14,7 @@ RELEASED = STORED / "format-1/scae"
 
 def test_a_config_of_format_1_takes_no_later_key_from_the_preset():
     request = Request("scae", RELEASED / "config.json", {}, {"preset": "cpu"})
-    assert request.new_record().config == Run.open(RELEASED).record.config.on_other_data()
+    assert request.new_record().config == Run.open(RELEASED).record.config
 
 
 def test_a_stored_ground_holds_for_new_data():

@@ -9,7 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 from tf_caps.backbones.frozen import FrozenBackbone
-from tf_caps.ops.build import cache_folder
+from tf_caps.cache import cache_folder
 
 logger = logging.getLogger(__name__)
 

@@ -23,7 +23,7 @@ _HELD_OUT_SCENES = 10_000
 _MOST_VALIDATION_SCENES = 5000
 
 
-class Scenes(NamedTuple):
+class PointSets(NamedTuple):
     """Sets of points, padded to one size."""
 
     points: np.ndarray  # float32 [n,P,2]
@@ -54,27 +54,27 @@ class Scenes(NamedTuple):
 
 
 @dataclass(frozen=True)
-class SceneData:
+class PointData:
     """Three disjoint splits. `train` is None if training scenes are drawn afresh every time."""
 
     name: str
-    train: Scenes | None
-    validation: Scenes
-    test: Scenes
+    train: PointSets | None
+    validation: PointSets
+    test: PointSets
 
-    def split(self, name: str) -> Scenes:
+    def split(self, name: str) -> PointSets:
         return {"validation": self.validation, "test": self.test}[name]
 
-    def sample(self, count: int, random: np.random.Generator) -> Scenes:
+    def sample(self, count: int, random: np.random.Generator) -> PointSets:
         """Training scenes, without their labels."""
         if self.train is None:
-            scenes = draw_scenes(count, random)
+            scenes = draw_constellations(count, random)
         else:
             scenes = self.train.take(random.integers(len(self.train.points), size=count))
         return scenes._replace(labels=None)
 
 
-def draw_scenes(count: int, random: np.random.Generator) -> Scenes:
+def draw_constellations(count: int, random: np.random.Generator) -> PointSets:
     """The scenes of Kosiorek et al. (2019): 11 shuffled points, nearly all within [-1, 1].
 
     Two squares (labels 0 and 1) and a triangle (2) are each turned, scaled and shifted at random,
@@ -89,18 +89,19 @@ def draw_scenes(count: int, random: np.random.Generator) -> Scenes:
     own = np.arange(count)[:, None], labels
     places = _CORNERS[corners] * (scale * np.exp(1j * angle))[own] + shift[own]
     points = 2 * (np.stack([places.real, places.imag], -1) - _LOW) / (_HIGH - _LOW) - 1
-    return Scenes(points.astype(np.float32), is_present[own].astype(np.float32), labels)
+    return PointSets(points.astype(np.float32), is_present[own].astype(np.float32), labels)
 
 
-def load_scenes(source: str) -> SceneData:
+def load_points(source: str) -> PointData:
     """The splits of `constellations`, or of the .npz at `source`. They never change."""
     if source == SYNTHETIC:
         # A spawn key gives streams that no training seed can reach.
         validation, test = (
-            draw_scenes(_HELD_OUT_SCENES, random) for random in np.random.default_rng(0).spawn(2)
+            draw_constellations(_HELD_OUT_SCENES, random)
+            for random in np.random.default_rng(0).spawn(2)
         )
-        return SceneData(source, None, validation, test)
-    scenes = read_scenes(source)
+        return PointData(source, None, validation, test)
+    scenes = read_points(source)
     empty = np.count_nonzero(~scenes.presence.any(1))
     scenes = scenes.take(np.flatnonzero(scenes.presence.any(1)))
     count = len(scenes.points)
@@ -114,15 +115,15 @@ def load_scenes(source: str) -> SceneData:
     splits = {"train": train.points, "validation": validation.points, "test": test.points}
     left_out = [f"{empty:,} scene(s) with no point"] * bool(empty)
     summary.announce(summary.in_splits("scenes", source, splits, ["train"]), left_out=left_out)
-    return SceneData(source, train, validation, test)
+    return PointData(source, train, validation, test)
 
 
-def read_scenes(source: str) -> Scenes:
+def read_points(source: str) -> PointSets:
     """Reads `points` [n,P,2] from an .npz, with `presence` and `labels` [n,P] if they are there.
 
     Absent points may hold anything, NaN included, and come back as zeros.
     """
-    arrays = _read_arrays(source, Scenes._fields)
+    arrays = _read_arrays(source, PointSets._fields)
     points, labels = arrays["points"], arrays.get("labels")
     if points.ndim != 3 or points.shape[2] != 2 or not points.size:
         raise UsageError(f"points in {source} has shape {points.shape}. Reshape it to [n,P,2].")
@@ -150,7 +151,7 @@ def read_scenes(source: str) -> Scenes:
                 f"{key} in {source} holds NaN or infinite values. "
                 "Mark those points with 0 in an array called presence."
             )
-    return Scenes(points, is_present.astype(np.float32), labels)
+    return PointSets(points, is_present.astype(np.float32), labels)
 
 
 def _read_arrays(source: str, keys: Sequence[str]) -> dict[str, np.ndarray]:
@@ -175,6 +176,6 @@ def _read_arrays(source: str, keys: Sequence[str]) -> dict[str, np.ndarray]:
     return arrays
 
 
-def _divide(scenes: Scenes, count: int) -> tuple[Scenes, Scenes]:
+def _divide(scenes: PointSets, count: int) -> tuple[PointSets, PointSets]:
     held = holdout.held_out(len(scenes.points), max(1, count), holdout.RowOrder.BY_CLASS)
     return scenes.take(~held), scenes.take(held)

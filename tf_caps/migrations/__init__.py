@@ -6,7 +6,7 @@ A family whose settings have changed has a module here with a function `upgraded
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from tf_caps.migrations import faces, gcae, scae
+from tf_caps.migrations import faces, gcae, reading, scae
 
 FORMAT_VERSION = 3
 
@@ -26,5 +26,6 @@ def upgraded(model: str, settings: Mapping[str, Any], version: int) -> Settings:
 
     Formats 1 and 2 only ever gained keys, so a key that they lack had its default of format 2.
     """
-    today = dict(settings)
-    return _TO_FORMAT_3.get(model, dict)(today) if version < 3 else today
+    if version >= 3:
+        return dict(settings)
+    return _TO_FORMAT_3.get(model, dict)(reading.upgraded(model, dict(settings)))

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar
 
-from tf_caps.data.reading import ChannelAxis, DataRules, Range, Reading, is_text_encoding
+from tf_caps.data.reading import ChannelAxis, Range, Reading, is_text_encoding
 from tf_caps.errors import UsageError
 from tf_caps.models.settings import (
     Count,
@@ -50,10 +50,6 @@ class Config:
         for key in ("steps", "batch_size"):  # subclasses declare them anew, for other defaults
             self.require(getattr(self, key) > 0, key, "above 0")
 
-    def on_other_data(self) -> Self:
-        """Without what only served to find the splits of the training's own data again."""
-        return self
-
     def require(self, holds: bool, key: str, wanted: str) -> None:
         """Raises unless `holds`, saying that `key` must be `wanted`."""
         if not holds:
@@ -68,14 +64,10 @@ class ReadingConfig(Config):
     channel_axis: ChannelAxis = "auto"
     table_encoding: Encoding = "utf-8"
     image_column: str | None = None
-    data_rules: DataRules = "current"
-
-    def on_other_data(self) -> Self:
-        return replace(self, data_rules="current")
 
     @property
     def reading(self) -> Reading:
-        return Reading(**{field.name: getattr(self, field.name) for field in fields(Reading)})
+        return Reading(**{field.name: getattr(self, field.name) for field in fields(Reading)[:4]})
 
 
 def with_reading(config: Config, settings: Mapping[str, Any]) -> tuple[Any, dict[str, Any]]:

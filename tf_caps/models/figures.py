@@ -12,12 +12,12 @@ from tf_caps.models.family import ImageFamily, ModelT
 
 @dataclass(frozen=True, kw_only=True)
 class FigureConfig(ImageConfig):
-    """docs/pictures.md explains both keys. A model whose `ground` is still `auto` sees scenes."""
+    """docs/pictures.md explains both keys. A training decides a `ground` that is `auto`."""
 
     left_to_data: ClassVar[tuple[tuple[str, object], ...]] = (("ground", "auto"),)
     reinterpreting: ClassVar[tuple[str, ...]] = ("ground", "deslant")
 
-    ground: Ground = "scene"
+    ground: Ground = "auto"
     deslant: bool = False
 
     @property

@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 from filelock import FileLock
 
+from tf_caps.cache import cache_folder, preferred_cache
 from tf_caps.errors import UsageError
 
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -104,19 +105,22 @@ def cxx_version() -> str:
 
 
 def nvcc() -> str:
-    toolkit = Path(os.environ.get("CUDA_HOME") or "/usr/local/cuda")
-    found = shutil.which("nvcc") or shutil.which(toolkit / "bin" / "nvcc")
-    if not found:
-        raise BuildError("nvcc was not found. Install the CUDA toolkit, or set CUDA_HOME to it.")
-    return os.fspath(found)
+    """That of the toolkit in CUDA_HOME if this is set, and otherwise the one on the PATH."""
+    if toolkit := os.environ.get("CUDA_HOME"):
+        if found := shutil.which(f"{toolkit}/bin/nvcc"):
+            return found
+        raise BuildError(f"{toolkit} has no bin/nvcc. Unset CUDA_HOME, or set it to a toolkit.")
+    if found := shutil.which("nvcc") or shutil.which("/usr/local/cuda/bin/nvcc"):
+        return found
+    raise BuildError("nvcc was not found. Install the CUDA toolkit, or set CUDA_HOME to it.")
 
 
 def shared_library(units: Sequence[Unit], linker: Sequence[str], flags: Sequence[str] = ()) -> Path:
     """Returns the library of `units`, compiling only what the cache lacks."""
     objects = [f"{Path(unit.source).stem}-{_unit_key(unit)}.o" for unit in units]
     name = f"tf_caps-{_digest([*objects, *linker, *flags])}.so"
-    if os.access(_preferred_cache() / name, os.R_OK):
-        return _preferred_cache() / name
+    if os.access(preferred_cache() / name, os.R_OK):
+        return preferred_cache() / name
 
     def compile_unit(unit: Unit, target: str) -> None:
         _produce(cache / target, [*unit.command, "-c", str(SOURCES / unit.source)])
@@ -129,33 +133,6 @@ def shared_library(units: Sequence[Unit], linker: Sequence[str], flags: Sequence
     except OSError as error:
         raise BuildError(f"{error}. Set TF_CAPS_CACHE to a folder that you can write.") from error
     return cache / name
-
-
-def _preferred_cache() -> Path:
-    if os.environ.get("TF_CAPS_CACHE"):
-        return Path(os.environ["TF_CAPS_CACHE"]).absolute()
-    # Unlike Path.home(), expanduser does not raise for a user who has no home.
-    home_cache = os.path.expanduser("~/.cache")  # noqa: PTH111
-    return Path(os.environ.get("XDG_CACHE_HOME") or home_cache) / "tf_caps"
-
-
-def cache_folder() -> Path:
-    preferred = _preferred_cache()
-    try:
-        if preferred.is_absolute():
-            preferred.mkdir(parents=True, exist_ok=True)
-            tempfile.TemporaryFile(dir=preferred).close()
-            return preferred
-    except OSError:
-        pass
-    if not hasattr(os, "getuid"):  # Windows, where the temporary folder is the user's own
-        return Path(tempfile.gettempdir())
-    fallback = Path(tempfile.gettempdir()) / f"tf_caps-{os.getuid()}"
-    fallback.mkdir(mode=0o700, exist_ok=True)
-    status = fallback.lstat()
-    if status.st_uid != os.getuid() or status.st_mode & 0o022:  # code is loaded from here
-        raise PermissionError(f"{preferred} cannot be written, and {fallback} is not private")
-    return fallback
 
 
 def _produce(target: Path, command: Sequence[str]) -> None:

@@ -16,7 +16,7 @@ import tf_caps
 from tf_caps.errors import UsageError
 from tf_caps.migrations import FORMAT_VERSION, upgraded
 from tf_caps.models import get_family
-from tf_caps.models.config import Config, ReadingConfig
+from tf_caps.models.config import Config
 from tf_caps.models.family import Family
 from tf_caps.models.settings import typed_settings
 
@@ -34,6 +34,8 @@ class Options:
     split: str = "test"
     skip_unreadable: bool = False
     init: str | None = None
+    #: The run's own data is read as the first release read it, since such a run lists no split.
+    format_1_data: bool = False
 
     def __post_init__(self) -> None:
         if self.split not in SPLITS:
@@ -87,8 +89,8 @@ class Record:
         settings = {key: value for key, value in table.items() if key not in RESERVED_KEYS}
         settings = upgraded(model, settings, table["format_version"])
         config_type = get_family(model).variant(chosen.preset, settings).model_type.config_type
-        if table["format_version"] == 1 and issubclass(config_type, ReadingConfig):
-            settings["data_rules"] = "format-1"
+        if table["format_version"] == 1 or table.get("data_rules") == "format-1":
+            chosen = dataclasses.replace(chosen, format_1_data=True)
         return cls(model, config_type(**typed_settings(config_type, settings)), chosen)
 
 

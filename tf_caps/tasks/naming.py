@@ -47,7 +47,7 @@ def name(
             f"{run} ships with tf_caps. Copy {opened.path} elsewhere, and name the copy."
         )
     Guard([], overwrite).check(file, is_own=is_as_written(file))
-    config, others = with_reading(opened.record.config.on_other_data(), settings or {})
+    config, others = with_reading(opened.record.config, settings or {})
     source, typed = (
         str(Path(examples).expanduser()),
         typed_settings(family.predict_settings, others),

@@ -73,7 +73,7 @@ def predict(
     guard = Guard([*names, opened.record.config.data], overwrite)
     for target in filter(None, (path, embeddings, gallery)):
         guard.check(target)
-    config, others = with_reading(opened.record.config.on_other_data(), settings or {})
+    config, others = with_reading(opened.record.config, settings or {})
     typed = typed_settings(family.predict_settings, others)
     family.predict_settings(**typed)  # it checks its values, before any input is read
     is_again = path is not None and is_ours(path)

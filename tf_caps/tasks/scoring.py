@@ -82,7 +82,7 @@ def _with_data(
     else:
         config = replace(config, data=str(Path(data).expanduser()))
         if not record.data_has_moved and Path(config.data).resolve() != Path(record.config.data):
-            config = config.on_other_data()
+            record = replace(record, options=replace(record.options, format_1_data=False))
     config, others = with_reading(config, given)
     typed_settings(NoSettings, others)
     skip = skip_unreadable or (data is None and record.options.skip_unreadable)

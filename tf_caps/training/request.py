@@ -72,7 +72,7 @@ class Request:
         if "format_version" in table:  # the config.json of another run
             # Keys that its release lacked must not come from today's presets.
             config = Record.from_table(table).config
-            table = asdict(config.on_other_data())
+            table = asdict(config)
             if "data" in self.settings:
                 table = {key: table[key] for key in table if key not in config.from_data}
         return table | dict(self.settings)

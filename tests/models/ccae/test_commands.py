@@ -8,14 +8,14 @@ import pytest
 import tensorflow as tf
 
 from tf_caps import tasks, training
-from tf_caps.data.constellations import draw_scenes, load_scenes
+from tf_caps.data.constellations import draw_constellations, load_points
 from tf_caps.errors import UsageError
 from tf_caps.models.ccae.evaluation import correct_points
 from tf_caps.serving import export
 
 
 def in_pixels(count, seed):
-    scenes = draw_scenes(count, np.random.default_rng(seed))
+    scenes = draw_constellations(count, np.random.default_rng(seed))
     return scenes._replace(points=300 * scenes.points + np.float32([500, -2000]))
 
 
@@ -74,7 +74,7 @@ def test_exports_group_points_and_vote_in_the_users_units(run, tmp_path):
 
 
 def test_batches_depend_on_the_step_alone(run):
-    data = load_scenes("constellations")
+    data = load_points("constellations")
     curriculum = run.record.family.curriculum(run.load_model(), data)
     unbroken = [batch["points"] for batch in curriculum.batches(0).take(3)]
     (resumed,) = curriculum.batches(2).take(1)

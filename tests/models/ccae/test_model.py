@@ -6,13 +6,13 @@ import pytest
 import tensorflow as tf
 from scipy.spatial.distance import pdist
 
-from tf_caps.data.constellations import draw_scenes
+from tf_caps.data.constellations import draw_constellations
 from tf_caps.errors import UsageError
 from tf_caps.models import get_family
 from tf_caps.models.ccae.evaluation import scores
 
 FAMILY = get_family("ccae")
-SCENES = draw_scenes(200, np.random.default_rng(1))
+SCENES = draw_constellations(200, np.random.default_rng(1))
 
 
 def build(preset, **settings):
@@ -36,7 +36,7 @@ def with_true_shapes():
 def test_the_transformer_learns_through_fit_and_reloads(tmp_path):
     model = build("quick", steps=400, num_blocks=1)
     before = scores(outputs(model, SCENES), SCENES)
-    train = draw_scenes(400 * 32, np.random.default_rng(0)).inputs()
+    train = draw_constellations(400 * 32, np.random.default_rng(0)).inputs()
     model.compile()
     model.fit(train, batch_size=32, shuffle=False, verbose=0)
     after = scores(outputs(model, SCENES), SCENES)

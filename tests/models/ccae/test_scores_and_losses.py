@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from tf_caps.data.constellations import Scenes, draw_scenes
+from tf_caps.data.constellations import PointSets, draw_constellations
 from tf_caps.models.ccae import evaluation, losses
 
 
 def test_accuracy_is_that_of_the_best_permutation_in_each_scene():
     random = np.random.default_rng(0)
-    scenes = draw_scenes(200, random)
+    scenes = draw_constellations(200, random)
     capsule = random.integers(3, size=(200, 11))
     hits = [
         ((np.array(order)[capsule] == scenes.labels) * scenes.presence).sum(1)
@@ -25,7 +25,7 @@ def test_splitting_and_merging_both_cost_and_empty_scenes_do_not_count():
     labels = np.array([[7, 7, 7, 7], [7, 7, 9, 9], [7, 7, 9, 9], [7, 7, 7, 7]])
     capsule = np.array([[0, 0, 1, -1], [2, 2, 2, 2], [2, 2, 0, 0], [-1, -1, -1, -1]])
     outputs = {"capsule": capsule, "score": np.array([11.0, 11, 11, 0])}
-    assert evaluation.scores(outputs, Scenes(None, presence, labels)) == pytest.approx(
+    assert evaluation.scores(outputs, PointSets(None, presence, labels)) == pytest.approx(
         {
             "point_accuracy": 8 / 11,
             "scene_accuracy": 1 / 3,
@@ -33,7 +33,7 @@ def test_splitting_and_merging_both_cost_and_empty_scenes_do_not_count():
             "point_score": 3,
         }
     )
-    assert evaluation.scores(outputs, Scenes(None, presence)) == {"point_score": 3}
+    assert evaluation.scores(outputs, PointSets(None, presence)) == {"point_score": 3}
 
 
 def test_lone_point_is_a_cross_entropy_of_the_capsules_that_win_anything():

@@ -12,8 +12,6 @@ from tf_caps.data.reading import Range
 from tf_caps.data.split import SPLIT_NAMES, Split
 from tf_caps.errors import UsageError
 
-UNKNOWN = -1
-
 
 @dataclass(frozen=True)
 class Faces:

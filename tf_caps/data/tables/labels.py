@@ -9,10 +9,11 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from tf_caps.data.faces.labelled import UNKNOWN
 from tf_caps.errors import UsageError
 
 logger = logging.getLogger(__name__)
+
+UNKNOWN = -1
 
 # Ways of writing a cell, which must be told apart before the table as a whole has a meaning.
 _PRESENT, _FALSE, _ZERO, _MINUS_ONE, _BLANK, _MISSING, _OTHER = range(7)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import tensorflow as tf
 
-from tf_caps.data.constellations import SceneData, Scenes
+from tf_caps.data.constellations import PointData, PointSets
 from tf_caps.models.ccae.inference import runner, scene_specs
 from tf_caps.models.ccae.model import ConstellationAutoencoder
 from tf_caps.models.family import Curriculum
@@ -18,7 +18,7 @@ _TRIAL_SCENES = 128
 class RandomScenes(Curriculum):
     """Each batch is drawn from the seed and the step alone."""
 
-    def __init__(self, model: ConstellationAutoencoder, data: SceneData) -> None:
+    def __init__(self, model: ConstellationAutoencoder, data: PointData) -> None:
         self.model = model
         self.data = data
         self.num_points = data.test.points.shape[1]
@@ -63,7 +63,9 @@ class RandomScenes(Curriculum):
         return np.random.default_rng([self.model.config.seed, *key])
 
 
-def _neighborhoods(scenes: Scenes, most: int, random: np.random.Generator) -> Iterator[np.ndarray]:
+def _neighborhoods(
+    scenes: PointSets, most: int, random: np.random.Generator
+) -> Iterator[np.ndarray]:
     """Groups [n,2] of 3 to `most` distinct points that lie near each other in a scene."""
     distinct = (
         np.unique(points[presence > 0], axis=0)

@@ -3,12 +3,12 @@
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from tf_caps.data.constellations import Scenes
+from tf_caps.data.constellations import PointSets
 from tf_caps.models.ccae.inference import Arrays
 from tf_caps.models.family import Metrics
 
 
-def correct_points(capsule: np.ndarray, scenes: Scenes) -> np.ndarray:
+def correct_points(capsule: np.ndarray, scenes: PointSets) -> np.ndarray:
     """Marks [n,P] the present points whose `capsule` [n,P] is matched to their object.
 
     Capsules and objects are matched one to one in each scene, so that most points agree.
@@ -27,7 +27,7 @@ def correct_points(capsule: np.ndarray, scenes: Scenes) -> np.ndarray:
     return correct
 
 
-def scores(outputs: Arrays, scenes: Scenes) -> Metrics:
+def scores(outputs: Arrays, scenes: PointSets) -> Metrics:
     """Accuracies need labels. Scenes without a point count for nothing."""
     counts = scenes.presence.sum(1, dtype=np.int64)
     unlabelled: Metrics = {"point_score": float(outputs["score"].sum() / counts.sum())}

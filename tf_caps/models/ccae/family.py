@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import tensorflow as tf
 
-from tf_caps.data.constellations import SceneData, Scenes, load_scenes, read_scenes
+from tf_caps.data.constellations import PointData, PointSets, load_points, read_points
 from tf_caps.errors import UsageError
 from tf_caps.models.base import Tensors
 from tf_caps.models.ccae import evaluation
@@ -23,24 +23,24 @@ from tf_caps.models.family import Curriculum, Family, Metrics, PredictRequest, S
 logger = logging.getLogger(__name__)
 
 
-class CcaeFamily(Family[CcaeConfig, SceneData, ConstellationAutoencoder]):
+class CcaeFamily(Family[CcaeConfig, PointData, ConstellationAutoencoder]):
     presets = PRESETS
     model_type = ConstellationAutoencoder
     report = staticmethod(constellation_report)
 
-    def load_data(self, config: CcaeConfig, skip_unreadable: bool = False) -> SceneData:
-        return load_scenes(config.data)
+    def load_data(self, config: CcaeConfig, skip_unreadable: bool = False) -> PointData:
+        return load_points(config.data)
 
-    def resolve(self, config: CcaeConfig, data: SceneData) -> CcaeConfig:
+    def resolve(self, config: CcaeConfig, data: PointData) -> CcaeConfig:
         width = data.test.points.shape[1]
         num_points = config.num_points or width
         config.require(num_points >= width, "num_points", f"at least the data's {width}")
         return replace(config, num_points=num_points, frame=config.frame or _frame_of(data))
 
-    def curriculum(self, model: ConstellationAutoencoder, data: SceneData) -> Curriculum:
+    def curriculum(self, model: ConstellationAutoencoder, data: PointData) -> Curriculum:
         return RandomScenes(model, data)
 
-    def evaluate(self, model: ConstellationAutoencoder, data: SceneData, split: str) -> Metrics:
+    def evaluate(self, model: ConstellationAutoencoder, data: PointData, split: str) -> Metrics:
         scenes = data.split(split)
         _warn_if_out_of_frame(model, scenes, data.name)
         return evaluation.scores(infer(model, scenes), scenes)
@@ -77,7 +77,7 @@ class CcaeFamily(Family[CcaeConfig, SceneData, ConstellationAutoencoder]):
         return Serving(scene_specs(model.config.num_points), predict, predict)
 
 
-def _frame_of(data: SceneData) -> tuple[float, float, float]:
+def _frame_of(data: PointData) -> tuple[float, float, float]:
     """The centre and half the side of the square that holds the training points."""
     if data.train is None:
         return 0.0, 0.0, 1.0
@@ -86,17 +86,17 @@ def _frame_of(data: SceneData) -> tuple[float, float, float]:
     return float(x), float(y), float(np.ptp(points, axis=0).max() / 2) or 1.0
 
 
-def _readable_files(request: PredictRequest) -> Iterator[tuple[str, Scenes]]:
+def _readable_files(request: PredictRequest) -> Iterator[tuple[str, PointSets]]:
     for name in request.inputs:
         try:
-            yield name, read_scenes(name)
+            yield name, read_points(name)
         except UsageError as error:
             if not request.skip_unreadable:
                 raise
             logger.warning("Skipping a file. %s", error)
 
 
-def _warn_if_out_of_frame(model: ConstellationAutoencoder, scenes: Scenes, name: str) -> None:
+def _warn_if_out_of_frame(model: ConstellationAutoencoder, scenes: PointSets, name: str) -> None:
     offsets = np.abs(scenes.points[scenes.presence > 0] - model.center)
     if offsets.max(initial=0) > 2 * model.radius:
         logger.warning(

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import tensorflow as tf
 
-from tf_caps.data.constellations import Scenes
+from tf_caps.data.constellations import PointSets
 from tf_caps.models.ccae.model import ConstellationAutoencoder
 from tf_caps.models.inference import Arrays, joined
 
@@ -19,17 +19,17 @@ def scene_specs(num_points: int) -> dict[str, tf.TensorSpec]:
     }
 
 
-def runner(model: ConstellationAutoencoder, num_points: int) -> Callable[[Scenes], Arrays]:
+def runner(model: ConstellationAutoencoder, num_points: int) -> Callable[[PointSets], Arrays]:
     """A function, traced once, that gives the model's outputs with a row for each scene."""
     traced = tf.function(model.call, input_signature=[scene_specs(num_points)], autograph=False)
     size = max(_TRIPLES_PER_BATCH // num_points**3, 1)
 
-    def run(scenes: Scenes) -> Arrays:
+    def run(scenes: PointSets) -> Arrays:
         starts = range(0, len(scenes.points), size)
         return joined([traced(scenes.take(slice(at, at + size)).inputs()) for at in starts])
 
     return run
 
 
-def infer(model: ConstellationAutoencoder, scenes: Scenes) -> Arrays:
+def infer(model: ConstellationAutoencoder, scenes: PointSets) -> Arrays:
     return runner(model, scenes.points.shape[1])(scenes)

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from tf_caps.data.constellations import SceneData, Scenes
+from tf_caps.data.constellations import PointData, PointSets
 from tf_caps.models.ccae.config import CcaeConfig
 from tf_caps.models.ccae.evaluation import correct_points
 from tf_caps.models.ccae.inference import infer
@@ -28,7 +28,7 @@ _MEANINGS = {
 
 
 def constellation_report(
-    model: ConstellationAutoencoder, data: SceneData, split: str, metrics: dict[str, Any]
+    model: ConstellationAutoencoder, data: PointData, split: str, metrics: dict[str, Any]
 ) -> Report:
     scenes = data.split(split)
     scenes = scenes.take(np.flatnonzero(scenes.presence.any(1))[:_MOST_SCENES])
@@ -74,7 +74,7 @@ def _verdict(metrics: dict[str, Any]) -> Verdict:
     return graded(score, trivial, trivial + 0.7 * (1 - trivial), evidence, good, poor)
 
 
-def _summary(config: CcaeConfig, data: SceneData, split: str, metrics: dict[str, Any]) -> str:
+def _summary(config: CcaeConfig, data: PointData, split: str, metrics: dict[str, Any]) -> str:
     shown = split_in_words(split, data.name, config.data, synthetic=data.train is None)
     result = f"a point scores {metrics['point_score']:.2f}"
     if "point_accuracy" in metrics:
@@ -95,7 +95,7 @@ def _summary(config: CcaeConfig, data: SceneData, split: str, metrics: dict[str,
     return text
 
 
-def _scene_grid(model: ConstellationAutoencoder, scenes: Scenes) -> Figure:
+def _scene_grid(model: ConstellationAutoencoder, scenes: PointSets) -> Figure:
     found = {name: np.asarray(value) for name, value in model.call(scenes.inputs()).items()}
     colors = palette(model.config.num_capsules)
     is_present = scenes.presence > 0

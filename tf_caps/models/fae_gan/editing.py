@@ -31,7 +31,7 @@ def edit_photos(model: FaceEditor, request: EditRequest) -> Iterator[EditedPictu
         request.aligned,
         request.skip_unreadable,
         request.all_faces,
-        model.config.on_other_data().reading,
+        model.config.reading,
     ):
         face = photo.face[None]
         source = model.present(face, model.probabilities(face)).numpy()

@@ -6,7 +6,7 @@ import numpy as np
 import tensorflow as tf
 
 from tf_caps.data import Faces, Split, index_batches
-from tf_caps.data.faces.labelled import UNKNOWN
+from tf_caps.data.tables.labels import UNKNOWN
 from tf_caps.layers.labels.label_graph import dependency_matrix
 from tf_caps.models.base import Tensors
 from tf_caps.models.family import Curriculum

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tf_caps.data.faces.labelled import UNKNOWN
+from tf_caps.data.tables.labels import UNKNOWN
 from tf_caps.layers.labels.label_graph import conditional_presence
 
 _FEWEST_FACES = 50

@@ -104,11 +104,12 @@ _PHOTOGRAPHS = replace(
 )
 
 
-_COMMON = {"quick": _QUICK, "cpu": replace(_QUICK, steps=7000), "paper": ScaeConfig()}
+_COMMON = {"quick": _QUICK, "cpu": replace(_QUICK, steps=7000), "paper": ScaeConfig(ground="scene")}
 
 SCAE_PRESETS = _COMMON | {
     "paper-objective": _PAPER_OBJECTIVE,
     "photos": ScaeConfig(
+        ground="scene",
         backbone="dinov2-small",
         max_side=154,
         steps=300,
