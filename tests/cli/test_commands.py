@@ -119,7 +119,7 @@ def test_visualize_redraws_a_run_that_was_moved(toy_run, tmp_path):
     moved = shutil.copytree(toy_run.path, tmp_path / "moved", ignore=lambda *_: ["figures"])
     (moved / "report.html").unlink()
     assert main(["visualize", "moved"]) == 0
-    assert {file.name for file in (moved / "figures").iterdir()} == {"blank.png", "loss_curves.png"}
+    assert {file.name for file in moved.glob("figures/*.png")} == {"blank.png", "loss_curves.png"}
     assert "Loss curves" in (moved / "report.html").read_text()
 
 
@@ -146,7 +146,7 @@ def test_predict_inverts_pictures_and_passes_on_typed_settings(toy_run, tmp_path
 def test_a_failed_predict_keeps_the_old_table(toy_run, tmp_path, capsys):
     save_picture(tmp_path / "good.png")
     (tmp_path / "bad.png").write_text("not a picture")
-    (tmp_path / "table.csv").write_text("file,novelty\nold.png,0.5")
+    assert main(["predict", str(toy_run.path), "good.png", "--output=table.csv"]) == 0
     before = contents(tmp_path)
     command = ["predict", str(toy_run.path), "good.png", "bad.png", "--output=table.csv"]
     assert main(command) == 2

@@ -34,7 +34,9 @@ def add_skip_unreadable(parser: argparse.ArgumentParser) -> None:
 
 def add_overwrite(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--overwrite", action="store_true", help="replace files that are not an earlier output"
+        "--overwrite",
+        action="store_true",
+        help="replace files that tf_caps did not write, or that were changed since",
     )
 
 

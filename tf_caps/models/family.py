@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Protocol, TypeVar, runtime_checkable
 
 import numpy as np
 import pandas as pd
@@ -21,6 +21,7 @@ from tf_caps.errors import UsageError
 from tf_caps.models.base import ConfigT, ConfiguredModel
 from tf_caps.models.config import ImageConfig
 from tf_caps.report import Report
+from tf_caps.written import Writer
 
 DataT = TypeVar("DataT")
 ModelT = TypeVar("ModelT", bound=ConfiguredModel[Any])
@@ -57,7 +58,7 @@ class NoSettings:
     """The `predict_settings` of a family whose `predict` has none."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class PredictRequest:
     """What a user asks of `predict`.
 
@@ -66,20 +67,24 @@ class PredictRequest:
         output: the CSV file, which the caller writes. A family may write other files beside it.
         invert: the pictures are dark on light and the model's were light on dark, or the reverse.
         settings: keyword arguments for the family's `predict_settings`, checked and typed.
-        overlay: a folder for the pictures with their objects drawn on them.
+        overlay: if set, takes the name of each input and a picture with its objects drawn on it.
         embeds: the table should have a column "embedding" of vectors.
-        save: writes a picture to a path, unless that would destroy a user's file.
+        writer: guards the user's files.
     """
 
     inputs: Sequence[str]
-    output: Path
+    output: Path = Path("predictions.csv")
     skip_unreadable: bool = False
     invert: bool = False
     settings: Mapping[str, Any] = field(default_factory=dict)
-    overlay: Path | None = None
+    overlay: Callable[[str, Image.Image], None] | None = None
     embeds: bool = False
     reading: Reading = DEFAULT
-    save: Callable[[Image.Image, Path], None] = Image.Image.save
+    writer: Writer = field(default_factory=Writer)
+
+    def save(self, picture: Image.Image, path: Path) -> None:
+        with self.writer.writing(path, is_lasting=False) as partial:
+            picture.save(partial, "PNG")
 
     @cached_property
     def parts(self) -> list[Part]:
@@ -155,12 +160,8 @@ class Family(ABC, Generic[ConfigT, DataT, ModelT]):
     model_type: type[ModelT]
     #: The dataclass whose fields, all with defaults, are the keys of `predict --set`.
     predict_settings: type[Any] = NoSettings
-    #: Whether it has `coco`, and heeds the `overlay` of a request.
-    locates_objects = False
-    #: Whether its table has the columns cluster, name, confidence and novelty, and heeds `embeds`.
-    sorts = False
 
-    def variant(self, preset: str, settings: Mapping[str, Any]) -> "Family[Any, Any, Any]":
+    def variant(self, preset: str, settings: Mapping[str, Any]) -> "AnyFamily":
         """Where one `--model` stands for several families: the one that is asked for.
 
         `settings` are a user's, not yet typed, or all those of a stored run.
@@ -196,18 +197,6 @@ class Family(ABC, Generic[ConfigT, DataT, ModelT]):
     def predict(self, model: ModelT, request: PredictRequest) -> Iterator[pd.DataFrame]:
         """Consecutive pieces of a table with a row for each input."""
 
-    def cluster_centres(self, model: ModelT) -> np.ndarray | None:
-        """[K,D], if embeddings that are near by cosine show the same kind of thing."""
-        return None
-
-    def coco(self, model: ModelT, request: PredictRequest) -> dict[str, Any]:
-        """The objects in the inputs, as a data set in COCO's JSON."""
-        raise NotImplementedError
-
-    def edit(self, model: ModelT, request: EditRequest) -> Iterator[EditedPicture]:
-        """The pictures that `edit` writes."""
-        raise UsageError("This model does not edit photos. Give a run of --model=fae_gan.")
-
     @abstractmethod
     def report(self, model: ModelT, data: DataT, split: str, metrics: Metrics) -> Report:
         """The family's part of report.html, drawn from the `split` that `metrics` scores."""
@@ -215,6 +204,37 @@ class Family(ABC, Generic[ConfigT, DataT, ModelT]):
     @abstractmethod
     def serving(self, model: ModelT) -> Serving:
         """What `export` writes."""
+
+
+AnyFamily = Family[Any, Any, Any]
+
+
+@runtime_checkable
+class Sorter(Protocol):
+    """A family that sorts into clusters, which can be named, filed in folders and browsed.
+
+    Its table has the columns cluster, name, confidence and novelty, and it heeds `embeds`.
+    """
+
+    def cluster_centres(self, model: Any) -> np.ndarray | None:
+        """[K,D], if embeddings that are near by cosine show the same kind of thing."""
+        return None
+
+
+@runtime_checkable
+class Locator(Protocol):
+    """A family that finds where objects lie, and heeds the `overlay` of a request."""
+
+    def coco(self, model: Any, request: PredictRequest) -> dict[str, Any]:
+        """The objects in the inputs, as a data set in COCO's JSON."""
+
+
+@runtime_checkable
+class Editor(Protocol):
+    """A family that changes photos."""
+
+    def edit(self, model: Any, request: EditRequest) -> Iterator[EditedPicture]:
+        """The pictures that `edit` writes."""
 
 
 class ImageFamily(Family[ImageConfigT, ImageData, ModelT]):

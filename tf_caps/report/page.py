@@ -56,7 +56,6 @@ def render_page(report: Report, settings: Mapping[str, object]) -> Page:
     figures = {picture.name: _png(picture.figure) for picture in report.pictures}
     lines = [
         '<!DOCTYPE html>\n<html lang="en">\n<head>\n<meta charset="utf-8">',
-        '<meta name="generator" content="tf_caps">',
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
         f"<title>{escape(report.title)}</title>\n<style>{_STYLE}</style>\n</head>\n<body>\n<main>",
         f"<h1>{escape(report.title)}</h1>",

@@ -7,13 +7,11 @@ import pandas as pd
 
 from tf_caps.data.tables.sheets import read_cells
 from tf_caps.errors import UsageError
-from tf_caps.runs.files import write_atomically
 
 NAMES = "names.csv"
 
 # A spreadsheet runs a cell that starts with one of these.
 _FORMULA_START = r"(?=[=+\-@\t\r])"
-_COLUMNS = ["cluster", "name", "examples", "agreeing", "suggested"]
 
 
 def as_cell(text: str) -> str:
@@ -21,21 +19,10 @@ def as_cell(text: str) -> str:
     return re.sub(f"^{_FORMULA_START}", "'", text)
 
 
-def write_names(folder: Path, table: pd.DataFrame) -> None:
-    """The last column repeats the names, by which an edit of them can be told."""
-    names = table["name"].map(as_cell)
-    text = table.assign(name=names, suggested=names)[_COLUMNS].to_csv(
-        index=False, lineterminator="\r\n"
-    )
-    write_atomically(folder / NAMES, "\ufeff" + text)  # by this mark Excel keeps to UTF-8
-
-
-def is_as_written(file: Path) -> bool:
-    try:
-        table = pd.read_csv(file, dtype=str, keep_default_na=False)
-    except (OSError, ValueError):
-        return False
-    return list(table) == _COLUMNS and table["name"].equals(table["suggested"])
+def names_csv(table: pd.DataFrame) -> str:
+    """The text of the file, for a table with the columns cluster and name."""
+    text = table.assign(name=table["name"].map(as_cell)).to_csv(index=False, lineterminator="\r\n")
+    return "\ufeff" + text  # by this mark Excel keeps to UTF-8
 
 
 def read_names(folder: Path) -> dict[int, str]:

@@ -1,7 +1,6 @@
 """The run folder: finding it, claiming it for a training and loading its model."""
 
 import contextlib
-import itertools
 import json
 import re
 import shutil
@@ -18,11 +17,11 @@ from tf_caps.migrations import FORMAT_VERSION
 from tf_caps.models.base import ConfiguredModel
 from tf_caps.models.family import Metrics
 from tf_caps.runs.data import ARRAYS, ARRAYS_FILE
-from tf_caps.runs.files import StrPath, remove_partial_files, write_atomically
 from tf_caps.runs.names import NAMES, read_names
 from tf_caps.runs.record import Record
 from tf_caps.runs.settings import read_settings
 from tf_caps.runs.splits import SPLIT
+from tf_caps.written import LEDGER, StrPath, numbered, remove_partial_files, write_atomically
 
 PRETRAINED = Path(__file__).parent.parent / "pretrained"
 RUNS = Path("runs")
@@ -77,6 +76,12 @@ class Run:
         return self.path.resolve().parent == PRETRAINED.resolve()
 
     @property
+    def predates_ledger(self) -> bool:
+        """Before format 3, a run did not note the digests of its report and figures."""
+        is_older = read_settings(self.path / CONFIG)["format_version"] < 3
+        return is_older and not (self.path / FIGURES / LEDGER).exists()
+
+    @property
     def metrics(self) -> Metrics:
         """The scores in metrics.json."""
         if not (self.path / METRICS).is_file():
@@ -126,6 +131,13 @@ def absolute_if_run(run: StrPath) -> str:
     return str(path.resolve() if (path / CONFIG).is_file() else run)
 
 
+def is_part_of_a_run(path: Path) -> bool:
+    """Whether a run, in whose folder `path` lies, keeps a table or a page under that name."""
+    real = path.resolve()
+    is_kept = real.name.lower() in (CONFIG, METRICS, NAMES, HISTORY, REPORT)
+    return is_kept and all((real.parent / name).is_file() for name in (CONFIG, MODEL))
+
+
 def metrics_json(metrics: Metrics) -> str:
     """Strict JSON, in which a score that is not finite is null."""
     loose = json.dumps(metrics, default=lambda array: array.tolist())
@@ -134,11 +146,11 @@ def metrics_json(metrics: Metrics) -> str:
 
 def latest_default_folder(model: str) -> Path:
     """The highest numbered of runs/MODEL, runs/MODEL-2, ... that holds a run."""
-    numbered = {}
+    found = {}
     for file in RUNS.glob(f"*/{CONFIG}"):
         if match := re.fullmatch(rf"{re.escape(model)}(?:-(\d+))?", file.parent.name):
-            numbered[int(match[1] or 1)] = file.parent
-    return numbered[max(numbered)] if numbered else RUNS / model
+            found[int(match[1] or 1)] = file.parent
+    return found[max(found)] if found else RUNS / model
 
 
 def require_free(path: Path, *others: str) -> None:
@@ -212,8 +224,7 @@ def _undo_start(path: Path, is_new_folder: bool) -> None:
 
 def _new_default_folder(model: str) -> Path:
     RUNS.mkdir(exist_ok=True)
-    numbered = (f"{model}-{number}" for number in itertools.count(2))
-    names = itertools.chain([model], numbered)
+    names = numbered(model)
     while True:
         path = RUNS / next(names)
         with contextlib.suppress(FileExistsError):

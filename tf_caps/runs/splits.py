@@ -13,7 +13,7 @@ import numpy as np
 from tf_caps.data.images.parts import digests_of
 from tf_caps.data.split import SPLIT_NAMES
 from tf_caps.errors import UsageError
-from tf_caps.runs.files import write_atomically
+from tf_caps.written import write_atomically
 
 logger = logging.getLogger(__name__)
 

@@ -14,10 +14,10 @@ from tf_caps.models.base import Tensors
 from tf_caps.models.family import Serving
 from tf_caps.models.inputs import padded
 from tf_caps.runs import Run
-from tf_caps.runs.files import StrPath
 from tf_caps.serving import files, images
 from tf_caps.serving.archive import Signature, write_archive
 from tf_caps.serving.litert import convert_encoder
+from tf_caps.written import StrPath
 
 LITERT_FILE = "encoder.tflite"
 

@@ -1,18 +1,15 @@
 """Writes a trained model's edits of photos."""
 
-import itertools
-import re
+import io
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
 from tf_caps.errors import UsageError
-from tf_caps.models.family import EditedPicture, EditRequest
-from tf_caps.runs.files import StrPath, replacing
+from tf_caps.models.family import Editor, EditRequest
 from tf_caps.runs.run import Run
-
-# A file's suffix, which in the name of an array's row comes before the row's number.
-_SUFFIX = re.compile(r"\.\w+(?=(\[\d+\])?$)")
+from tf_caps.tasks.file_names import stem_of
+from tf_caps.written import StrPath, Writer, numbered
 
 
 def edit(
@@ -37,23 +34,20 @@ def edit(
         skip_unreadable: passes over photos that cannot be read or show no face.
         faces: which faces of each photo are edited.
     """
-    folder = Path(output).expanduser()
-    if folder.is_file():
-        raise UsageError(f"{folder} is a file. Give a folder for the edited photos.")
+    folder, writer = Path(output).expanduser(), Writer()
+    writer.check_folder(folder)
     if faces not in ("largest", "all"):
         raise UsageError(f"faces is {faces!r}, but it must be largest or all.")
     opened = Run.open(run)
+    if not isinstance(family := opened.record.family, Editor):
+        raise UsageError("This model does not edit photos. Give a run of --model=fae_gan.")
     names = [str(Path(name).expanduser()) for name in photos]
     request = EditRequest(names, levels, strip, aligned, skip_unreadable, faces == "all")
     written = []
-    for edited in opened.record.family.edit(opened.load_model(), request):
-        written.append(_free_path(folder, edited))
-        with replacing(written[-1]) as partial:
-            edited.picture.save(partial)
+    for edited in family.edit(opened.load_model(), request):
+        edited.picture.save(png := io.BytesIO(), "PNG")
+        paths = (
+            folder / name for name in numbered(f"{stem_of(edited.source)}-{edited.kind}", ".png")
+        )
+        written.append(next(path for path in paths if writer.add(path, png.getvalue())))
     return written
-
-
-def _free_path(folder: Path, edited: EditedPicture) -> Path:
-    stem = f"{_SUFFIX.sub('', Path(edited.source).name)}-{edited.kind}"
-    paths = (folder / f"{stem}{f'-{n}' * (n > 1)}.png" for n in itertools.count(1))
-    return next(path for path in paths if not path.exists())

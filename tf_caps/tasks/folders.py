@@ -1,9 +1,10 @@
-"""Copies the inputs into a folder for each name. It never moves or replaces a file."""
+"""Copies the inputs into a folder for each name. It never loses a file."""
 
+import collections
+import contextlib
+import functools
 import io
-import itertools
 import logging
-import os
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -11,51 +12,78 @@ from typing import Any
 
 import pandas as pd
 
-from tf_caps.data.images.parts import Part
-from tf_caps.runs.files import replacing
+from tf_caps.data.listing import composed
+from tf_caps.models.family import PredictRequest
 from tf_caps.tasks import rows
+from tf_caps.tasks.file_names import safe_name
+from tf_caps.written import LEDGER, is_ours, numbered
 
 logger = logging.getLogger(__name__)
 
-_UNSAFE = re.compile(r'[\x00-\x1f<>:"/\\|?*]')
-_DEVICE = re.compile(
-    r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE
-)  # Windows has no such files
-_MOST_BYTES = 150
 
-
-def sort_into_folders(table: pd.DataFrame, parts: Sequence[Part], folder: Path) -> None:
-    """A copy that is already there is kept, so sorting twice changes nothing."""
-    was_used = folder.is_dir() and any(folder.iterdir())
-    written: set[Path] = set()
-    numbers: dict[Path, Iterator[int]] = {}
-    for source in rows.sources(table, parts):
+def sort_into_folders(table: pd.DataFrame, request: PredictRequest, folder: Path) -> None:
+    """Sorting twice changes nothing, and after a renaming our earlier copies leave the old name."""
+    writer, earlier = request.writer, set(folder.glob("*/[!.]*"))
+    places = _places(folder, [rows.title(row) for row in table.itertuples()])
+    untried = functools.cache(lambda path: numbered(path.stem, path.suffix))
+    copies: set[Path] = set()
+    for source in rows.sources(table, request.parts):
         for row, name, content in _files(source):
-            path = folder / safe_name(rows.title(row)) / safe_name(name)
-            for number in numbers.setdefault(path, itertools.count(1)):
-                copy = path.with_stem(f"{path.stem}-{number}") if number > 1 else path
-                if not os.path.lexists(copy):
-                    with replacing(copy, is_lasting=False) as partial:
-                        partial.write_bytes(content)
+            wanted = places[rows.title(row)] / safe_name(name)
+            for copy in map(wanted.with_name, untried(wanted)):
+                if copy not in copies and (writer.add(copy, content) or _holds(copy, content)):
+                    copies.add(copy)
                     break
-                if copy not in written and copy.is_file() and copy.read_bytes() == content:
-                    break
-            written.add(copy)
-    places = {path.parent for path in written}
-    logger.info("Sorted %d files into %d folders in %s.", len(written), len(places), folder)
-    if was_used and (others := sum(p.is_file() and p not in written for p in folder.glob("*/*"))):
-        logger.warning(
-            "%d other files were in those of %s already, and were left there.", others, folder
-        )
+    logger.info("Sorted %d files into %d folders in %s.", len(copies), len(places), folder)
+    spare = {file for file in earlier - copies if not writer.is_input(file)}
+    if others := len(spare) - _remove_outdated(spare, copies):
+        logger.info("%d other files were in those of %s already, and stay there.", others, folder)
 
 
-def safe_name(text: str) -> str:
-    """One step of a path on any system, which is neither hidden nor leads upwards."""
-    name = _UNSAFE.sub("_", text).rstrip(". ").strip()
-    stem, suffix = os.path.splitext(name)  # noqa: PTH122
-    if len(name.encode()) > _MOST_BYTES:
-        name = stem.encode()[:_MOST_BYTES].decode(errors="ignore") + suffix[:10]
-    return f"_{name}" if not name or name.startswith(".") or _DEVICE.match(name) else name
+def _places(folder: Path, titles: Sequence[str]) -> dict[str, Path]:
+    """Makes a folder for each title. Where a file system takes a for A, the later one is A-2."""
+    steps = {title: safe_name(title) for title in titles}
+    places = {}
+    for title, step in steps.items():
+        for name in numbered(step):
+            if name != step and name in steps.values():
+                continue
+            with contextlib.suppress(FileExistsError):
+                (folder / name).mkdir(parents=True)
+            if composed(name) in (
+                composed(each.name) for each in folder.iterdir() if each.is_dir()
+            ):
+                places[title] = folder / name
+                break
+    return places
+
+
+def _holds(file: Path, content: bytes) -> bool:
+    return file.is_file() and file.read_bytes() == content
+
+
+def _remove_outdated(files: set[Path], copies: set[Path]) -> int:
+    """Removes those `files` that we wrote and that are now among the `copies`, and counts them."""
+    alike = collections.defaultdict(list)
+    for copy in copies:
+        alike[_unnumbered(copy), copy.stat().st_size].append(copy)
+    outdated = []
+    for file in filter(is_ours, files):
+        twins = alike[_unnumbered(file), file.stat().st_size]
+        is_distinct = not (file.is_symlink() or any(map(file.samefile, twins)))
+        if is_distinct and any(_holds(twin, file.read_bytes()) for twin in twins):
+            outdated.append(file)
+    for file in outdated:
+        file.unlink(missing_ok=True)
+    for place in {file.parent for file in outdated}:
+        if not place.is_symlink() and all(each.name == LEDGER for each in place.iterdir()):
+            (place / LEDGER).unlink(missing_ok=True)
+            place.rmdir()
+    return len(outdated)
+
+
+def _unnumbered(file: Path) -> str:
+    return re.sub(r"(-\d+)+$", "", file.stem)
 
 
 def _files(source: rows.Source) -> Iterator[tuple[Any, str, bytes]]:

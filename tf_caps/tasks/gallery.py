@@ -15,7 +15,6 @@ from PIL import Image
 from tqdm import tqdm
 
 from tf_caps.data.images.parts import Part
-from tf_caps.runs.files import replacing
 from tf_caps.tasks import rows
 
 _THUMBNAIL, _SKETCH = 96, 12
@@ -28,7 +27,7 @@ def write_gallery(table: pd.DataFrame, parts: Sequence[Part], path: Path) -> Non
     here = Path(__file__).parent
     start, end = (here / "gallery.html").read_text(encoding="utf-8").split("/*DATA*/")
     sketches = np.zeros((len(table), 3 * _SKETCH**2), "float16")
-    with replacing(path) as partial, partial.open("w", encoding="utf-8") as file:
+    with path.open("w", encoding="utf-8") as file:
         file.write(start + '{"items": [')
         made = tqdm(
             _thumbnails(table, parts),

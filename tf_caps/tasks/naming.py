@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,13 +10,11 @@ from sklearn.preprocessing import normalize
 
 from tf_caps.data.images import sources
 from tf_caps.errors import UsageError
-from tf_caps.models.config import with_reading
-from tf_caps.models.family import PredictRequest
-from tf_caps.models.settings import typed_settings
-from tf_caps.runs.files import StrPath
-from tf_caps.runs.names import NAMES, is_as_written, write_names
+from tf_caps.models.family import Sorter
+from tf_caps.runs.names import NAMES, names_csv
 from tf_caps.runs.run import Run
-from tf_caps.tasks.outputs import Guard
+from tf_caps.tasks.predicting import prediction_request
+from tf_caps.written import StrPath, Writer
 
 logger = logging.getLogger(__name__)
 
@@ -40,30 +37,25 @@ def name(
     """
     opened = Run.open(run)
     family, file = opened.record.family, opened.path / NAMES
-    if not family.sorts:
+    if not isinstance(family, Sorter):
         raise UsageError("This model has no clusters to name. Give a run of scae or gcae.")
     if opened.is_shipped:
         raise UsageError(
             f"{run} ships with tf_caps. Copy {opened.path} elsewhere, and name the copy."
         )
-    Guard([], overwrite).check(file, is_own=is_as_written(file))
-    config, others = with_reading(opened.record.config, settings or {})
-    source, typed = (
-        str(Path(examples).expanduser()),
-        typed_settings(family.predict_settings, others),
-    )
-    classes = _classes(source, config.reading)
+    writer = Writer(overwrite)
+    writer.check(file)
+    request = prediction_request(opened, [examples], skip_unreadable, settings=settings)
+    request.embeds, (source,) = True, request.inputs
+    classes = _classes(source, request.reading)
     model = opened.load_model(with_names=False)
-    request = PredictRequest(
-        [source], file, skip_unreadable, settings=typed, embeds=True, reading=config.reading
-    )
     found = pd.concat(family.predict(model, request)).dropna(subset="cluster")
     found = found.assign(label=found["file"].map(classes)).dropna(subset="label")
     if found.empty:
         raise UsageError(f"No object was found in {source}. Give other examples.")
 
     votes = pd.crosstab(found["cluster"].astype(int), found["label"]).reindex(
-        range(config.num_clusters), fill_value=0
+        range(opened.record.config.num_clusters), fill_value=0
     )
     # In a tie, the class with fewer examples in other clusters has more need of the name.
     names = (votes + 0.5 * votes / votes.sum()).idxmax(axis=1).where(votes.any(axis=1), "")
@@ -73,7 +65,7 @@ def name(
         {"name": names, "examples": votes.sum(axis=1), "agreeing": votes.max(axis=1)}
     )
     table = table.rename_axis("cluster").reset_index()
-    write_names(opened.path, table)
+    writer.write(file, names_csv(table))
     if lost := sorted(set(classes.values()) - set(names)):
         logger.warning(
             "No cluster took the name %s: its examples fall among those of other classes. "

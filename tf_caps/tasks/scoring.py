@@ -5,16 +5,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from tf_caps.errors import UsageError
 from tf_caps.models.config import with_reading
 from tf_caps.models.family import Metrics, NoSettings
 from tf_caps.models.settings import typed_settings
 from tf_caps.runs import splits
 from tf_caps.runs.data import load_data
-from tf_caps.runs.files import StrPath
 from tf_caps.runs.record import Record
-from tf_caps.runs.run import FIGURES, REPORT, Run
-from tf_caps.tasks.outputs import Guard, is_ours
+from tf_caps.runs.run import REPORT, Run, is_part_of_a_run
 from tf_caps.training.results import write_report
+from tf_caps.written import StrPath, Writer
 
 
 def evaluate(
@@ -47,7 +47,7 @@ def visualize(
 
     They go in the folder `output`. By default that is the run's own, or NAME-report if the run is
     shipped or `data` is given. `data` and `split` default to those of the training. Without
-    `overwrite`, only an earlier report and its figures are replaced.
+    `overwrite`, only files that are still as we wrote them are replaced.
     """
     opened = Run.open(run)
     split = split or opened.record.options.split
@@ -55,16 +55,15 @@ def visualize(
     if output is None:
         in_place = data is None and not opened.is_shipped
         output = opened.path if in_place else f"{opened.path.resolve().name}-report"
-    folder, guard = Path(output).expanduser(), Guard([record.config.data], overwrite)
-    guard.check(folder / REPORT)
-    is_earlier = folder == opened.path or is_ours(folder / REPORT)
+    folder = Path(output).expanduser()
+    is_own_folder = folder.resolve() == opened.path.resolve()
+    if not is_own_folder and is_part_of_a_run(folder / REPORT):
+        raise UsageError(f"{folder} holds another run. Give another --output.")
+    writer = Writer(overwrite or (is_own_folder and opened.predates_ledger))
+    writer.check(folder / REPORT)
     model, loaded = opened.load_model(), _load(opened, record, data is None)
     metrics = record.family.evaluate(model, loaded, split)
-
-    def check(name: str) -> None:
-        guard.check(folder / FIGURES / name, is_own=is_earlier)
-
-    write_report(Run(opened.path, record), model, loaded, metrics, folder, check)
+    write_report(Run(opened.path, record), model, loaded, metrics, folder, writer)
     return folder / REPORT
 
 

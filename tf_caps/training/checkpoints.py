@@ -16,7 +16,7 @@ from tf_caps.layers.names import named_optimizers, named_variables
 from tf_caps.migrations import format_1
 from tf_caps.models.base import ConfiguredModel
 from tf_caps.models.family import Curriculum
-from tf_caps.runs.files import write_atomically
+from tf_caps.written import write_atomically
 
 KEPT = 3
 

@@ -1,7 +1,6 @@
 """Completes a training: the model that is kept, its scores and its report."""
 
 import logging
-from collections.abc import Callable
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -9,9 +8,9 @@ from typing import Any
 from tf_caps.models.base import ConfiguredModel
 from tf_caps.models.family import Metrics
 from tf_caps.report.page import loss_curves, render_page
-from tf_caps.runs.files import replacing, write_atomically
 from tf_caps.runs.run import FIGURES, METRICS, MODEL, REPORT, Run, metrics_json
 from tf_caps.training.history import log_figures, read_history
+from tf_caps.written import Writer, replacing, write_atomically
 
 logger = logging.getLogger(__name__)
 
@@ -28,7 +27,7 @@ def write_results(run: Run, trained: ConfiguredModel[Any], data: Any) -> None:
         model.save(partial)
     metrics = family.evaluate(model, data, run.record.options.split)
     write_atomically(run.path / METRICS, metrics_json(metrics))
-    write_report(run, model, data, metrics, run.path)
+    write_report(run, model, data, metrics, run.path, Writer(overwrite=True))
 
 
 def write_report(
@@ -37,21 +36,21 @@ def write_report(
     data: Any,
     metrics: Metrics,
     folder: Path,
-    check: Callable[[str], object] = str,
+    writer: Writer,
 ) -> None:
-    """`check` may refuse the name of a figure's file, before any is written."""
+    """Writes report.html and figures/ in `folder`, or none of them if one may not be replaced."""
     record = run.record
     report = record.family.report(model, data, record.options.split, metrics)
     if (history := read_history(run.path)) is not None:
         report = replace(report, pictures=[*report.pictures, loss_curves(history)])
     page = render_page(report, {"model": record.model, **asdict(record.config)})
     for name in page.figures:
-        check(f"{name}.png")
+        writer.check(folder / FIGURES / f"{name}.png")
     for name, png in page.figures.items():
-        write_atomically(folder / FIGURES / f"{name}.png", png)
+        writer.write(folder / FIGURES / f"{name}.png", png)
     if folder == run.path:
         log_figures(folder, page.figures, record.config.steps)
-    write_atomically(folder / REPORT, page.html)
+    writer.write(folder / REPORT, page.html)
     logger.info("%s", report.summary)
     if report.verdict:
         logger.info("%s", report.verdict)

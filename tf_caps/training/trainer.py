@@ -14,7 +14,6 @@ import tensorflow as tf
 from tf_caps.errors import TrainingError, UsageError
 from tf_caps.runs import splits
 from tf_caps.runs.data import ARRAYS, ARRAYS_FILE, is_arrays, load_data, write_arrays
-from tf_caps.runs.files import StrPath
 from tf_caps.runs.record import Record
 from tf_caps.runs.run import CHECKPOINTS, CONFIG, Run, absolute_if_run, claimed, require_free
 from tf_caps.training.checkpoints import Checkpoint, Checkpoints
@@ -27,6 +26,7 @@ from tf_caps.training.recorder import record_steps
 from tf_caps.training.request import Request
 from tf_caps.training.results import write_results
 from tf_caps.training.transfer import take_fitting_weights
+from tf_caps.written import StrPath
 
 logger = logging.getLogger(__name__)
 

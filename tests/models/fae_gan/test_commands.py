@@ -45,7 +45,7 @@ def test_it_learns_to_edit_and_says_so(run):
     page = (run.path / "report.html").read_text()
     assert f"accepts {metrics['edit_accuracy']:.1%} of the edits" in page
     assert "<b>" not in page
-    drawn = {path.stem for path in (run.path / "figures").iterdir()}
+    drawn = {path.stem for path in run.path.glob("figures/*.png")}
     assert drawn > {"single_edits", "multiple_edits", "intensity", "attention", "accuracy"}
 
 

@@ -11,7 +11,7 @@ from tf_caps.data.scenes.loading import load_scene_set
 from tf_caps.errors import UsageError
 from tf_caps.models.base import Tensors
 from tf_caps.models.clusters import counted, with_names
-from tf_caps.models.family import Curriculum, Metrics, Serving
+from tf_caps.models.family import Curriculum, Metrics, Serving, Sorter
 from tf_caps.models.figures import FigureFamily
 from tf_caps.models.gcae import evaluation, prediction, viewing
 from tf_caps.models.gcae.config import PRESETS, GcaeConfig, PredictSettings
@@ -27,13 +27,12 @@ from tf_caps.models.settings import AUTO
 from tf_caps.report import Report
 
 
-class GcaeFamily(FigureFamily[GcaeConfig, GenerativeCapsuleAutoencoder]):
+class GcaeFamily(FigureFamily[GcaeConfig, GenerativeCapsuleAutoencoder], Sorter):
     """Its data is a `SceneSet` with `scenes`, and otherwise an `ImageData`."""
 
     presets = PRESETS
     model_type = GenerativeCapsuleAutoencoder
     predict_settings = PredictSettings
-    locates_objects = sorts = True
     predict = staticmethod(prediction.predict)
     coco = staticmethod(prediction.coco)
 

@@ -56,7 +56,7 @@ def coco(
     categories = [
         {"id": kind, "name": name or f"cluster {kind}"} for kind, name in enumerate(names)
     ]
-    info = {"description": "Objects that a tf_caps model found", "generator": "tf_caps"}
+    info = {"description": "Objects that a tf_caps model found"}
     return {"info": info, "images": images, "annotations": annotations, "categories": categories}
 
 

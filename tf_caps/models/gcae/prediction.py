@@ -3,9 +3,7 @@
 import collections
 import itertools
 import logging
-import re
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -72,14 +70,14 @@ def _suited(model: GenerativeCapsuleAutoencoder, request: PredictRequest) -> Ite
 
 
 def _explained(model: GenerativeCapsuleAutoencoder, request: PredictRequest) -> Iterator[Explained]:
-    blank, novel, total, taken = [], [], 0, set[str]()
+    blank, novel, total = [], [], 0
     for file, pixels, objects in _suited(model, request):
         blank += [file] * (not objects)
         novel += [file for each in objects if each.novelty > 1]
         total += len(objects)
         if request.overlay:
             picture = marking.overlay(pixels, objects, model.config.num_clusters)
-            request.save(picture, _overlay_file(request.overlay, file, taken))
+            request.overlay(file, picture)
         yield file, pixels, objects
     if blank:
         logger.warning(
@@ -94,15 +92,6 @@ def _explained(model: GenerativeCapsuleAutoencoder, request: PredictRequest) -> 
             "model never saw, or more than max_objects in one picture.",
             *(f"{len(novel):,}", f"{total:,}", novel[0]),
         )
-
-
-def _overlay_file(folder: Path, file: str, taken: set[str]) -> Path:
-    """Its ending keeps it from the name of a user's picture. Equal names get numbers."""
-    stem = re.sub(r"\.\w+$", "", file.rpartition("/")[2])[:150]
-    names = (f"{stem}{f'-{n}' * (n > 1)}.objects.png" for n in itertools.count(1))
-    name = next(name for name in names if name.lower() not in taken)
-    taken.add(name.lower())
-    return folder / name
 
 
 def _row(file: str, number: int, each: FoundObject | None) -> tuple[Any, ...]:

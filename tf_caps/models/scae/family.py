@@ -14,7 +14,7 @@ from tf_caps.clustering.descriptors import descriptors
 from tf_caps.data import ImageData
 from tf_caps.models.base import Tensors
 from tf_caps.models.clusters import counted, names_of, with_names
-from tf_caps.models.family import Curriculum, Family, Metrics, PredictRequest, Serving
+from tf_caps.models.family import Curriculum, Family, Metrics, PredictRequest, Serving, Sorter
 from tf_caps.models.figures import FigureFamily
 from tf_caps.models.inference import sample
 from tf_caps.models.scae import evaluation, prediction
@@ -67,11 +67,10 @@ class PcaeFamily(_CapsuleFamily[Any, PartAutoencoder[Any]]):
             yield prediction.table(files, outputs, columns)
 
 
-class ScaeFamily(_CapsuleFamily[Any, StackedCapsuleAutoencoder]):
+class ScaeFamily(_CapsuleFamily[Any, StackedCapsuleAutoencoder], Sorter):
     presets = SCAE_PRESETS
     model_type = StackedCapsuleAutoencoder
     report = staticmethod(object_report)
-    sorts = True
 
     def variant(self, preset: str, settings: Mapping[str, Any]) -> Family[Any, Any, Any]:
         return PhotoFamily() if preset == "photos" or settings.get("backbone") else self

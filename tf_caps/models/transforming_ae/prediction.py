@@ -41,6 +41,8 @@ def predict(model: TransformingAutoencoder, request: PredictRequest) -> Iterator
     folder = request.output.with_name(f"{request.output.stem}-images")
     if folder.exists() and not folder.is_dir():
         raise UsageError(f"The pictures go in {folder}, which is a file. Give another --output.")
+    for row, name in enumerate((name for part in request.parts for name in part.names), 1):
+        request.writer.check(folder / _file_name(row, name))
     done = 0
     for names, images in request.image_batches(model.config.shape):
         transforms = model.variant.repeated(len(images), **motion)
@@ -48,7 +50,6 @@ def predict(model: TransformingAutoencoder, request: PredictRequest) -> Iterator
             k: v.numpy() for k, v in model({"images": images, "transforms": transforms}).items()
         }
         files = [folder / _file_name(row, name) for row, name in enumerate(names, start=done + 1)]
-        folder.mkdir(exist_ok=True)
         for file, image in zip(files, outputs["output"], strict=True):
             request.save(_picture(1 - image if request.invert else image), file)
         done += len(names)

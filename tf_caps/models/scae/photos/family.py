@@ -34,7 +34,6 @@ logger = logging.getLogger(__name__)
 class PhotoFamily(Family[ScaeConfig, ImageData, PhotoCapsules]):
     presets = SCAE_PRESETS
     model_type = PhotoCapsules
-    sorts = True
     finish = staticmethod(results.finish)
     evaluate = staticmethod(results.scores)
     report = staticmethod(results.report)
