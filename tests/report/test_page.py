@@ -1,14 +1,16 @@
 import base64
+import io
 from html.parser import HTMLParser
 
 import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
+from PIL import Image
 
-from tf_caps.report import Panel, Picture, Report, Score
+from tf_caps.report import Panel, Picture, Report, Score, Tiles
 from tf_caps.report.clusters import verdict
-from tf_caps.report.content import split_in_words
+from tf_caps.report.content import Verdict, split_in_words
 from tf_caps.report.page import loss_curves, render_page
 
 
@@ -48,6 +50,20 @@ def test_a_panel_keeps_its_html_and_stands_between_scores_and_pictures():
     tags = [tag for tag, _ in Parsed(render_page(report, {}).html).tags]
     assert tags.index("table") < tags.index("input") < tags.index("img")
     assert not {"b", "i"} & set(tags)
+
+
+def test_the_labels_of_tiles_are_text_and_advice_shows_code():
+    images = np.float32([0, 1]).reshape(2, 1, 1, 1) * np.ones((3, 4, 1))
+    tiles = Tiles("alphabet", "Alphabet", "", {"ж <b>": images, "7": images[1:]})
+    advice = Verdict("failed", "", "Run `name <RUN>` again.")
+    page = render_page(Report("", "", [], [tiles], verdict=advice), {})
+    parsed = Parsed(page.html)
+
+    assert "ж <b>" in parsed.texts and page.figures["alphabet"].startswith(b"\x89PNG")
+    urls = [attributes["src"] for tag, attributes in parsed.tags if tag == "img"]
+    shown = [Image.open(io.BytesIO(base64.b64decode(url.partition(",")[2]))) for url in urls]
+    np.testing.assert_array_equal(shown, 255 * images[[0, 1, 1], ..., 0])
+    assert "Run <code>name &lt;RUN&gt;</code> again." in page.html
 
 
 def test_each_term_gets_its_own_curve():

@@ -1,5 +1,5 @@
 """Figures and the HTML page."""
 
-from tf_caps.report.content import Panel, Picture, Report, Score
+from tf_caps.report.content import Panel, Picture, Report, Score, Tiles
 
-__all__ = ["Panel", "Picture", "Report", "Score"]
+__all__ = ["Panel", "Picture", "Report", "Score", "Tiles"]

@@ -4,7 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+import numpy as np
 from matplotlib.figure import Figure
+
+from tf_caps.report.drawing import image_rows
 
 
 @dataclass(frozen=True)
@@ -39,8 +42,25 @@ class Picture:
 
 
 @dataclass(frozen=True)
+class Tiles:
+    """As a `Picture`, for labelled `rows` of images [n,H,W,1 or 3] in [0, 1].
+
+    On the page the labels are text, so they show in any script, and can be searched and copied.
+    """
+
+    name: str
+    title: str
+    caption: str
+    rows: Mapping[str, np.ndarray]
+
+    @property
+    def figure(self) -> Figure:
+        return image_rows(self.rows)
+
+
+@dataclass(frozen=True)
 class Panel:
-    """An interactive part of the page. `html` goes in as it is, so escape any text in it."""
+    """An interactive part of the page. `html` goes in as it is, so `render` it from a template."""
 
     name: str
     title: str
@@ -86,12 +106,15 @@ def graded(
 
 @dataclass(frozen=True)
 class Report:
-    """`summary` says what was trained, on what, and how well. Only `Panel.html` is not text."""
+    """`summary` says what was trained, on what, and how well.
+
+    Only `Panel.html` is not text. In captions, warnings and advice, backticks mark code.
+    """
 
     title: str
     summary: str
     scores: Sequence[Score]
-    pictures: Sequence[Picture]
+    pictures: Sequence[Picture | Tiles]
     warnings: Sequence[str] = ()
     panels: Sequence[Panel] = ()
     verdict: Verdict | None = None
