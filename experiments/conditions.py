@@ -46,7 +46,7 @@ class Jitter:
     def __call__(self, _: PointData) -> PointData:
         random = np.random.default_rng(0)
         scenes = draw_constellations(60_000, random)
-        moved = scenes._replace(points=random.normal(scenes.points, self.deviation))
+        moved = replace(scenes, points=random.normal(scenes.points, self.deviation))
         with tempfile.TemporaryDirectory() as folder:
             np.savez(file := Path(folder) / "scenes.npz", **moved._asdict())
             return load_points(str(file))

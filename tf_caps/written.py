@@ -26,6 +26,7 @@ _Ledger = dict[str, set[str]]
 LEDGER = ".tf-caps-written"
 
 _PARTIAL = ".partial-"
+_SORTED = "sorted"
 _DIGITS = 32
 # Of the files that we write, only these could be read from a folder of inputs.
 _READABLE = (".png", ".npy")
@@ -128,6 +129,16 @@ def is_ours(path: StrPath) -> bool:
     return _is_listed(real, _ledger(real.parent))
 
 
+def mark_sorted(folder: Path) -> None:
+    """Notes that `folder` takes copies of inputs, which may serve as data again."""
+    if not is_sorted(folder):
+        _append(folder, _SORTED)
+
+
+def is_sorted(folder: Path) -> bool:
+    return _SORTED in _ledger(folder)
+
+
 def numbered(stem: str, suffix: str = "") -> Iterator[str]:
     """The names to try for something new: a.png, a-2.png, a-3.png, ...
 
@@ -215,13 +226,16 @@ def _is_listed(path: Path, ledger: _Ledger, content: Path | None = None) -> bool
 
 
 def _enter(path: Path, content: Path) -> None:
-    # The line break comes first, so that a line that was cut short spoils no other.
-    line = f"\n{_name_digest(path)} {_content_digest(content)}"
-    ledger = path.with_name(LEDGER)
+    _append(path.parent, f"{_name_digest(path)} {_content_digest(content)}")
+
+
+def _append(folder: Path, line: str) -> None:
+    ledger = folder / LEDGER
     if not ledger.is_symlink():
         # Another user's ledger may be closed to us. Our file then counts as a stranger's.
         with contextlib.suppress(PermissionError), ledger.open("ab") as file:
-            file.write(line.encode())
+            # The line break comes first, so that a line that was cut short spoils no other.
+            file.write(f"\n{line}".encode())
 
 
 def _ledger(folder: Path) -> _Ledger:

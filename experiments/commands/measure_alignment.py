@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from tf_caps.data.images import files
+from tf_caps.data.images import sources
 from tf_caps.photos import alignment
 from tf_caps.photos.alignment import CELEBA_SIDE, Square
 from tf_caps.photos.face_finder import face_finder
@@ -23,7 +23,7 @@ Case = tuple[Image.Image, Square]  # a photo, and where CelebA's own crop lies i
 
 
 def training_faces(source: Path) -> Iterator[Case]:
-    part = files.list_images(source)
+    (part,) = sources.read_input(str(source))
     for name, opener in zip(part.names, part.openers(), strict=True):
         if int(Path(name).stem) <= LAST_TRAINING_IMAGE:
             photo = opener()

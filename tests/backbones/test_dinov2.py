@@ -42,8 +42,13 @@ def oracle(arrays, images):
     return norm(x, "layernorm")
 
 
-def test_it_computes_what_the_published_network_does():
-    network, arrays = DinoV2(28), dinov2_arrays()
+@pytest.fixture(scope="module")
+def arrays():
+    return dinov2_arrays() | {"embeddings.mask_token": np.zeros((1, 384))}
+
+
+def test_it_computes_what_the_published_network_does(arrays):
+    network = DinoV2(28)
     network.assign(arrays)
     np.testing.assert_allclose(network(IMAGES), oracle(arrays, IMAGES), atol=2e-4)
 
@@ -52,6 +57,12 @@ def test_other_weights_are_refused(tmp_path):
     save_file({"conv1.weight": np.zeros(3)}, tmp_path / "model.safetensors")
     with pytest.raises(UsageError, match="not those of facebook/dinov2-small"):
         FrozenBackbone("dinov2-small", 28, 1).load(str(tmp_path))
+
+
+@pytest.mark.parametrize("extra", ["embeddings.register_tokens", "encoder.layer.12.norm1.weight"])
+def test_weights_that_it_would_not_use_are_refused(arrays, extra):
+    with pytest.raises(UsageError, match=f"no place for {extra}"):
+        DinoV2(28).assign(arrays | {extra: np.zeros((1, 4, 384))})
 
 
 @pytest.mark.parametrize("side", [518, 154])

@@ -4,8 +4,9 @@ import pytest
 from safetensors.numpy import save_file
 from scipy import ndimage
 
+from tf_caps.backbones.pretrained import read_weights
 from tf_caps.backbones.resnet import ResNet
-from tf_caps.backbones.timm_weights import assign_timm_weights, read_timm_weights
+from tf_caps.backbones.timm_weights import assign_timm_weights
 from tf_caps.errors import UsageError
 from tf_caps.layers.feature_maps.batch_norm import FusedBatchNormalization
 
@@ -58,7 +59,7 @@ def test_timms_weights_give_pytorchs_features(tmp_path):
     save_file(arrays, tmp_path / "model.safetensors")
     network = ResNet(10, 2)
     network.build((None, None, None, 3))
-    assign_timm_weights(network, read_timm_weights(str(tmp_path)))
+    assign_timm_weights(network, read_weights(str(tmp_path)))
     expected = as_pytorch_would(arrays, image)
     assert expected.any()
     np.testing.assert_allclose(network(image[None])[0], expected, rtol=1e-4, atol=1e-4)
@@ -70,7 +71,7 @@ def test_other_weights_are_refused(tmp_path):
     with pytest.raises(UsageError, match="not those of a ResNet of depth 18"):
         assign_timm_weights(network, timm_arrays())
     with pytest.raises(UsageError, match="Cannot read"):
-        read_timm_weights(str(tmp_path))
+        read_weights(str(tmp_path))
 
 
 def test_fused_batch_normalisation_is_that_of_keras():
@@ -91,6 +92,6 @@ def test_the_features_are_those_of_timm_itself():
     expected = theirs(torch.from_numpy(images).permute(0, 3, 1, 2)).detach().numpy()
     ours = ResNet(18)
     ours.build(images.shape)
-    assign_timm_weights(ours, read_timm_weights("timm/resnet18.a1_in1k"))
+    assign_timm_weights(ours, read_weights("timm/resnet18.a1_in1k"))
     assert expected.max() > 0.1
     np.testing.assert_allclose(ours(images), expected, atol=1e-4)

@@ -64,7 +64,7 @@ def test_padding_may_be_nan(tmp_path):
         ({"points": POINTS[0]}, r"Reshape it to \[n,P,2\]"),
         ({"points": np.zeros((4, 65, 2))}, "from 2 to 64"),
         ({"points": POINTS.astype(str)}, "as numbers"),
-        ({"points": POINTS.astype(object)}, "plain arrays"),
+        ({"points": POINTS.astype(object)}, "pickled objects"),
         ({"points": POINTS + np.nan}, "points in .* NaN"),
         ({"points": POINTS, "labels": np.full((4, 3), np.nan)}, "labels in .* NaN"),
         ({"points": POINTS, "labels": np.zeros(4)}, "one value for each point"),

@@ -14,7 +14,7 @@ def numbered(count):
 @pytest.mark.parametrize("order", RowOrder)
 def test_every_row_lands_in_exactly_one_split(order):
     for count in [*range(3, 130), 1001]:
-        parts = complete({"train": numbered(count)}, order)
+        parts = complete("", {"train": numbered(count)}, order).values()
         assert min(map(len, parts)) >= 1
         assert sorted(np.concatenate([part.labels for part in parts])) == list(range(count))
 
@@ -23,12 +23,13 @@ def test_every_row_lands_in_exactly_one_split(order):
     "count, sizes", [(1500, [1100, 100, 300]), (100_000, [75_000, 5000, 20_000])]
 )
 def test_sizes_are_a_fifth_then_a_twelfth_up_to_5000(count, sizes):
-    assert list(map(len, complete({"train": numbered(count)}, RowOrder.NEIGHBOURS))) == sizes
+    parts = complete("", {"train": numbered(count)}, RowOrder.NEIGHBOURS)
+    assert list(map(len, parts.values())) == sizes
 
 
 def test_given_splits_are_left_alone():
     given = {name: numbered(30) for name in ("train", "validation", "test")}
-    assert complete(given, RowOrder.BY_CLASS) == tuple(given.values())
+    assert complete("", given) == given
 
 
 @pytest.mark.parametrize("order", SPREAD)

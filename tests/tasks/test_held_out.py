@@ -73,6 +73,9 @@ def test_a_row_put_into_an_array_and_other_data_that_holds_training_images(seen,
     np.savez("b.npz", x_train=pictures[41:], x_test=[*trained, pictures[0]])
     evaluate(run, "b.npz")
     assert len(seen[2].test) == 1 and "Left out 3 held-out images" in caplog.text
+    np.savez("b.npz", x_train=pictures[41:], x_test=trained)
+    evaluate(run, "b.npz")
+    assert [seen[2].called("test"), seen[3].called("test")] == ["test", "training"]
 
 
 def test_a_format_1_run_keeps_its_split_though_more_files_are_read_now(seen, caplog):
@@ -80,7 +83,7 @@ def test_a_format_1_run_keeps_its_split_though_more_files_are_read_now(seen, cap
     run = tf_caps.train("toy", {"data": "photos"})
     (run.path / "split.npz").unlink()
     stored = json.loads((run.path / "config.json").read_text())
-    del stored["data_rules"]
+    del stored["run"]["format_1_data"]
     fill([0], "photos/{:03}.pgm")
     (run.path / "config.json").write_text(json.dumps(stored | {"format_version": 1}))
     evaluate(run)

@@ -1,6 +1,6 @@
 """The small vision transformer of DINOv2 (Oquab et al., 2024), for inference only."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import keras
@@ -13,7 +13,7 @@ from tf_caps.layers.composite import Composite
 PATCH, WIDTH, DEPTH = 14, 384, 12
 
 _HEADS = 6
-_Arrays = Mapping[str, np.ndarray]
+_FOR_TRAINING = "embeddings.mask_token"
 
 
 class _Affine(Composite):
@@ -54,9 +54,9 @@ class _Block(Composite):
         rows += self.shrink(tf.nn.gelu(self.expand(rows)))
         return tf.reshape(rows, [-1, count, WIDTH])
 
-    def assign(self, arrays: _Arrays, prefix: str) -> None:
+    def assign(self, take: Callable[[str], np.ndarray], prefix: str) -> None:
         def dense(*names: str) -> list[np.ndarray]:
-            parts = ([arrays[f"{prefix}{n}.{part}"] for n in names] for part in ("weight", "bias"))
+            parts = ([take(f"{prefix}{n}.{part}") for n in names] for part in ("weight", "bias"))
             return [np.concatenate(each).T for each in parts]
 
         heads = (f"attention.attention.{name}" for name in ("query", "key", "value"))
@@ -70,7 +70,8 @@ class _Block(Composite):
             (self.gather, "layer_scale1", "attention.output.dense"),
             (self.shrink, "layer_scale2", "mlp.fc2"),
         ):
-            layer.assign(*(each * arrays[f"{prefix}{scale}.lambda1"] for each in dense(name)))
+            gain = take(f"{prefix}{scale}.lambda1")
+            layer.assign(*(each * gain for each in dense(name)))
 
 
 class DinoV2(Composite):
@@ -105,21 +106,25 @@ class DinoV2(Composite):
         """Applies the last layer norm."""
         return _standardized(tokens) * self.last[0] + self.last[1]
 
-    def assign(self, arrays: _Arrays) -> None:
-        """Takes the arrays of facebook/dinov2-small."""
+    def assign(self, arrays: Mapping[str, np.ndarray]) -> None:
+        """Takes the arrays of facebook/dinov2-small, and refuses any that it has no place for."""
+        unused = {name: array for name, array in arrays.items() if name != _FOR_TRAINING}
+        take = unused.pop
         try:
             projection = "embeddings.patch_embeddings.projection"
-            kernel = arrays[f"{projection}.weight"].transpose(2, 3, 1, 0).reshape(-1, WIDTH)
-            self.embed.assign(kernel, arrays[f"{projection}.bias"])
-            first, rest = np.split(arrays["embeddings.position_embeddings"][0], [1])
+            kernel = take(f"{projection}.weight").transpose(2, 3, 1, 0).reshape(-1, WIDTH)
+            self.embed.assign(kernel, take(f"{projection}.bias"))
+            first, rest = np.split(take("embeddings.position_embeddings")[0], [1])
             square = rest.reshape(1, round(len(rest) ** 0.5), -1, WIDTH)
             # Without antialiasing, a small grid gives clearly worse features.
             fitted = keras.ops.image.resize(square, (self.grid,) * 2, "bicubic", antialias=True)
-            first = first + arrays["embeddings.cls_token"][0]
+            first = first + take("embeddings.cls_token")[0]
             self.places.assign(np.concatenate([first, np.reshape(fitted, (-1, WIDTH))]))
             for depth, block in enumerate(self.blocks):
-                block.assign(arrays, f"encoder.layer.{depth}.")
-            self.last.assign(np.stack([arrays["layernorm.weight"], arrays["layernorm.bias"]]))
+                block.assign(take, f"encoder.layer.{depth}.")
+            self.last.assign(np.stack([take("layernorm.weight"), take("layernorm.bias")]))
+            if unused:
+                raise ValueError(f"it has no place for {min(unused)}")
         except (KeyError, ValueError) as error:
             raise UsageError(
                 f"The pretrained weights are not those of facebook/dinov2-small: {error!r:.100}. "

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import numpy as np
-import requests
 
 from tf_caps.errors import UsageError
 
@@ -12,7 +11,12 @@ IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_DEVIATION = (0.229, 0.224, 0.225)
 
 _FILE = "model.safetensors"
-_CONNECT_SECONDS = 5
+# The commits of the default models, so that a new upload changes no result.
+_REVISIONS = {
+    "facebook/dinov2-small": "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+    "timm/resnet18.a1_in1k": "491b427b45c94c7fb0e78b5474cc919aff584bbf",
+    "timm/resnet34.a1_in1k": "0e8757122c4c09b15fb9300c0fd09b3fe89e28bf",
+}
 
 
 def read_weights(source: str) -> dict[str, np.ndarray]:
@@ -36,17 +40,13 @@ def read_weights(source: str) -> dict[str, np.ndarray]:
 
 
 def _download(name: str) -> Path:
-    import huggingface_hub as hub
+    from huggingface_hub import hf_hub_download
 
     try:
-        if isinstance(kept := hub.try_to_load_from_cache(name, _FILE), str):
-            return Path(kept)
-        if not hub.constants.HF_HUB_OFFLINE:  # the hub itself would retry for half a minute
-            requests.head(hub.hf_hub_url(name, _FILE), timeout=_CONNECT_SECONDS)
-        return Path(hub.hf_hub_download(name, _FILE))
+        return Path(hf_hub_download(name, _FILE, revision=_REVISIONS.get(name)))
     except Exception as error:  # the hub and its HTTP client each raise their own kinds
+        cause = " ".join(str(error.__cause__ or error).split())[:200].rstrip(".")
         raise UsageError(
-            f"{name} is not a folder, and could not be fetched from Hugging Face "
-            f"({type(error).__name__}). Check the network and the name, or set pretrained to a "
-            f"folder that holds {_FILE}."
+            f"{name} is not a folder, and could not be fetched from Hugging Face ({cause}). Check "
+            f"the network and the name, or set pretrained to a folder that holds {_FILE}."
         ) from None

@@ -4,7 +4,9 @@ import contextlib
 import hashlib
 import logging
 import sqlite3
+from collections.abc import Iterator
 
+import diskcache
 import numpy as np
 import tensorflow as tf
 
@@ -13,8 +15,8 @@ from tf_caps.cache import cache_folder
 
 logger = logging.getLogger(__name__)
 
-FILE = "features.sqlite"
-
+_FOLDER = "features"
+_MOST_BYTES = 8 * 2**30  # beyond this, the oldest features make room
 _BATCH = 16
 
 
@@ -25,32 +27,38 @@ class FeatureStore:
         self._backbone, side = backbone, backbone.side
         signature = [tf.TensorSpec([None, side, side, 3])]
         self._describe = tf.function(backbone.call, input_signature=signature, autograph=False)
-        self._is_usable, self.feature_shape = True, backbone.feature_shape
+        self.feature_shape = backbone.feature_shape
+        self._kept: diskcache.Cache | None = None
+        with self._at_no_risk():
+            self._kept = diskcache.Cache(cache_folder() / _FOLDER, size_limit=_MOST_BYTES)
 
     def features(self, images: np.ndarray) -> np.ndarray:
         """float16 [n,*feature_shape] of uint8 `images` [n,side,side,3]."""
         identity = self._backbone.identity
-        keys = [hashlib.sha256(identity + image.tobytes()).digest() for image in images]
-        found = dict(self._run("SELECT * FROM features WHERE key = ?", [(key,) for key in keys]))
-        missing = [row for row, key in enumerate(keys) if key not in found]
+        keys = [hashlib.sha256(identity + image.tobytes()).hexdigest() for image in images]
+        features = np.empty((len(keys), *self.feature_shape), "float16")
+        missing = [row for row, key in enumerate(keys) if not self._fetch(key, features[row])]
         for start in range(0, len(missing), _BATCH):
             rows = missing[start : start + _BATCH]
-            computed = self._describe(images[rows] / np.float32(255)).numpy().astype("float16")
-            found |= {keys[row]: each.tobytes() for row, each in zip(rows, computed, strict=True)}
-        new: list[tuple[bytes, ...]] = [(keys[row], found[keys[row]]) for row in missing]
-        self._run("INSERT OR IGNORE INTO features VALUES (?, ?)", new)
-        flat = np.frombuffer(b"".join(found[key] for key in keys), "float16")
-        return flat.reshape(len(keys), *self.feature_shape)
+            features[rows] = self._describe(images[rows] / np.float32(255)).numpy()
+        with self._at_no_risk():
+            if self._kept is not None:
+                for row in missing:
+                    self._kept[keys[row]] = features[row].tobytes()
+        return features
 
-    def _run(self, statement: str, rows: list[tuple[bytes, ...]]) -> list[tuple[bytes, bytes]]:
-        """A damaged file or a full disk costs time, and no more."""
-        if not (rows and self._is_usable):
-            return []
+    def _fetch(self, key: str, into: np.ndarray) -> bool:
+        with self._at_no_risk():
+            if self._kept is not None and len(found := self._kept.get(key, b"")) == into.nbytes:
+                into[:] = np.frombuffer(found, into.dtype).reshape(into.shape)
+                return True
+        return False
+
+    @contextlib.contextmanager
+    def _at_no_risk(self) -> Iterator[None]:
+        """A damaged cache or a full disk costs time, and no more."""
         try:
-            with contextlib.closing(sqlite3.connect(cache_folder() / FILE)) as table, table:
-                table.execute("CREATE TABLE IF NOT EXISTS features (key BLOB PRIMARY KEY, value)")
-                return [found for row in rows for found in table.execute(statement, row)]
-        except (sqlite3.Error, OSError) as error:
-            logger.warning("Features are not kept, since %s cannot be used (%s).", FILE, error)
-            self._is_usable = False
-            return []
+            yield
+        except (sqlite3.Error, OSError, diskcache.Timeout) as error:
+            logger.warning("Features are not kept, since their cache cannot be used (%s).", error)
+            self._kept = None

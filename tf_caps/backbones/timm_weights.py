@@ -5,12 +5,8 @@ from collections.abc import Iterator, Mapping
 import keras
 import numpy as np
 
-from tf_caps.backbones.pretrained import IMAGENET_DEVIATION, IMAGENET_MEAN
-from tf_caps.backbones.pretrained import read_weights as read_timm_weights
 from tf_caps.backbones.resnet import BLOCKS, NormalizedConvolution, ResNet
 from tf_caps.errors import UsageError
-
-__all__ = ["IMAGENET_DEVIATION", "IMAGENET_MEAN", "assign_timm_weights", "read_timm_weights"]
 
 _UNUSED = ("fc.weight", "fc.bias", "num_batches_tracked")
 

@@ -1,14 +1,15 @@
-"""Scenes of points: synthetic squares and triangles, or a user's own."""
+"""Sets of points: synthetic squares and triangles, or a user's own."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
-from tf_caps.data import holdout, limits, summary
+from tf_caps.data import holdout, summary
+from tf_caps.data.images import npz
 from tf_caps.data.images.parts import digests_of
+from tf_caps.data.split import DataSet
 from tf_caps.errors import UsageError
 
 SYNTHETIC = "constellations"
@@ -20,29 +21,29 @@ _CORNERS = np.array([*_SQUARE, *_SQUARE, *_TRIANGLE]) @ [1, 1j]
 _SHAPE_OF_CORNER = np.repeat([0, 1, 2], [4, 4, 3])
 _LOW, _HIGH = -11, 28  # the coordinates that become -1 and 1
 _HELD_OUT_SCENES = 10_000
-_MOST_VALIDATION_SCENES = 5000
 
 
-class PointSets(NamedTuple):
+@dataclass(frozen=True)
+class PointSets:
     """Sets of points, padded to one size."""
 
     points: np.ndarray  # float32 [n,P,2]
     presence: np.ndarray  # float32 [n,P], 0 or 1
     labels: np.ndarray | None = None  # [n,P], the object that each point belongs to
 
-    def take(self, rows: np.ndarray | slice) -> Self:
+    def __len__(self) -> int:
+        return len(self.points)
+
+    def subset(self, rows: np.ndarray | slice) -> Self:
         labels = None if self.labels is None else self.labels[rows]
         return type(self)(self.points[rows], self.presence[rows], labels)
-
-    def subset(self, rows: np.ndarray) -> Self:
-        return self.take(rows)
 
     @property
     def digests(self) -> np.ndarray:
         return digests_of(points.tobytes() for points in self.points)
 
     def joined(self, other: Self) -> Self:
-        pairs = zip(self, other, strict=True)
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
         parts: list[Any] = [
             own if own is None else np.concatenate([own, more]) for own, more in pairs
         ]
@@ -54,24 +55,20 @@ class PointSets(NamedTuple):
 
 
 @dataclass(frozen=True)
-class PointData:
+class PointData(DataSet[PointSets]):
     """Three disjoint splits. `train` is None if training scenes are drawn afresh every time."""
 
-    name: str
     train: PointSets | None
     validation: PointSets
     test: PointSets
-
-    def split(self, name: str) -> PointSets:
-        return {"validation": self.validation, "test": self.test}[name]
 
     def sample(self, count: int, random: np.random.Generator) -> PointSets:
         """Training scenes, without their labels."""
         if self.train is None:
             scenes = draw_constellations(count, random)
         else:
-            scenes = self.train.take(random.integers(len(self.train.points), size=count))
-        return scenes._replace(labels=None)
+            scenes = self.train.subset(random.integers(len(self.train), size=count))
+        return replace(scenes, labels=None)
 
 
 def draw_constellations(count: int, random: np.random.Generator) -> PointSets:
@@ -102,20 +99,12 @@ def load_points(source: str) -> PointData:
         )
         return PointData(source, None, validation, test)
     scenes = read_points(source)
-    empty = np.count_nonzero(~scenes.presence.any(1))
-    scenes = scenes.take(np.flatnonzero(scenes.presence.any(1)))
-    count = len(scenes.points)
-    if count < 3:
-        raise UsageError(
-            f"{source} has {count} scene(s) with points and needs at least 3, so that training, "
-            "validation and test each get one. Add more scenes."
-        )
-    rest, test = _divide(scenes, count // 5)
-    train, validation = _divide(rest, min(len(rest.points) // 12, _MOST_VALIDATION_SCENES))
-    splits = {"train": train.points, "validation": validation.points, "test": test.points}
+    given = {"train": scenes.subset(np.flatnonzero(scenes.presence.any(1)))}
+    empty = len(scenes) - len(given["train"])
+    splits = holdout.complete(source, given)
     left_out = [f"{empty:,} scene(s) with no point"] * bool(empty)
-    summary.announce(summary.in_splits("scenes", source, splits, ["train"]), left_out=left_out)
-    return PointData(source, train, validation, test)
+    summary.announce(holdout.in_words("scenes", source, splits, given), left_out)
+    return PointData(source, splits["train"], splits["validation"], splits["test"])
 
 
 def read_points(source: str) -> PointSets:
@@ -123,7 +112,14 @@ def read_points(source: str) -> PointSets:
 
     Absent points may hold anything, NaN included, and come back as zeros.
     """
-    arrays = _read_arrays(source, PointSets._fields)
+    if not Path(source).is_file():
+        raise UsageError(
+            f"{source} is not a file. This model reads scenes of points: give an .npz, "
+            f"or train on {SYNTHETIC!r}."
+        )
+    arrays = npz.read_arrays(Path(source), ("points", "presence", "labels"))
+    if "points" not in arrays:
+        raise UsageError(f"{source} has no array called points. Save the scenes as one, [n,P,2].")
     points, labels = arrays["points"], arrays.get("labels")
     if points.ndim != 3 or points.shape[2] != 2 or not points.size:
         raise UsageError(f"points in {source} has shape {points.shape}. Reshape it to [n,P,2].")
@@ -152,30 +148,3 @@ def read_points(source: str) -> PointSets:
                 "Mark those points with 0 in an array called presence."
             )
     return PointSets(points, is_present.astype(np.float32), labels)
-
-
-def _read_arrays(source: str, keys: Sequence[str]) -> dict[str, np.ndarray]:
-    if not Path(source).is_file():
-        raise UsageError(
-            f"{source} is not a file. This model reads scenes of points: give an .npz, "
-            f"or train on {SYNTHETIC!r}."
-        )
-    try:
-        with Path(source).open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
-            assert archive.zip is not None
-            limits.check_array_bytes(source, sum(m.file_size for m in archive.zip.infolist()))
-            arrays = {key: np.asarray(archive[key]) for key in keys if key in archive.files}
-    except UsageError:
-        raise
-    except Exception as error:  # zipfile, zlib and NumPy's header parser each have their own
-        raise UsageError(
-            f"Cannot read {source} as an .npz ({error}). Save plain arrays with numpy.savez."
-        ) from error
-    if "points" not in arrays:
-        raise UsageError(f"{source} has no array called points. Save the scenes as one, [n,P,2].")
-    return arrays
-
-
-def _divide(scenes: PointSets, count: int) -> tuple[PointSets, PointSets]:
-    held = holdout.held_out(len(scenes.points), max(1, count), holdout.RowOrder.BY_CLASS)
-    return scenes.take(~held), scenes.take(held)

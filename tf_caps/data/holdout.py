@@ -1,15 +1,12 @@
 """Fixed validation and test parts for sources that bring none."""
 
 import enum
-from typing import TypeVar
+from collections.abc import Mapping
 
 import numpy as np
 
-from tf_caps.data.faces.labelled import Faces
-from tf_caps.data.scenes.pictures import Scenes
-from tf_caps.data.split import Split
-
-Rows = TypeVar("Rows", Split, Faces, Scenes)
+from tf_caps.data.split import SPLIT_NAMES, RowsT, copies_in
+from tf_caps.errors import UsageError
 
 _MAX_VALIDATION = 5000
 _BLOCK_ROWS = 25
@@ -25,14 +22,38 @@ class RowOrder(enum.Enum):
     SHUFFLED = enum.auto()  # the last rows
 
 
-def complete(given: dict[str, Rows], order: RowOrder) -> tuple[Rows, Rows, Rows]:
-    """Train, validation and test; those not `given` are cut out of `given["train"]`."""
+def complete(
+    source: str, given: Mapping[str, RowsT], order: RowOrder = RowOrder.BY_CLASS
+) -> dict[str, RowsT]:
+    """All three splits of `source`. Those not `given` are cut out of the training part."""
+    for name, rows in given.items():
+        needed = 1 + len(SPLIT_NAMES) - len(given) if name == "train" else 1
+        if len(rows) < needed:
+            where = source if len(given) == 1 else f"The {name} part of {source}"
+            raise UsageError(
+                f"{where} has {len(rows)} readable example(s) and needs at least {needed}, so that "
+                "training, validation and test each get one. Add more."
+            )
     train, validation, test = given["train"], given.get("validation"), given.get("test")
     if test is None:
         train, test = _divide(train, len(train) // 5, order)
     if validation is None:
         train, validation = _divide(train, min(len(train) // 12, _MAX_VALIDATION), order)
-    return train, validation, test
+    return {"train": train, "validation": validation, "test": test}
+
+
+def in_words(
+    kind: str, source: str, splits: Mapping[str, RowsT], given: Mapping[str, RowsT]
+) -> str:
+    """The sizes of `splits`, of which those not `given` were cut from the others."""
+
+    def size(name: str, rows: RowsT) -> str:
+        copies = name != "train" and "train" in splits and copies_in(rows, splits["train"]).sum()
+        note = f" ({copies:,} also in train)" if copies else " (held out)" * (name not in given)
+        return f"{len(rows):,} {name}{note}"
+
+    sizes = ", ".join(size(name, rows) for name, rows in splits.items() if len(rows))
+    return f"{sum(map(len, splits.values())):,} {kind} in {source}: {sizes}"
 
 
 def held_out(size: int, count: int, order: RowOrder) -> np.ndarray:
@@ -56,6 +77,10 @@ def held_out(size: int, count: int, order: RowOrder) -> np.ndarray:
     return mask
 
 
-def _divide(split: Rows, count: int, order: RowOrder) -> tuple[Rows, Rows]:
-    held = held_out(len(split), max(1, count), order)
-    return split.subset(np.flatnonzero(~held)), split.subset(np.flatnonzero(held))
+def _divide(rows: RowsT, count: int, order: RowOrder) -> tuple[RowsT, RowsT]:
+    """A copy of a training image is trained on too, unless that leaves nothing to hold out."""
+    held = held_out(len(rows), max(1, count), order)
+    if (digests := rows.digests) is not None:
+        unseen = held & ~np.isin(digests, digests[~held])
+        held = unseen if unseen.any() else held
+    return rows.subset(np.flatnonzero(~held)), rows.subset(np.flatnonzero(held))

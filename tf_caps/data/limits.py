@@ -9,12 +9,18 @@ from tf_caps.errors import UsageError
 
 GIB = 2**30
 
-MAX_PIXELS = 64_000_000  # in one image
+MAX_PIXELS = 210_000_000  # in one image; phones write up to 200 million
 MAX_ARRAY_BYTES = 2 * GIB  # an .npz or an IDX file, unpacked: these are read whole
 MAX_ZIP_BYTES = 32 * GIB  # the images of a zip, unpacked: these are read one by one
 MAX_FILE_BYTES = GIB // 2  # one image file, or one table, unpacked
 MAX_TABLE_ROWS = 2**20  # as in a spreadsheet
 MAX_TABLE_CELLS = 50_000_000
+
+
+def check_pixels(width: int, height: int) -> None:
+    """Raises the reason why a picture of this size is not read, if there is one."""
+    if width * height > MAX_PIXELS:
+        raise UsageError(f"{width}x{height} is over the limit of {MAX_PIXELS:,} pixels")
 
 
 def check_array_bytes(name: str, size: int) -> None:

@@ -1,26 +1,78 @@
 """The files of a folder or a zip, and their bytes."""
 
+import functools
 import os
+import posixpath
 import unicodedata
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from tf_caps.data import limits
+from tf_caps import written
+from tf_caps.data import limits, summary
 from tf_caps.errors import UsageError
 
 Read = Callable[[str], bytes]
 
-#: As `suffixes`: every file.
-ANY = ("",)
+_CLUTTER = ("__MACOSX", "@eaDir", "Thumbs.db", "desktop.ini")
+# No ledger lists a run's or an export's own files, nor the overlays in a zip.
+_OF_A_RUN = (
+    *("checkpoints", "config.json", "data.npz", "figures", "history.csv", "metrics.json"),
+    *("model.keras", "names.csv", "report.html", "split.npz", "tensorboard"),
+)
+_OF_AN_EXPORT = ("assets", "fingerprint.pb", "saved_model.pb", "variables")
+_OVERLAY = ".objects.png"
 
 
-def list_files(source: Path, suffixes: tuple[str, ...]) -> tuple[list[str], Read]:
-    """The sorted paths of a folder's or zip's files with these suffixes, and a reader for them."""
-    if source.is_dir():
-        return sorted(_walk(source, suffixes), key=composed), read_file
-    paths, read = _open_zip(source, suffixes)
-    return sorted(paths, key=composed), read
+class Files:
+    """What a folder or zip holds at any depth, without what tf_caps wrote there.
+
+    Our outputs stay if nothing else has one of the `suffixes`, since they are then what is meant.
+
+    Attributes:
+        paths: sorted, and starting with the `source`. `read` fetches their bytes.
+        left_out: in words.
+    """
+
+    def __init__(self, source: Path, suffixes: tuple[str, ...]) -> None:
+        self.source = source
+        every, self.read = (list(_walk(source)), read_file) if source.is_dir() else _in_zip(source)
+        every.sort(key=composed)
+        ours = self._outputs(every)
+        if ours.issuperset(ending(every, suffixes)):
+            ours = set()
+        self.paths = [path for path in every if path not in ours]
+        self.left_out = summary.some(sorted(ours), "output of tf_caps")
+
+    def steps(self, path: str) -> list[str]:
+        """The folders and the name of a file, from the source downwards."""
+        return path.removeprefix(f"{self.source.as_posix().rstrip('/')}/").split("/")
+
+    def _outputs(self, paths: list[str]) -> set[str]:
+        there, starts = set(paths), list[str]()
+        for path in ending(paths, ("config.json", "saved_model.pb")):
+            beside = functools.partial(posixpath.join, posixpath.dirname(path))
+            if path == beside("saved_model.pb"):
+                starts += map(beside, _OF_AN_EXPORT)
+            elif there.intersection(map(beside, ("model.keras", "history.csv", "split.npz"))):
+                starts += map(beside, _OF_A_RUN)
+        prefixes = tuple(f"{start}/" for start in starts)
+        has_ledger = functools.cache(lambda folder: Path(folder, written.LEDGER).is_file())
+
+        def is_output(path: str) -> bool:
+            if f"{path}/".startswith(prefixes) or path.endswith(_OVERLAY):
+                return True
+            if not has_ledger(folder := posixpath.dirname(path)):
+                return False
+            if written.is_sorted(Path(folder)):  # right under the source, it serves as a class
+                return len(self.steps(path)) > 2
+            return written.is_ours(path)
+
+        return set(filter(is_output, paths))
+
+
+def ending(paths: Iterable[str], suffixes: tuple[str, ...]) -> list[str]:
+    return [path for path in paths if path.lower().endswith(suffixes)]
 
 
 def composed(text: str) -> str:
@@ -28,18 +80,23 @@ def composed(text: str) -> str:
     return unicodedata.normalize("NFC", text)
 
 
-def printable(path: str) -> str:
-    """A path that can be written as UTF-8, even if its bytes on disk are something else."""
-    return path if path.isascii() else os.fsencode(path).decode(errors="replace")
+def caseless(text: str) -> str:
+    """What spellings of one name share. `casefold` would take a long s for s, and ß for ss."""
+    return composed(text).lower()
+
+
+def read_file(path: str) -> bytes:
+    file = Path(path)
+    _check_file_bytes(file.stat().st_size)
+    return file.read_bytes()
 
 
 def _is_clutter(name: str) -> bool:
-    return name.startswith(".") or name in ("__MACOSX", "@eaDir", "Thumbs.db", "desktop.ini")
+    """Excel keeps a lock file, ~$NAME, beside a workbook that is open."""
+    return name.startswith((".", "~$")) or name in _CLUTTER
 
 
-def _walk(
-    folder: Path, suffixes: tuple[str, ...], ancestors: tuple[Path, ...] = ()
-) -> Iterator[str]:
+def _walk(folder: Path, ancestors: tuple[Path, ...] = ()) -> Iterator[str]:
     """Follows links to folders, but not round a loop."""
     real = folder.resolve()
     if real in ancestors:
@@ -50,19 +107,13 @@ def _walk(
                 if _is_clutter(entry.name):
                     continue
                 if entry.is_dir():
-                    yield from _walk(Path(entry.path), suffixes, (*ancestors, real))
-                elif entry.name.lower().endswith(suffixes):
+                    yield from _walk(Path(entry.path), (*ancestors, real))
+                else:
                     yield entry.path.replace(os.sep, "/").removeprefix("./")
     except OSError as error:
         raise UsageError(
             f"Cannot list {folder}: {error.strerror}. Check that you may read it."
         ) from error
-
-
-def read_file(path: str) -> bytes:
-    file = Path(path)
-    _check_file_bytes(file.stat().st_size)
-    return file.read_bytes()
 
 
 def _check_file_bytes(size: int) -> None:
@@ -72,20 +123,15 @@ def _check_file_bytes(size: int) -> None:
         raise ValueError(f"over the limit of {limits.MAX_FILE_BYTES // 2**20} MiB for one file")
 
 
-def _name_encoding(source: Path) -> str | None:
-    """macOS and Linux write names in UTF-8 without setting the flag that says so."""
-    try:
-        zipfile.ZipFile(source, metadata_encoding="utf-8").close()
-    except UnicodeDecodeError:
-        return None
-    return "utf-8"
-
-
-def _open_zip(source: Path, suffixes: tuple[str, ...]) -> tuple[list[str], Read]:
+def _in_zip(source: Path) -> tuple[list[str], Read]:
     """The paths of a zip's files, and a reader for them. The zip closes with the reader."""
+    unpack = "Unpack it and give the folder."
     try:
-        archive = zipfile.ZipFile(source, metadata_encoding=_name_encoding(source))
-    except (OSError, NotImplementedError, UnicodeDecodeError, zipfile.BadZipFile) as error:
+        # macOS and Linux write names in UTF-8 without setting the flag that says so.
+        archive = zipfile.ZipFile(source, metadata_encoding="utf-8")
+    except UnicodeDecodeError as error:
+        raise UsageError(f"The names in {source} are not UTF-8. {unpack}") from error
+    except (OSError, NotImplementedError, zipfile.BadZipFile) as error:
         raise UsageError(
             f"Cannot read {source} as a zip ({error}). Copy or download it again."
         ) from error
@@ -94,15 +140,15 @@ def _open_zip(source: Path, suffixes: tuple[str, ...]) -> tuple[list[str], Read]
     for member in archive.infolist():
         # Some Windows tools write backslashes. Nothing is extracted, so ".." can do no harm.
         steps = [s for s in member.filename.replace("\\", "/").split("/") if s not in (".", "..")]
-        if member.filename.lower().endswith(suffixes) and not any(map(_is_clutter, steps)):
+        if steps and steps[-1] and not any(map(_is_clutter, steps)):
             members["/".join([source.as_posix(), *steps])] = member
     if any(member.flag_bits & 1 for member in members.values()):
-        raise UsageError(f"{source} needs a password. Unpack it and give the folder.")
+        raise UsageError(f"{source} needs a password. {unpack}")
     size = sum(member.file_size for member in members.values())
     if size > limits.MAX_ZIP_BYTES:
         raise UsageError(
             f"{source} unpacks to {size / limits.GIB:.1f} GiB, over the limit of "
-            f"{limits.MAX_ZIP_BYTES / limits.GIB:g} GiB. Unpack it and give the folder."
+            f"{limits.MAX_ZIP_BYTES / limits.GIB:g} GiB. {unpack}"
         )
 
     def read(path: str) -> bytes:

@@ -6,7 +6,6 @@ from typing import Literal
 
 Range = tuple[float, float]
 ChannelAxis = Literal["auto", "first", "last"]
-DataRules = Literal["current", "format-1"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,14 +17,12 @@ class Reading:
         channel_axis: of an array with four axes.
         table_encoding: of text tables.
         image_column: the header of the column that names the images.
-        data_rules: "format-1" finds the files and splits that the first release found.
     """
 
     pixel_range: Range | None = None
     channel_axis: ChannelAxis = "auto"
     table_encoding: str = "utf-8"
     image_column: str | None = None
-    data_rules: DataRules = "current"
 
 
 DEFAULT = Reading()

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Generic, Protocol, Self, TypeVar
 
 import numpy as np
 import tensorflow as tf
@@ -16,6 +17,27 @@ from tf_caps.data.reading import Range
 from tf_caps.errors import UsageError
 
 SPLIT_NAMES = ("train", "validation", "test")
+
+
+class Rows(Protocol):
+    """What a split of any kind of data can do."""
+
+    def __len__(self) -> int: ...
+
+    @property
+    def digests(self) -> np.ndarray | None: ...
+
+    def subset(self, indices: np.ndarray, /) -> Self: ...
+
+
+RowsT = TypeVar("RowsT", bound=Rows)
+
+
+def copies_in(rows: Rows, others: Rows) -> np.ndarray:
+    """For each of `rows`, whether `others` are known to hold it too."""
+    if rows.digests is None or others.digests is None:
+        return np.zeros(len(rows), bool)
+    return np.isin(rows.digests, others.digests)
 
 
 class Split:
@@ -119,21 +141,41 @@ class Split:
 
 
 @dataclass(frozen=True)
-class ImageData:
+class DataSet(Generic[RowsT]):
+    """What the data sets share. Each has the splits `train`, `validation` and `test`.
+
+    Attributes:
+        pixel_range: black and white, if the pixels had to be brought to 8 bits.
+        trained_on: the held-out splits that hold only what the run at hand was trained on.
+    """
+
+    name: str
+    pixel_range: Range | None = field(default=None, kw_only=True)
+    trained_on: tuple[str, ...] = field(default=(), kw_only=True)
+
+    def split(self, name: str) -> RowsT:
+        """The split called `train`, `validation` or `test`. Raises if it is empty."""
+        if name not in SPLIT_NAMES:
+            raise UsageError(f"There is no split {name!r}. Choose from {', '.join(SPLIT_NAMES)}.")
+        if not (rows := getattr(self, name)):
+            raise UsageError(f"{self.name} has no {name} part. Add one, or choose other data.")
+        return rows
+
+    def called(self, split: str) -> str:
+        """What to call a split before a user: "training", if none of it was held out."""
+        train = vars(self)["train"]
+        is_seen = split in self.trained_on or (train and copies_in(self.split(split), train).all())
+        return "training" if is_seen else split
+
+
+@dataclass(frozen=True)
+class ImageData(DataSet[Split]):
     """A data set in three disjoint splits. `class_names` is None when it has no labels.
 
     The held-out splits may lack labels that the training images have.
     """
 
-    name: str
     train: Split
     validation: Split
     test: Split
     class_names: tuple[str, ...] | None
-    pixel_range: Range | None = None
-
-    def split(self, name: str) -> Split:
-        """The split called `train`, `validation` or `test`."""
-        if name not in SPLIT_NAMES:
-            raise UsageError(f"There is no split {name!r}. Choose from {', '.join(SPLIT_NAMES)}.")
-        return getattr(self, name)

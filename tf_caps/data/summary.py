@@ -1,32 +1,28 @@
-"""The one line that says what was found in a user's data."""
+"""The one line that says what was found in a user's data, and what was left out."""
 
 import logging
-from collections.abc import Iterable, Mapping, Sequence, Sized
-
-from tf_caps.data.images.layout import some
-from tf_caps.data.images.parts import Part
+import os
+from collections.abc import Sequence
 
 logger = logging.getLogger(__name__)
 
 _NAMES_SHOWN = 5
 
 
-def announce(found: str, parts: Iterable[Part] = (), left_out: Sequence[str] = ()) -> None:
-    """It is a warning if more is left out than files that are not images."""
-    parts = list(parts)
-    notes = [*(note for part in parts for note in part.left_out), *left_out]
-    level = logging.WARNING if notes else logging.INFO
-    if others := [path for part in parts for path in part.other_files]:
-        notes.append(some(others, "file of another kind"))
-    logger.log(level, "Found %s.%s", found, f" Left out {'; '.join(notes)}." * bool(notes))
+def announce(found: str, left_out: Sequence[str] = (), other_files: Sequence[str] = ()) -> None:
+    """It is a warning if more is `left_out`, in words, than the paths of `other_files`."""
+    notes = "; ".join([*left_out, *some(other_files, "file of another kind")])
+    level = logging.WARNING if left_out else logging.INFO
+    logger.log(level, "Found %s.%s", found, notes and f" Left out {notes}.")
 
 
-def in_splits(kind: str, source: str, splits: Mapping[str, Sized], given: Iterable[str]) -> str:
-    """Words for the sizes of `splits`, of which those not `given` were cut from the others."""
-    sizes = (
-        f"{len(own):,} {name}{' (held out)' * (name not in given)}" for name, own in splits.items()
-    )
-    return f"{sum(map(len, splits.values())):,} {kind} in {source}: {', '.join(sizes)}"
+def some(paths: Sequence[str], kind: str) -> list[str]:
+    """One note on `paths`, each of which is a `kind`; or none if there are none."""
+    if len(paths) < 2:
+        return [f"one {kind}, {printable(path)}" for path in paths]
+    first, space, rest = kind.partition(" ")
+    plural = first.replace("'s", "s'") if "'" in first else f"{first}s"
+    return [f"{len(paths):,} {plural}{space}{rest}, such as {printable(paths[0])}"]
 
 
 def listed(names: Sequence[str] | None, kind: str) -> str:
@@ -34,3 +30,8 @@ def listed(names: Sequence[str] | None, kind: str) -> str:
         return f"no {kind}"
     more = ", ..." * (len(names) > _NAMES_SHOWN)
     return f"{len(names):,} {kind} ({', '.join(names[:_NAMES_SHOWN])}{more})"
+
+
+def printable(path: str) -> str:
+    """A path that can be written as UTF-8. Other bytes are spelled out, so two names stay two."""
+    return path if path.isascii() else os.fsencode(path).decode(errors="backslashreplace")

@@ -67,7 +67,7 @@ class ReadingConfig(Config):
 
     @property
     def reading(self) -> Reading:
-        return Reading(**{field.name: getattr(self, field.name) for field in fields(Reading)[:4]})
+        return Reading(**{field.name: getattr(self, field.name) for field in fields(Reading)})
 
 
 def with_reading(config: Config, settings: Mapping[str, Any]) -> tuple[Any, dict[str, Any]]:

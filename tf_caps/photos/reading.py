@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from tf_caps.data.images.loading import input_parts
-from tf_caps.data.images.parts import EncodedPart, Part, decode_all
+from tf_caps.data.images.parts import ArrayPart, Part
 from tf_caps.data.reading import DEFAULT, Reading
 from tf_caps.errors import UsageError
 from tf_caps.photos import alignment, pasting
@@ -69,7 +69,7 @@ def read_photos(
     all_faces: bool = False,
     reading: Reading | None = None,
 ) -> Iterator[Photo]:
-    """The photos at `paths`, decoded one at a time, in the order of `load_inputs`.
+    """The photos at `paths`, decoded a few at a time, in the order of `load_inputs`.
 
     Args:
         paths: image files, folders, zips and .npz files. Arrays always count as aligned.
@@ -86,7 +86,7 @@ def read_photos(
     if size < 1:
         raise UsageError(f"The side of a face must be at least 1, not {size}.")
     parts = input_parts(paths, reading or DEFAULT)
-    searching = not aligned and any(isinstance(part, EncodedPart) for part in parts)
+    searching = not aligned and not all(isinstance(part, ArrayPart) for part in parts)
     return _stream(parts, size, face_finder() if searching else None, skip_unreadable, all_faces)
 
 
@@ -99,8 +99,9 @@ def _stream(
 ) -> Iterator[Photo]:
     count = 0
     for part in parts:
-        for name, picture in _pictures(part, skip_unreadable):
-            if finder and isinstance(part, EncodedPart):
+        for row, picture in part.whole_pictures(skip_unreadable):
+            name = part.names[row]
+            if finder and not isinstance(part, ArrayPart):
                 squares = _faces(finder, name, picture, skip_unreadable, all_faces)
             else:
                 squares = [alignment.centre_square(picture)]
@@ -110,26 +111,6 @@ def _stream(
                 yield Photo(name, face, picture, square, len(squares) - 1 - number)
     if not count:
         raise UsageError("No photo could be used. Give readable photos that each show a face.")
-
-
-def _pictures(part: Part, skip_unreadable: bool) -> Iterator[tuple[str, Image.Image]]:
-    """The name and the full-sized picture of each readable image."""
-    for name, opener in zip(part.names, part.openers(), strict=True):
-        (result,) = decode_all([opener], _loaded)
-        if not isinstance(result, str):
-            yield name, result
-        elif skip_unreadable:
-            logger.warning("Skipped %s (%s).", name, result)
-        else:
-            raise UsageError(
-                f"Cannot read {name} ({result}). Replace or remove it, or pass --skip-unreadable "
-                "to leave it out."
-            )
-
-
-def _loaded(picture: Image.Image) -> Image.Image:
-    picture.load()  # Pillow is lazy, and a file that is cut short must fail while it is read
-    return picture
 
 
 def _faces(

@@ -7,7 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from tf_caps.data.images import sources
 from tf_caps.errors import UsageError
+from tf_caps.migrations import format_1_data
 from tf_caps.runs.record import Record
 
 #: As the setting `data`: the run's own file of arrays.
@@ -18,6 +20,9 @@ ARRAYS_FILE = "data.npz"
 def load_data(record: Record, folder: Path | None) -> Any:
     """`folder` is where the run's own arrays lie."""
     config, skip = record.config, record.options.skip_unreadable
+    if record.options.format_1_data:
+        with sources.paths_read_by(format_1_data.read_path):
+            return record.family.load_data(config, skip)
     if config.data != ARRAYS:
         return record.family.load_data(config, skip)
     if folder is None:

@@ -73,30 +73,31 @@ def _restored(data: Any, before: Keys, known: np.ndarray, present: np.ndarray) -
         "altered": np.count_nonzero(present[used[used >= 0], 0] != known[used >= 0, 0]),
     }
     changes = ", ".join(f"{count:,} {how}" for how, count in counts.items() if count)
-    said = f"The images of {data.name} have changed since the run began: {changes or 'some moved'}."
+    said = f"The images of {data.name} have changed since the run began: {changes}."
     if empty := [name for name, own in found.items() if len(own) and own.max() < 0]:
         raise UsageError(
             f"{said} None of its {empty[0]} split is left. Put them back, or give other data "
             "with --data."
         )
-    logger.warning("%s The run keeps to its own split.", said)
+    if changes:
+        logger.warning("%s The run keeps to its own split.", said)
     every = functools.reduce(lambda a, b: a.joined(b), (getattr(data, n) for n in SPLIT_NAMES))
     return replace(data, **{name: every.subset(own[own >= 0]) for name, own in found.items()})
 
 
 def _without_trained(data: Any, trained: np.ndarray, now: Keys) -> Any:
-    kept = {name: ~np.isin(now[name][:, 0], trained) for name in ("validation", "test")}
-    if not (count := sum(np.count_nonzero(~each) for each in kept.values())):
-        return data
-    if not all(each.any() for each in kept.values() if len(each)):
-        logger.warning(
-            "The run was trained on images of %s, so these scores flatter it.", data.name
-        )
-        return data
-    logger.warning(
-        "Left out %d held-out images of %s that the run was trained on.", count, data.name
-    )
-    return replace(data, **{n: getattr(data, n).subset(np.flatnonzero(kept[n])) for n in kept})
+    """A split of nothing but trained images stays, and is called "training" from here on."""
+    for name in ("validation", "test"):
+        unseen = np.flatnonzero(~np.isin(now[name][:, 0], trained))
+        if not (count := len(now[name]) - len(unseen)):
+            continue
+        if len(unseen):
+            note = "Left out %d held-out images of %s (%s) that the run was trained on."
+            logger.warning(note, count, data.name, name)
+            data = replace(data, **{name: getattr(data, name).subset(unseen)})
+        else:
+            data = replace(data, trained_on=(*data.trained_on, name))
+    return data
 
 
 def _keys(data: Any) -> Keys:

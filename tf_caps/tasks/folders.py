@@ -16,7 +16,7 @@ from tf_caps.data.listing import composed
 from tf_caps.models.family import PredictRequest
 from tf_caps.tasks import rows
 from tf_caps.tasks.file_names import safe_name
-from tf_caps.written import LEDGER, is_ours, numbered
+from tf_caps.written import LEDGER, is_ours, mark_sorted, numbered
 
 logger = logging.getLogger(__name__)
 
@@ -54,6 +54,7 @@ def _places(folder: Path, titles: Sequence[str]) -> dict[str, Path]:
                 composed(each.name) for each in folder.iterdir() if each.is_dir()
             ):
                 places[title] = folder / name
+                mark_sorted(places[title])
                 break
     return places
 

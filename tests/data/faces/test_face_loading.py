@@ -154,5 +154,5 @@ def test_wrong_sources_are_named(folder):
             load_faces(str(source), 4)
     with pytest.raises(UsageError, match="no folds"):
         load_faces("toy-faces", 4, fold=1)
-    with pytest.raises(UsageError, match="no folder or zip"):
+    with pytest.raises(UsageError, match="no file or folder"):
         load_unlabelled_faces(str(folder / "missing"), 4)

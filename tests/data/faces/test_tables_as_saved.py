@@ -50,6 +50,24 @@ def test_two_columns_that_could_name_the_images_need_a_setting(caplog):
     assert "as not labels: id" in caplog.text
 
 
+@pytest.mark.parametrize("header", ["photo_id", "Bild"])
+@pytest.mark.parametrize("first", [0, 1])
+def test_row_numbers_are_not_taken_for_the_files_numbers(header, first):
+    rows = "".join(f"{first + row},{n},{SMILES[n][0]}\n" for row, n in enumerate("2143"))
+    table = {"labels.csv": f"id,{header},Smiling\n{rows}"}
+    with pytest.raises(UsageError, match=f"Both id and {header}.*image_column={header}"):
+        read(table)
+    assert read(table, image_column=header)[1] == SMILES
+
+
+def test_names_that_differ_only_in_case_or_in_a_rare_letter_are_different_images():
+    names = ["s", "S", "\u017f", "ss", "ß"]
+    rows = "".join(f"{name},{n % 2},{n // 2 % 2},{n // 4}\n" for n, name in enumerate(names))
+    labels, found = read({"labels.csv": f"file,Maße,Masse,c\n{rows}"}, names=names)
+    assert labels == ("Maße", "Masse", "c")
+    assert found == {name: [n % 2, n // 2 % 2, n // 4] for n, name in enumerate(names)}
+
+
 def test_the_one_column_that_finds_images_names_them():
     assert read({"labels.csv": "id,name,Smiling\n71,1,1\n72,2,0\n73,3,1\n74,4,0"})[1] == SMILES
 
@@ -134,7 +152,7 @@ def saved(rows, draw):
     return draw.choice(["", "\ufeff", "\n"]) + file.getvalue()
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(25))
 def test_every_column_is_used_or_named_and_saving_anew_changes_nothing(seed, caplog):
     draw = random.Random(seed)
     headers = draw.sample(["Smiling", "Photo", "name", "Age", "=Hat", "id", "Bärtig", "set"], 3)

@@ -120,16 +120,12 @@ def loopback_server(behaviour):
 
 @pytest.mark.parametrize(
     "behaviour, cause",
-    [
-        ("refuses", "cannot be reached"),
-        ("silent", "cannot be reached"),
-        (503, "cannot be reached"),
-        (404, "HTTP code: 404"),
-    ],
+    [("refuses", "refused"), ("silent", "timed out"), (503, "503"), (404, "HTTP code: 404")],
 )
-def test_a_failed_download_names_the_offline_choices(monkeypatch, behaviour, cause):
+def test_a_failed_download_names_its_cause_and_the_offline_choices(monkeypatch, behaviour, cause):
+    monkeypatch.setattr(catalog, "_RETRIES", 1)
     if behaviour == "silent":
-        monkeypatch.setattr(catalog, "_CONNECT_SECONDS", 0.1)
+        monkeypatch.setattr(catalog, "_SECONDS", 0.1)
     with loopback_server(behaviour) as port:
         monkeypatch.setattr(TinyShapes, "url", f"http://127.0.0.1:{port}/shapes.zip")
         with pytest.raises(UsageError, match=rf"download tiny_shapes.*{cause}.*\n.*mnist-5k"):

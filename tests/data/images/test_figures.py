@@ -8,7 +8,7 @@ from PIL import Image
 from support.figures import drawn, write_photographs
 
 from tf_caps.data import load_images
-from tf_caps.data.images.figures import load_figures
+from tf_caps.data.images.figures import Cut, load_figures
 from tf_caps.figure import Framing
 
 
@@ -59,6 +59,12 @@ def test_a_picture_that_has_gone_is_shown_blank_and_the_others_in_order(tmp_path
     last, gone, first = train.originals([3, 1, 0])
     assert (last.size, first.size) == tuple(Image.open(train.names[i]).size for i in (3, 0))
     assert np.ptp(gone) == 0 and f"Cannot read {train.names[1]} again" in caplog.text
+
+
+@pytest.mark.parametrize("size", [(1, 1), (1, 40), (40, 1)])
+def test_a_picture_of_one_pixel_or_one_line_is_a_blank_figure(size):
+    view = Cut(Framing((32, 32, 1))).picture(Image.new("L", size, "white"))
+    np.testing.assert_array_equal(view, np.zeros((32, 32, 1)))
 
 
 def test_deslant_is_said_to_be_idle_once_scenes_are_found(textures, caplog):

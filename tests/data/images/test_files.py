@@ -113,11 +113,9 @@ def test_unflagged_utf8_names_in_a_zip():
     assert load_images(zip_with_raw_class_name("zèbre".encode())).class_names == ("cat", "zèbre")
 
 
-def test_names_in_a_legacy_code_page():
-    assert load_images(zip_with_raw_class_name("Käse".encode("cp850"))).class_names == (
-        "Käse",
-        "cat",
-    )
+def test_names_in_a_legacy_code_page_are_refused_and_not_guessed():
+    with pytest.raises(UsageError, match=r"not UTF-8\. Unpack it"):
+        load_images(zip_with_raw_class_name("Käse".encode("cp850")))
 
 
 def test_backslashes_in_a_zip():
@@ -128,9 +126,27 @@ def test_backslashes_in_a_zip():
 
 
 @pytest.mark.skipif(os.uname().sysname != "Linux", reason="other systems refuse such names")
-def test_names_that_are_not_utf8_can_still_be_written_out():
-    fill(os.fsdecode(b"caf\xe9"), count=1)
-    assert load_inputs(["photos"], SHAPE).names == ["photos/caf\ufffd/000.png"]
+def test_names_that_are_not_utf8_stay_apart_and_can_be_written_out():
+    fill(os.fsdecode(b"caf\xe8"), os.fsdecode(b"caf\xe9"))
+    assert load_images("photos").class_names == (r"caf\xe8", r"caf\xe9")
+
+
+def test_a_copy_of_a_training_image_is_never_held_out():
+    for path in list(fill("", count=40))[::2]:
+        shutil.copy(path, path.replace(".png", " - Copy.png"))
+    train, *others = ({each.tobytes() for each in pixels(s)} for s in splits(load_images("photos")))
+    assert all(own and own.isdisjoint(train) for own in others)
+
+
+def test_copies_in_a_given_split_are_counted_and_all_copies_are_called_training(caplog):
+    fill("train")
+    shutil.copytree("photos/train", "photos/val")
+    shutil.copytree("photos/train", "photos/test")
+    write_image(Path("photos/test/new.png"), noise(*SHAPE, seed=99))
+    with caplog.at_level("INFO"):
+        data = load_images("photos")
+    assert "6 test (5 also in train)" in caplog.text
+    assert [data.called("validation"), data.called("test")] == ["training", "test"]
 
 
 def test_linked_folders_are_followed_but_loops_are_not():

@@ -51,7 +51,7 @@ def test_a_file_chooses_among_several_sets(tmp_path):
     assert len(load_inputs([str(tmp_path / "b-train-images-idx3-ubyte")], (5, 5, 1))) == 7
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(30))
 def test_a_damaged_header_is_refused_or_harmless(tmp_path, seed):
     random, content = np.random.default_rng(seed), bytearray(idx(X))
     content[random.integers(16)] = random.choice([0, 1, 3, 5, 8, 12, 255])

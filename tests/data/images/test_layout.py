@@ -49,6 +49,19 @@ def test_case_makes_no_new_class_unless_the_classes_are_letters():
     assert read("A", "a", "b")[0] == {"train": ["A", "a", "b"]}
 
 
+@pytest.mark.parametrize("form", [["{}"], ["train/{}", "test/{}"]])
+def test_folders_side_by_side_are_different_classes(form):
+    names = sorted(["s", "\u017f", "ss", "ß", "\u03c3", "ς", "fi", "\ufb01", "Cat", "cat", "SS"])
+    classes, _ = read(*(each.format(name) for each in form for name in names))
+    assert list(classes.values()) == [names] * len(form)
+
+
+def test_a_held_out_class_joins_only_the_one_that_differs_from_it_in_case():
+    train = ["train/A", "train/B", "train/a", "train/Dog", "train/ss", "train/s"]
+    classes, _ = read(*train, "test/b", "test/dog", "test/ß", "test/\u017f")
+    assert classes["test"] == ["Dog", "b", "ß", "\u017f"]
+
+
 def test_what_lies_beside_the_splits_is_named():
     classes, left_out = read("", "set/train/a", "set/train/b", "set/test/a", "set/seg_pred")
     assert classes == {"train": ["a", "b"], "test": ["a"]} and "4 images outside" in left_out
@@ -56,8 +69,12 @@ def test_what_lies_beside_the_splits_is_named():
     assert classes == {"train": None} and "masks/1.png" in left_out
 
 
-@pytest.mark.parametrize("seed", range(200))
-def test_every_file_is_used_once_or_counted_and_a_wrapper_changes_nothing(seed):
+def test_every_file_is_used_once_or_counted_and_a_wrapper_changes_nothing():
+    for seed in range(200):
+        check_random_folders(seed)
+
+
+def check_random_folders(seed):
     draw = random.Random(seed)
     words = ["train", "Test", "val", "seg_train", "seg_test", "images", "masks", "cat", "Cat", "é"]
     folders = {tuple(draw.choices(words, k=draw.randrange(4))) for _ in range(draw.randrange(1, 7))}

@@ -9,6 +9,7 @@ from support.image_files import noise, pixels, write_image
 
 from tf_caps.data import load_images, load_inputs
 from tf_caps.data.images import formats
+from tf_caps.data.images.figures import as_batch
 from tf_caps.errors import UsageError
 
 COLOUR = noise(6, 10, 3)
@@ -79,6 +80,49 @@ def test_exif_rotation_is_undone(tmp_path, name, orientation, turns):
     np.testing.assert_allclose(pixels(data.train)[0, ..., 0], BLOCKS.astype(int), atol=1)
 
 
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_a_tag_of_the_wrong_type_does_not_stop_the_turn(tmp_path, orientation):
+    """The resolution is text here, where EXIF has a fraction."""
+    tags = struct.pack("<HHII", 274, 3, 1, orientation) + struct.pack("<HHI4s", 282, 2, 3, b"72")
+    exif = b"Exif\0\0II*\0" + struct.pack("<IH", 8, 2) + tags + bytes(4)
+    file = write_image(tmp_path / "a.jpg", BLOCKS, exif=exif, quality=100)
+    flips = [BLOCKS, BLOCKS[:, ::-1], BLOCKS[::-1, ::-1], BLOCKS[::-1]]
+    expected = [*flips, *(flips[n].T for n in (0, 3, 2, 1))][orientation - 1]
+    np.testing.assert_allclose(read(file, (*expected.shape, 1))[..., 0], expected + 0.0, atol=1)
+
+
+@pytest.mark.parametrize("name", ["a.jpg", "a.png", "a.webp"])
+def test_exif_that_is_no_exif_is_passed_over(tmp_path, name):
+    file = write_image(
+        tmp_path / name, BLOCKS, exif=b"Exif\0\0rubbish!!", quality=100, lossless=True
+    )
+    np.testing.assert_allclose(read(file, (16, 24, 1))[..., 0], BLOCKS + 0.0, atol=1)
+
+
+def test_a_phones_heic_is_upright(tmp_path):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    upright = np.kron(BLOCKS, np.ones((4, 4), np.uint8))
+    file = write_image(tmp_path / "a.HEIC", np.rot90(upright), exif=exif.tobytes(), quality=-1)
+    assert load_inputs([str(tmp_path)], (64, 96, 1)).names == [file]
+    np.testing.assert_allclose(read(file, (64, 96, 1))[..., 0], upright + 0.0, atol=2)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_jpeg_of_108_megapixels(tmp_path):
+    picture = Image.new("L", (12_000, 9_000), 40)
+    picture.paste(200, (6_000, 0, 12_000, 9_000))
+    file = write_image(tmp_path / "a.jpg", picture)
+    assert read(file, (3, 4, 1))[1, [0, 3], 0].tolist() == [40, 200]
+    assert as_batch(picture).shape == (1, 4_500, 6_000, 1)
+
+
+def test_16_bit_grey_with_alpha(tmp_path):
+    ink = np.array([[[0, 65535], [0, 13107], [65535, 0]]], np.uint16)
+    (tmp_path / "a.png").write_bytes(tf.io.encode_png(ink).numpy())
+    assert read(tmp_path / "a.png", (1, 3, 1)).ravel().tolist() == [0, 204, 255]
+
+
 def test_transparency_lies_on_white(tmp_path):
     black_ink = np.array([[[0, 0, 0, 255], [0, 0, 0, 51], [0, 0, 0, 0]]], np.uint8)
     file = write_image(tmp_path / "a.png", black_ink)
@@ -125,14 +169,14 @@ def test_a_given_shape_or_side_wins(tmp_path):
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("side", [8001, 10_000, 100_000])
+@pytest.mark.parametrize("side", [14_500, 100_000])
 def test_too_many_pixels_are_refused_from_the_header(tmp_path, side):
     file = tmp_path / "huge.png"
     write_image(file, GREY)
     png = file.read_bytes()
     header = b"IHDR" + struct.pack(">II", side, side) + png[24:29]
     file.write_bytes(png[:12] + header + struct.pack(">I", zlib.crc32(header)) + png[33:])
-    with pytest.raises(UsageError, match=r"huge\.png.*limit of 64,000,000 pixels"):
+    with pytest.raises(UsageError, match=r"huge\.png.*limit of 210,000,000 pixels"):
         read(file, (6, 10, 1))
 
 
@@ -148,7 +192,7 @@ def test_what_it_cannot_read_is_reported_and_other_files_are_named(tmp_path, cap
         load_images(copies(tmp_path, GREY))
     assert "one file of another kind" in caplog.text and "notes.txt" in caplog.text
     (tmp_path / "a.heic").write_bytes(b"....ftypheic")
-    with pytest.raises(UsageError, match=r"a\.heic \(not an image that Pillow reads"):
+    with pytest.raises(UsageError, match=r"a\.heic \("):
         load_images(str(tmp_path))
 
 

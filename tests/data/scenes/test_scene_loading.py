@@ -2,7 +2,8 @@ import json
 
 import numpy as np
 import pytest
-from support.image_files import write_image
+import tifffile
+from support.image_files import noise, write_image
 
 from tf_caps.data.scenes.loading import load_scene_set
 from tf_caps.errors import UsageError
@@ -33,7 +34,7 @@ def folder(tmp_path):
 def test_every_layout_gives_the_same_box(folder, name, text):
     (folder / name).write_text(text)
     boxes = load_scene_set(str(folder)).boxes
-    assert boxes.to_numpy().tolist() == [[f"{folder}/pictures/a.png", "é", 1.5, 2, 3, 4]]
+    assert boxes.to_numpy().tolist() == [[f"{folder}/pictures/a.png", "é", 1.5, 2, 3, 4, False]]
 
 
 @pytest.mark.parametrize(
@@ -59,7 +60,35 @@ def test_transcriptions_find_their_pictures_and_what_is_left_out_is_named(folder
     data = load_scene_set(str(folder))
     assert data.texts == {f"{folder}/pictures/b.bin.png": "é x"}
     assert [each.shape for each in data.train] == [(9, 12, 1)] * 2
-    assert all(words in caplog.text for words in ("notes.csv", "gone.png", "1 transcriptions"))
+    assert all(words in caplog.text for words in ("notes.csv", "gone.png", "c.gt.txt"))
+
+
+def test_a_crowd_is_flagged_and_a_mask_alone_gives_its_box(folder):
+    # Down the columns of 9 rows: 20 pixels off, then rows 2 to 4 of columns 2 and 3.
+    mask = {"size": [9, 12], "counts": [20, 3, 6, 3, 76]}
+    crowd = {"image_id": 7, "category_id": 3, "iscrowd": 1, "segmentation": mask}
+    images = [{"id": 7, "file_name": "export/default/a.png", "height": 9, "width": 12}]
+    coco = COCO | {"images": images, "annotations": [*COCO["annotations"], crowd]}
+    (folder / "truth.json").write_text(json.dumps(coco))
+    boxes = load_scene_set(str(folder)).boxes
+    assert boxes.iloc[:, 2:].to_numpy().tolist() == [[1.5, 2, 3, 4, False], [2, 2, 2, 3, True]]
+
+
+def test_a_files_transcription_is_not_given_to_each_of_its_pages(folder, caplog):
+    tifffile.imwrite(folder / "book.tif", noise(2, 9, 12))
+    (folder / "book.gt.txt").write_text("all of it")
+    (folder / "book.tif[1].gt.txt").write_text("two")
+    assert load_scene_set(str(folder)).texts == {f"{folder}/book.tif[1]": "two"}
+    assert "book.gt.txt" in caplog.text
+
+
+@pytest.mark.parametrize(("count", "called"), [(1, "training"), (4, "training"), (5, "test")])
+def test_too_few_pictures_to_hold_any_out_are_called_training(tmp_path, count, called):
+    for number in range(count):
+        write_image(tmp_path / f"{number}.png", noise(9, 12, seed=number))
+    data = load_scene_set(str(tmp_path))
+    assert data.called("test") == called
+    assert set(data.test.names).isdisjoint(data.train.names) == (called == "test")
 
 
 def test_the_boxes_of_digit_scenes_hold_all_their_ink():
@@ -68,7 +97,7 @@ def test_the_boxes_of_digit_scenes_hold_all_their_ink():
     some = data.test.spread(30)
     for name, pixels in zip(some.names, some, strict=True):
         outside = pixels.copy()
-        for _, _, x, y, width, height in data.boxes[data.boxes["file"] == name].to_numpy():
+        for _, _, x, y, width, height, _ in data.boxes[data.boxes["file"] == name].to_numpy():
             assert pixels[y, x : x + width].any() and pixels[y : y + height, x + width - 1].any()
             outside[y : y + height, x : x + width] = 0
         assert not outside.any()

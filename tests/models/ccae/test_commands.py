@@ -1,6 +1,7 @@
 """One training on a user's own scenes, in pixels, taken through every command."""
 
 import logging
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,7 @@ from tf_caps.serving import export
 
 def in_pixels(count, seed):
     scenes = draw_constellations(count, np.random.default_rng(seed))
-    return scenes._replace(points=300 * scenes.points + np.float32([500, -2000]))
+    return replace(scenes, points=300 * scenes.points + np.float32([500, -2000]))
 
 
 NEW = in_pixels(20, seed=1)

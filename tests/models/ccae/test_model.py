@@ -59,8 +59,9 @@ def test_the_search_recovers_every_object_from_the_true_shapes():
 
 @pytest.mark.parametrize("make", [lambda: build("quick"), with_true_shapes], ids=["quick", "cpu"])
 def test_order_and_padding_do_not_matter(make):
-    model, scenes = make(), SCENES.take(np.flatnonzero(SCENES.presence.any(1))[:8])
-    padded = scenes._replace(
+    model, scenes = make(), SCENES.subset(np.flatnonzero(SCENES.presence.any(1))[:8])
+    padded = replace(
+        scenes,
         points=np.pad(scenes.points[:, ::-1], [(0, 0), (0, 2), (0, 0)], constant_values=np.nan),
         presence=np.pad(scenes.presence[:, ::-1], [(0, 0), (0, 2)]),
     )
@@ -79,7 +80,7 @@ def test_only_the_baseline_changes_its_shapes_from_scene_to_scene(decoder, is_ri
 def test_the_released_loss_has_its_weights_and_reaches_every_weight():
     model = build("paper")
     with tf.GradientTape() as tape:
-        terms = model.loss_terms(SCENES.take(slice(32)).inputs(), training=True)
+        terms = model.loss_terms(SCENES.subset(slice(32)).inputs(), training=True)
     expected = terms["points"] + terms["prior_within"] + terms["prior_between"]
     expected += 10 * (terms["deformation"] + terms["lone_point"])
     assert float(terms["loss"]) == pytest.approx(float(expected))

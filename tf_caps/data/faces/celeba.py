@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from tf_caps.data.faces import image_names
 from tf_caps.data.faces.face_files import Contents, Listing, stem
 from tf_caps.data.split import SPLIT_NAMES
 from tf_caps.data.tables import label_table, labels
@@ -35,9 +34,8 @@ def read(contents: Contents, wanted: Sequence[str]) -> Listing:
     _keep_aligned(contents)
     table = _read_list(contents, _ATTRIBUTES)
     label_names, values = labels.decode(table.cells, wanted, str(contents.source))
-    paths = image_names.find_available(contents, table.images)
-    contents.report_unlabelled(paths)
-    rows = image_names.distinct_rows(paths, values, table.cells.index)
+    paths = contents.find_available(table.images)
+    rows = contents.distinct_rows(paths, values, table.cells.index)
     paths = [paths[row] for row in rows]
     if table.splits is not None:
         splits = table.splits.to_numpy()[rows]
@@ -67,7 +65,7 @@ def _keep_aligned(contents: Contents) -> None:
 
 def _read_list(contents: Contents, name: str) -> LabelTable:
     path = _find_list(contents, name) or name
-    cells = label_table.read_cells(path, contents.read, contents.reading.table_encoding)
+    cells = contents.cells(path)
     if name == _PARTITION and label_table.is_image(cells.iat[0, 0]):
         header = pd.DataFrame([["file", "partition"]], dtype=object)
         cells = pd.concat([header, cells]).fillna("")

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tf_caps.data.faces import image_names
 from tf_caps.data.faces.face_files import Contents, Listing, stem
 from tf_caps.data.tables import label_table, labels
 
@@ -20,7 +19,7 @@ def read(contents: Contents, wanted: Sequence[str], fold: int) -> Listing:
     """The listed images that are present. The set names no subjects, so `fold` seeds a draw."""
     contents.require_images()
     path = _tables(contents)[0]
-    cells = label_table.read_cells(path, contents.read, contents.reading.table_encoding)
+    cells = contents.cells(path)
     cells = cells.map(lambda cell: cell.strip("'"))
     has_urls = cells.head().map(labels.key).eq("url").any(axis=None)
     table = label_table.parse(
@@ -29,9 +28,8 @@ def read(contents: Contents, wanted: Sequence[str], fold: int) -> Listing:
     cells = table.cells.rename(columns=lambda name: labels.key(name).upper())
     label_names, values = labels.decode(cells.filter(regex=r"^AU\d+$"), wanted, path)
     names = table.images.map(lambda url: url.rpartition("/")[2])
-    paths = image_names.find_available(contents, names)
-    contents.report_unlabelled(paths)
-    rows = image_names.distinct_rows(paths, values, cells.index)
+    paths = contents.find_available(names)
+    rows = contents.distinct_rows(paths, values, cells.index)
 
     # Drawn over all names in sorted order, so an image's split is the same whichever links work.
     listed, positions = np.unique(names.to_numpy(), return_inverse=True)

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import logging
-import unicodedata
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
-from tf_caps.data import listing
+from tf_caps.data import summary
 from tf_caps.data.images import formats
-from tf_caps.data.reading import DEFAULT, Reading
-from tf_caps.data.tables import sheets
+from tf_caps.data.listing import Files, Read, caseless, ending
+from tf_caps.data.reading import Reading
+from tf_caps.data.tables import image_names, label_table, labels, sheets
 from tf_caps.errors import UsageError
 
 logger = logging.getLogger(__name__)
@@ -36,40 +37,29 @@ class Listing:
     final: bool = False
 
 
-class Contents:
-    """What a folder or zip holds, at any depth.
+class Contents(Files):
+    """A folder or zip of faces, with the sorted paths of its `images`, `tables` and `zips`."""
 
-    Attributes:
-        source: the folder or zip.
-        images, tables, zips: sorted paths, whose bytes `read` fetches.
-    """
+    def __init__(self, source: Path, reading: Reading) -> None:
+        super().__init__(source, (*formats.SUFFIXES, ".zip"))
+        self.reading = reading
+        self.images = ending(self.paths, formats.SUFFIXES)
+        self.zips = ending(self.paths, (".zip",))
+        self.tables = ending(self.paths, sheets.SUFFIXES)
 
-    def __init__(self, source: Path, reading: Reading = DEFAULT) -> None:
-        self.source, self.reading = source, reading
-        suffixes = (*formats.SUFFIXES, *sheets.SUFFIXES, *_VIDEOS, ".zip")
-        paths, self._read = listing.list_files(source, suffixes)
-        self._zip_readers: dict[str, Callable[[str], bytes]] = {}
-        self._videos = _ending(paths, _VIDEOS)
-        self.images = _ending(paths, formats.SUFFIXES)
-        self.zips = _ending(paths, (".zip",))
-        # Excel keeps a lock file beside a workbook that is open.
-        self.tables = [p for p in _ending(paths, sheets.SUFFIXES) if not stem(p).startswith("~$")]
-
-    def read(self, path: str) -> bytes:
-        return self._zip_readers.get(path, self._read)(path)
-
-    def steps(self, path: str) -> list[str]:
-        """The folders and the name of a file, from the source downwards."""
-        return path.removeprefix(f"{self.source.as_posix().rstrip('/')}/").split("/")
+    def cells(self, path: str) -> pd.DataFrame:
+        return label_table.read_cells(path, self.read, self.reading.table_encoding)
 
     def use_zips(self, zips: Iterable[str]) -> None:
         """Takes the images from these zips in the folder, in place of any loose ones."""
+        readers: dict[str, Read] = {}
         for path in zips:
             if not self.source.is_dir():
                 raise UsageError(f"{self.source} holds another zip. Unpack it and give the folder.")
-            images, read = listing.list_files(Path(path), formats.SUFFIXES)
-            self._zip_readers |= dict.fromkeys(images, read)
-        self.images = list(self._zip_readers)
+            inner = Files(Path(path), formats.SUFFIXES)
+            readers |= dict.fromkeys(ending(inner.paths, formats.SUFFIXES), inner.read)
+        read_loose = self.read
+        self.images, self.read = list(readers), lambda path: readers.get(path, read_loose)(path)
 
     def require_images(self) -> None:
         """Turns to the zips if there are no loose images, and raises if there are none at all."""
@@ -77,29 +67,38 @@ class Contents:
             self.use_zips(self.zips)
         if not self.images:
             fix = "Add the faces as image files."
-            if self._videos:
+            if ending(self.paths, _VIDEOS):
                 fix = "Save the frames of its videos as images, in a folder for each video."
             raise UsageError(f"No images were found in {self.source}. {fix}")
 
-    def report_unlabelled(self, labelled: Iterable[str]) -> None:
-        """Warns of the images that are not among the `labelled` ones."""
-        if others := set(self.images).difference(labelled):
-            logger.warning(
-                "Left out %d image(s) that have no row of labels, such as %s.",
-                len(others),
-                min(others),
+    def find_available(self, names: pd.Series) -> list[str]:
+        """A path or "" for each row of a published list, of which users often hold only a part."""
+        find = image_names.ImageIndex(self.images, self.steps).find
+        paths = [image_names.only(find(n), n, labels.place(row)) for row, n in names.items()]
+        if not any(paths):
+            raise UsageError(
+                f"None of the images that {names.index[0][0]} lists, such as {names.iloc[0]}, is "
+                f"in {self.source}. Put them there under these names."
             )
+        if missing := paths.count(""):
+            logger.info("Found %d of the %d listed images.", len(paths) - missing, len(paths))
+        return paths
+
+    def distinct_rows(self, paths: Sequence[str], values: np.ndarray, rows: pd.Index) -> np.ndarray:
+        """The position of one row for each path but "". Rows of one path must agree in `values`."""
+        first: dict[str, int] = {}
+        for position, path in enumerate(paths):
+            earlier = first.setdefault(path, position) if path else position
+            if earlier != position and (values[earlier] != values[position]).any():
+                raise UsageError(
+                    f"{path} is in {labels.place(rows[earlier])} and in "
+                    f"{labels.place(rows[position])}, and the two differ. Remove one of them."
+                )
+        unlabelled = [path for path in self.images if path not in first]
+        self.left_out += summary.some(unlabelled, "image with no row of labels")
+        return np.fromiter(first.values(), np.int64)
 
 
 def stem(path: str) -> str:
     """A file's name without folders or suffix, in lower case."""
-    return plain(path.rpartition("/")[2].rsplit(".", 1)[0])
-
-
-def plain(text: str) -> str:
-    """`text` as file systems that ignore case and the spelling of accents compare it."""
-    return unicodedata.normalize("NFC", text).casefold()
-
-
-def _ending(paths: Iterable[str], suffixes: tuple[str, ...]) -> list[str]:
-    return [path for path in paths if path.lower().endswith(suffixes)]
+    return caseless(path.rpartition("/")[2].rsplit(".", 1)[0])

@@ -8,9 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tf_caps.data.reading import Range
-from tf_caps.data.split import SPLIT_NAMES, Split
-from tf_caps.errors import UsageError
+from tf_caps.data.split import DataSet, Split
 
 
 @dataclass(frozen=True)
@@ -41,7 +39,7 @@ class Faces:
 
 
 @dataclass(frozen=True)
-class FaceData:
+class FaceData(DataSet[Faces]):
     """Labelled faces in three disjoint splits. A source with only a test part leaves two empty.
 
     Attributes:
@@ -49,19 +47,8 @@ class FaceData:
         synthetic: the faces are drawn, which whatever shows them must say.
     """
 
-    name: str
     label_names: tuple[str, ...]
     train: Faces
     validation: Faces
     test: Faces
     synthetic: bool = False
-    pixel_range: Range | None = None
-
-    def split(self, name: str) -> Faces:
-        """The split called `train`, `validation` or `test`. Raises if it is empty."""
-        if name not in SPLIT_NAMES:
-            raise UsageError(f"There is no split {name!r}. Choose from {', '.join(SPLIT_NAMES)}.")
-        faces: Faces = getattr(self, name)
-        if not len(faces):
-            raise UsageError(f"{self.name} has no {name} part. Add one, or choose other data.")
-        return faces

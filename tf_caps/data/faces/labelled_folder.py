@@ -7,10 +7,10 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pandas as pd
 
-from tf_caps.data.faces import image_names
+from tf_caps.data import summary
 from tf_caps.data.faces.face_files import Contents, Listing, stem
 from tf_caps.data.images import layout
-from tf_caps.data.tables import label_table, labels
+from tf_caps.data.tables import image_names, label_table, labels
 from tf_caps.data.tables.label_table import LabelTable
 from tf_caps.errors import UsageError
 
@@ -20,10 +20,13 @@ logger = logging.getLogger(__name__)
 def read(contents: Contents, wanted: Sequence[str], skip_missing: bool) -> Listing:
     """The images that the tables name. `skip_missing` lets a row have no image."""
     contents.require_images()
-    index, reading, parsed = image_names.ImageIndex(contents), contents.reading, {}
-    for path in _choose_tables(contents):
-        written = label_table.read_cells(path, contents.read, reading.table_encoding)
-        parsed[path] = label_table.parse(path, written, reading.image_column, index.find)
+    index = image_names.ImageIndex(contents.images, contents.steps)
+    parsed = {
+        path: label_table.parse(path, contents.cells(path), contents.reading.image_column, index)
+        for path in _choose_tables(contents)
+    }
+    unread = [path for path in contents.tables if path not in parsed and not _is_notes(path)]
+    contents.left_out += summary.some(unread, "table")
     cells = _join(parsed)
     label_names, values = labels.decode(cells, wanted, str(contents.source))
 
@@ -37,7 +40,7 @@ def read(contents: Contents, wanted: Sequence[str], skip_missing: bool) -> Listi
             found = index.find(name, folder)
             if len(found) > 1:  # train/1.jpg and test/1.jpg may both be listed as 1.jpg
                 found = [p for p in found if _first_split(contents.steps(p)) == split] or found
-            paths.append(image_names.only(found, name, row))
+            paths.append(image_names.only(found, name, labels.place(row)))
         stated += given
     _check_missing(contents, pd.concat([t.images for t in parsed.values()]), paths, skip_missing)
 
@@ -45,14 +48,10 @@ def read(contents: Contents, wanted: Sequence[str], skip_missing: bool) -> Listi
         [s or _first_split(contents.steps(p)) for s, p in zip(stated, paths, strict=True)]
     )
     split_codes = np.unique(splits, return_inverse=True)[1]
-    rows = image_names.distinct_rows(paths, np.column_stack([values, split_codes]), cells.index)
-    contents.report_unlabelled(paths)
-    if "train" in splits and len(outside := rows[splits[rows] == ""]):
-        logger.warning(
-            "Left out %d image(s) beside the train and test folders, such as %s.",
-            len(outside),
-            paths[outside[0]],
-        )
+    rows = contents.distinct_rows(paths, np.column_stack([values, split_codes]), cells.index)
+    if "train" in splits:
+        outside = [paths[row] for row in rows[splits[rows] == ""]]
+        contents.left_out += summary.some(outside, "image beside the train and test folders")
         rows = rows[splits[rows] != ""]
     splits = np.where(splits == "", "train", splits)
     return Listing(label_names, [paths[row] for row in rows], values[rows], splits[rows])
@@ -60,7 +59,7 @@ def read(contents: Contents, wanted: Sequence[str], skip_missing: bool) -> Listi
 
 def _choose_tables(contents: Contents) -> list[str]:
     """One table, or one for each split. A .txt counts only by its name, or with no other table."""
-    found = [path for path in contents.tables if not re.match("readme|licen[cs]e", stem(path))]
+    found = [path for path in contents.tables if not _is_notes(path)]
     called_labels = [path for path in found if re.search("label|attr", stem(path))]
     for_splits = [path for path in found if _split_of_table(contents, path)]
     not_text = [path for path in found if not path.lower().endswith(".txt")]
@@ -83,6 +82,10 @@ def _choose_tables(contents: Contents) -> list[str]:
         f"{contents.source} has no label table. Add a .csv or .xlsx with a column of image names "
         "and a column of 0 and 1 for each label."
     )
+
+
+def _is_notes(path: str) -> bool:
+    return bool(re.match("readme|licen[cs]e", stem(path)))
 
 
 def _first_split(words: Iterable[str]) -> str:

@@ -1,19 +1,17 @@
 """From a name or a path to square faces and their labels."""
 
-import functools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
 from tf_caps.data import holdout, summary
 from tf_caps.data.faces import celeba, emotionet, labelled_folder, toy_faces, video_sets
 from tf_caps.data.faces.face_files import Contents, Listing
 from tf_caps.data.faces.labelled import FaceData, Faces
 from tf_caps.data.images import files, loading, sources
-from tf_caps.data.images.parts import EncodedPart, Opener
-from tf_caps.data.images.pictures import Stretch
+from tf_caps.data.images.parts import Part, announce
+from tf_caps.data.images.pictures import CentreSquare
 from tf_caps.data.reading import DEFAULT, Reading
 from tf_caps.data.split import SPLIT_NAMES, Split
 from tf_caps.data.tables import labels, sheets
@@ -62,30 +60,30 @@ def load_faces(
         contents = _contents(path, reading or DEFAULT)
         listing = _list(contents, label_names, skip_unreadable, fold)
         names, parts, final = listing.label_names, _parts(listing, contents), listing.final
+        left_out = contents.left_out
     elif source.partition(":")[0] == _CATALOG_SET:
         _require_no_fold(source, fold)
-        (names, parts), final = _read_catalog(source, label_names), False
+        (names, parts), final, left_out = _read_catalog(source, label_names), False, []
     else:
         hint = sources.suggestion(source, [toy_faces.NAME, _CATALOG_SET])
         hint = hint or f"Give {_CATALOG_SET}, {_OFFLINE_CHOICES}."
         raise UsageError(f"There is no set of faces, file or folder called {source!r}. {hint}")
     given = _decode(parts, size, skip_unreadable)
-    splits = dict(zip(SPLIT_NAMES, _complete(source, given, final), strict=True))
-    there = {name: faces for name, faces in splits.items() if len(faces)}
-    found = f"{summary.in_splits('faces', source, there, given)}; {summary.listed(names, 'labels')}"
-    summary.announce(found, parts.values())
+    if "train" in given and not final:
+        splits = holdout.complete(source, given)
+    else:
+        splits = dict.fromkeys(SPLIT_NAMES, next(iter(given.values())).subset([])) | given
+    found = f"{holdout.in_words('faces', source, splits, given)}; {summary.listed(names, 'labels')}"
+    announce(found, parts.values(), left_out)
+    train, validation, test = splits.values()
     pixel_range = next(iter(parts.values())).pixel_range
-    return FaceData(source, names, **splits, synthetic=False, pixel_range=pixel_range)
+    return FaceData(source, names, train, validation, test, pixel_range=pixel_range)
 
 
 def load_unlabelled_faces(source: str, size: int, skip_unreadable: bool = False) -> Split:
     """Every image of a folder or zip of aligned faces, cropped as `load_faces` crops."""
-    path = sources.existing(source)
-    if path is None or not sources.holds_files(path):
-        hint = sources.suggestion(source, ()) or "Check the path."
-        raise UsageError(f"There is no folder or zip called {source!r}. {hint}")
-    part = _CentreSquares(files.list_images(path))
-    return loading.store([part], Stretch((size, size, 3)), skip_unreadable)[0]
+    parts = loading.input_parts([source])
+    return loading.converted(parts, CentreSquare((size, size, 3)), skip_unreadable)
 
 
 def _contents(path: Path, reading: Reading) -> Contents:
@@ -114,22 +112,22 @@ def _require_no_fold(source: str, fold: int) -> None:
         raise UsageError(f"{source} has no folds. Leave fold at 0.")
 
 
-def _parts(listing: Listing, contents: Contents) -> dict[str, EncodedPart]:
+def _parts(listing: Listing, contents: Contents) -> dict[str, Part]:
     """In the order of the images' paths, so that a table's own order plays no part."""
     paths = np.array(listing.paths, object)
     order = np.argsort(paths)
     rows = {split: order[listing.splits[order] == split] for split in SPLIT_NAMES}
     parts = {
-        split: files.FilePart(paths[own].tolist(), contents.read, listing.labels[own])
+        split: files.FilePart(
+            paths[own].tolist(), contents.read, listing.labels[own], every_page=False
+        )
         for split, own in rows.items()
         if len(own)
     }
-    return dict(zip(parts, files.surveyed(list(parts.values()), contents.reading), strict=True))
+    return files.on_one_range(parts, contents.reading)
 
 
-def _read_catalog(
-    source: str, wanted: Sequence[str]
-) -> tuple[tuple[str, ...], dict[str, EncodedPart]]:
+def _read_catalog(source: str, wanted: Sequence[str]) -> tuple[tuple[str, ...], dict[str, Part]]:
     from tf_caps.data.images import catalog
 
     known, parts = catalog.read_attributes(source, _OFFLINE_CHOICES)
@@ -139,39 +137,10 @@ def _read_catalog(
     return tuple(known[column] for column in columns), parts
 
 
-def _decode(parts: Mapping[str, EncodedPart], size: int, skip_unreadable: bool) -> dict[str, Faces]:
-    # Each image carries its row's number, which tells the rows that were readable.
-    numbered = [_CentreSquares(part, np.arange(len(part.names))) for part in parts.values()]
-    stored = loading.store(numbered, Stretch((size, size, 3)), skip_unreadable)
+def _decode(parts: Mapping[str, Part], size: int, skip_unreadable: bool) -> dict[str, Faces]:
+    stored = loading.store(list(parts.values()), CentreSquare((size, size, 3)), skip_unreadable)
     splits = {}
-    for (name, part), images in zip(parts.items(), stored, strict=True):
-        rows, images.labels = images.labels, None
-        splits[name] = Faces(images, np.asarray(part.labels)[rows])
+    for name, images in zip(parts, stored, strict=True):
+        splits[name] = Faces(images, np.asarray(images.labels))
+        images.labels = None
     return splits
-
-
-def _complete(source: str, splits: dict[str, Faces], final: bool) -> tuple[Faces, Faces, Faces]:
-    """Cuts missing splits out of the training faces, where there are any and that is allowed."""
-    if "train" in splits and not final:
-        loading.check_counts(source, splits)
-        return holdout.complete(splits, holdout.RowOrder.BY_CLASS)
-    none = next(iter(splits.values())).subset([])
-    return splits.get("train", none), splits.get("validation", none), splits.get("test", none)
-
-
-class _CentreSquares(EncodedPart):
-    def __init__(self, part: EncodedPart, labels: np.ndarray | None = None) -> None:
-        self._part, self.names, self.labels = part, part.names, labels
-
-    def openers(self, enough: int | None = None) -> Iterator[Opener]:
-        return (functools.partial(_centre_square, opener) for opener in self._part.openers(enough))
-
-    def digests(self) -> np.ndarray:
-        return self._part.digests()
-
-
-def _centre_square(opener: Opener) -> Image.Image:
-    picture = opener()
-    side = min(picture.size)
-    left, top = (picture.width - side) // 2, (picture.height - side) // 2
-    return picture.crop((left, top, left + side, top + side))

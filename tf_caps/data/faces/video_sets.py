@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from tf_caps.data.faces.face_files import Contents, Listing, stem
-from tf_caps.data.tables import label_table, labels, sheets
+from tf_caps.data.tables import label_table, labels
 from tf_caps.errors import UsageError
 
 logger = logging.getLogger(__name__)
@@ -89,10 +89,6 @@ def _tables(contents: Contents, pattern: re.Pattern[str]) -> dict[tuple[str, ...
     return found
 
 
-def _cells(contents: Contents, path: str) -> pd.DataFrame:
-    return sheets.read_cells(path, contents.read, encoding=contents.reading.table_encoding)
-
-
 def _add_once(found: dict, key: object, path: str) -> None:
     if found.setdefault(key, path) != path:
         raise UsageError(f"{found[key]} and {path} stand for the same thing. Remove one of them.")
@@ -118,7 +114,7 @@ def _read_bp4d(contents: Contents) -> dict[Video, pd.DataFrame]:
     """For each video, a column `frame` and a column of codes for each unit's number."""
     coded = {}
     for video, path in _tables(contents, _BP4D_TABLE).items():
-        cells = _cells(contents, path)
+        cells = contents.cells(path)
         cells = cells[(cells != "").sum(axis=1) > 1]  # without a title
         header = cells.iloc[0, 1:] if len(cells) else []
         found = [_BP4D_UNIT.fullmatch(labels.key(name)) for name in header]
@@ -136,7 +132,7 @@ def _read_disfa(contents: Contents) -> dict[Video, pd.DataFrame]:
     """As `_read_bp4d`. DISFA has a file for each unit, of intensities with no header."""
     columns: dict[Video, list[pd.DataFrame]] = defaultdict(list)
     for (subject, number), path in _tables(contents, _DISFA_TABLE).items():
-        cells, unit = _cells(contents, path), int(number)
+        cells, unit = contents.cells(path), int(number)
         if cells.shape[1] != 2:
             raise UsageError(f"Each row of {path} must be frame,intensity. Copy it again.")
         table = _with_frames(path, cells, [unit])

@@ -18,16 +18,13 @@ logger = logging.getLogger(__name__)
 
 _IMAGE_WORDS = {"x", "image", "images", "img", "imgs", "data", "inputs"}
 _LABEL_WORDS = {"y", "label", "labels", "target", "targets", "class", "classes"}
-_FORMAT_1_KEYS = re.compile(r"[xy](_(train|test|val|valid|validation))?|images|labels", re.I)
+_USUAL_KEYS = re.compile(r"x(_(train|test|val|valid|validation))?|images", re.I)
 _CHANNELS = (1, 3, 4)
 
 
 def parts_of(arrays: Mapping[str, np.ndarray], source: str, reading: Reading) -> dict[str, Part]:
     """The parts that the `arrays` of `source` make. The first names those that are left over."""
-    usable = dict(arrays)
-    if reading.data_rules == "format-1" and len(arrays) > 1:
-        usable = {key: arrays[key] for key in arrays if _FORMAT_1_KEYS.fullmatch(key)}
-    keys = _choose_keys(usable, source)
+    keys = _choose_keys(arrays, source)
     stacks = {key: _stacked(arrays[key], f"{key} in {source}", reading) for key, _ in keys.values()}
     found = {key: levels.extremes(stack, f"{key} in {source}") for key, stack in stacks.items()}
     deep = {stacks[key].dtype for key in found if not _is_8_bit(stacks[key], found[key])}
@@ -59,7 +56,7 @@ def _choose_keys(
     for split, keys in _by_split(arrays).items():
         stacks = [key for key in keys if arrays[key].ndim > 2]
         images = _called(stacks, _IMAGE_WORDS) or stacks or _called(keys, _IMAGE_WORDS)
-        if len(images) > 1 and not _FORMAT_1_KEYS.fullmatch(images[0]):
+        if len(images) > 1 and not _USUAL_KEYS.fullmatch(images[0]):
             raise UsageError(
                 f"Both {images[0]} and {images[1]} in {source} could be the {split} images. "
                 "Save the images as x_train, with y_train, x_test and y_test if you have them."
@@ -110,7 +107,7 @@ def _stacked(array: np.ndarray, name: str, reading: Reading) -> np.ndarray:
         axis = reading.channel_axis
         if array.shape[3] not in _CHANNELS or axis == "first":
             images = np.moveaxis(array, 1, 3)
-        elif axis == "auto":
+        elif axis == "auto" and array.shape[1:3] != (1, 1):
             logger.warning(
                 "%s has shape %s, and its last axis is taken for the channels. "
                 "The setting channel_axis=first takes the second.",
@@ -121,11 +118,7 @@ def _stacked(array: np.ndarray, name: str, reading: Reading) -> np.ndarray:
             f"{name} has shape {array.shape}. Reshape it to [n,H,W], or to [n,H,W,C] or "
             "[n,C,H,W] with 1, 3 or 4 channels, with at least one image."
         )
-    if images.shape[1] * images.shape[2] > limits.MAX_PIXELS:
-        raise UsageError(
-            f"The images of {name} are over the limit of {limits.MAX_PIXELS:,} pixels. "
-            "Scale them down."
-        )
+    limits.check_pixels(images.shape[2], images.shape[1])
     if images.dtype.kind not in "buif":
         raise UsageError(f"{name} has type {images.dtype}. Save it as uint8 or as floats.")
     return images.astype(np.uint8) * np.uint8(255) if images.dtype == bool else images

@@ -7,29 +7,29 @@ import os
 import sys
 from collections.abc import Iterable, Iterator
 from typing import Any
-from urllib.parse import urlsplit
+from unittest import mock
 
 import numpy as np
-import requests
 import tensorflow_datasets as tfds
+from tensorflow_datasets.core.download import downloader
 
 from tf_caps.data.images import formats
-from tf_caps.data.images.parts import SAMPLE, EncodedPart, Opener, Part
+from tf_caps.data.images.parts import SAMPLE, Opener, Part, digests_of
 from tf_caps.data.pixel_file import CHUNK
 from tf_caps.data.split import SPLIT_NAMES
 from tf_caps.errors import UsageError
 
-_CONNECT_SECONDS = 5
-_HOSTS_TRIED = 2
+_RETRIES = 3
+_SECONDS = (10, 120)  # to connect, and between two pieces of an answer
 
 
-class _CatalogPart(EncodedPart):
+class _CatalogPart(Part):
     def __init__(self, name: str, builder: Any, split: str, image: str, label: str | None) -> None:
         self._builder, self._split, self._image = builder, split, image
         self.names = [
             f"{name}:{split}[{i}]" for i in range(builder.info.splits[split].num_examples)
         ]
-        self.labels = None
+        self.digests = digests_of(map(str.encode, self.names))
         if label is not None:
             codes = np.fromiter(self._column(label), np.int64)
             if (codes >= 0).all():  # tfds writes -1 where a data set withholds its labels
@@ -77,14 +77,14 @@ def read(name: str, offline_choices: str) -> dict[str, Part]:
     }
 
 
-def read_attributes(name: str, offline_choices: str) -> tuple[list[str], dict[str, EncodedPart]]:
+def read_attributes(name: str, offline_choices: str) -> tuple[list[str], dict[str, Part]]:
     """The sorted attribute names of a set such as `celeb_a`, and parts with int8 labels [n,C]."""
     builder = _open(name)
     if builder is None:
         raise UsageError(f"tensorflow-datasets has no {name}. Use {offline_choices}.")
     _prepare(name, builder, offline_choices)
     attributes = sorted(builder.info.features["attributes"].keys())
-    parts: dict[str, EncodedPart] = {}
+    parts: dict[str, Part] = {}
     for split in filter(builder.info.splits.__contains__, SPLIT_NAMES):
         parts[split] = part = _CatalogPart(name, builder, split, "image", None)
         rows = part.batches(tfds.decode.PartialDecoding({"attributes"}))
@@ -108,16 +108,20 @@ def _open(name: str) -> Any:
 
 
 def _prepare(name: str, builder: Any, offline_choices: str) -> None:
-    if not builder.is_prepared():
-        try:
-            _check_reachable(builder.url_infos or ())
-            with contextlib.redirect_stdout(sys.stderr):  # stdout is kept for results
+    # By itself tfds retries for minutes and never times out, and it has no setting for either.
+    opening = functools.partial(downloader._open_url, timeout=_SECONDS)
+    try:
+        with (
+            mock.patch.multiple(downloader, MAX_RETRIES=_RETRIES, _open_url=opening),
+            contextlib.redirect_stdout(sys.stderr),  # stdout is kept for results
+        ):
+            if not builder.is_prepared():
                 builder.download_and_prepare()
-        except Exception as error:
-            raise UsageError(
-                f"Could not download {name}: {_brief(error)}.\n"
-                f"Without a network you can use {offline_choices}."
-            ) from error
+    except Exception as error:
+        raise UsageError(
+            f"Could not download {name}: {_brief(error)}.\n"
+            f"Without a network you can use {offline_choices}."
+        ) from error
 
 
 def _find_feature(info: Any, kind: type, usual_key: str) -> str | None:
@@ -126,21 +130,6 @@ def _find_feature(info: Any, kind: type, usual_key: str) -> str | None:
     pointed = [key for key in info.supervised_keys or () if isinstance(key, str)]
     keys = [*pointed, usual_key, *sorted(features)]
     return next((key for key in keys if isinstance(features.get(key), kind)), None)
-
-
-def _check_reachable(urls: Iterable[str]) -> None:
-    """Raises if no host of `urls` answers. tfds itself retries for minutes and never times out."""
-    by_host = {urlsplit(url).netloc: url for url in urls if url.startswith("http")}
-    hosts = list(by_host)[:_HOSTS_TRIED]
-    for host in hosts:
-        with (
-            contextlib.suppress(requests.RequestException),
-            requests.get(by_host[host], stream=True, timeout=_CONNECT_SECONDS) as response,
-        ):
-            if response.status_code < 500:
-                return
-    if hosts:
-        raise ConnectionError(f"{' and '.join(hosts)} cannot be reached")
 
 
 def _brief(error: Exception) -> str:

@@ -1,6 +1,7 @@
 """Data sets whose pictures each show one figure, which is cut out as they are read."""
 
 import logging
+import math
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -22,6 +23,7 @@ PLAIN_SHARE = 0.75
 _GLANCED_SIDE = 500
 _BLACK = 12  # grey levels
 _PIXELS_AT_ONCE = 50_000
+_MOST_PIXELS = 64_000_000  # framing holds a picture as floats
 
 
 @dataclass(frozen=True)
@@ -71,9 +73,7 @@ def load_figures(
     plain = sum(glance.is_plain for glance in glances)
     found = f"{plain} of {len(glances)} sampled pictures have a plain ground"
     if ground == "auto" and plain < PLAIN_SHARE * max(len(glances), 1):
-        logger.info(
-            "%s, so all are used whole, as scenes. The setting ground=plain overrides this.", found
-        )
+        logger.info("%s, so all are used whole. The setting ground=plain overrides this.", found)
         if deslant:
             logger.warning("Without a plain ground, figures are not set upright (deslant).")
         ground = "scene"
@@ -83,7 +83,7 @@ def load_figures(
     shape = image_shape or (*_view_size(parts["train"], max_side), _view_channels(glances))
     loses_colour = shape[2] == 1 and not all(glance.is_grey for glance in glances)
     if plain < len(glances) / 2:
-        logger.warning("Only %s, yet ground is plain. Scenes need a run with ground=scene.", found)
+        logger.warning("Only %s, yet ground is plain. ground=scene keeps them whole.", found)
     elif ground == "auto" or image_shape is None:
         logger.info(
             "%s, so each figure is cut out and centred%s. The setting ground=scene overrides this.",
@@ -94,7 +94,9 @@ def load_figures(
 
 
 def as_batch(picture: Image.Image) -> np.ndarray:
-    """uint8 [1,h,w,1 or 3]"""
+    """uint8 [1,h,w,1 or 3]. A huge picture shrinks, which leaves its frame as it is."""
+    if (factor := math.ceil(math.sqrt(picture.width * picture.height / _MOST_PIXELS))) > 1:
+        picture = picture.reduce(factor)
     return np.atleast_3d(np.asarray(picture))[None]
 
 

@@ -1,141 +1,114 @@
 """Image files in a folder or a zip, as parts."""
 
+import collections
 import contextlib
 import functools
+import hashlib
 import warnings
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 from PIL import Image
 
-from tf_caps.data import listing
+from tf_caps.data import listing, summary
 from tf_caps.data.images import formats, layout, levels
-from tf_caps.data.images.parts import EncodedPart, Opener, Part, digests_of
-from tf_caps.data.reading import DEFAULT, Reading
+from tf_caps.data.images.parts import Opener, Part
+from tf_caps.data.reading import Reading
 from tf_caps.errors import UsageError
 
-_JPEG = b"\xff\xd8"
+_JPEG = b"\xff\xd8"  # one page of 8 bits, which needs no look
 
 
-class FilePart(EncodedPart):
-    """The files at `paths`, whose bytes `read` fetches. A TIFF may be there once for each page."""
+class FilePart(Part):
+    """The files at `paths`, whose bytes `read` fetches. It looks into each one at once.
+
+    Attributes:
+        paths, pages: for each image, its file and its number there, or None if it is alone.
+        extremes: of the images that have more than 8 bits.
+    """
 
     def __init__(
         self,
         paths: Sequence[str],
         read: listing.Read,
-        labels: np.ndarray | None = None,
-        pages: Sequence[int | None] | None = None,
+        labels: Sequence[object] | np.ndarray | None = None,
+        every_page: bool = True,
     ) -> None:
-        self.paths, self.pages, self.labels = paths, pages or [None] * len(paths), labels
-        self.read = functools.lru_cache(1)(read) if any(self.pages) else read
-        self.names = [
-            listing.printable(path) + ("" if page is None else f"[{page}]")
-            for path, page in zip(paths, self.pages, strict=True)
-        ]
-        self._digests: np.ndarray | None = None
+        self.read, self._every_page = read, every_page
+        self._opened = functools.lru_cache(1)(lambda path: formats.opened(read(path)))
+        self.extremes: list[levels.Extremes] = []
+        self._passed_over = collections.defaultdict[str, list[str]](list)
+        with warnings.catch_warnings(action="ignore"):
+            found = [(row, *each) for row, path in enumerate(paths) for each in self._survey(path)]
+        rows, self.pages, self.names, digests = map(list, zip(*found, strict=True))
+        self.paths = [paths[row] for row in rows]
+        self.labels = None if labels is None else np.asarray(labels)[rows]
+        self.digests = np.frombuffer(b"".join(digests), "<u8")
+        notes = (summary.some(own, kind) for kind, own in self._passed_over.items() if kind)
+        self.left_out = [note for own in notes for note in own]
 
     def openers(self, enough: int | None = None) -> Iterator[Opener]:
-        return (functools.partial(self._open, row, enough) for row in range(len(self.paths)))
+        def decode(path: str, page: int | None) -> Image.Image:
+            file = self.read(path) if page is None else self._opened(path)
+            return formats.decode(file, page, self.pixel_range, enough)
 
-    def digests(self) -> np.ndarray:
-        return super().digests() if self._digests is None else self._digests
+        pairs = zip(self.paths, self.pages, strict=True)
+        return (functools.partial(decode, *pair) for pair in pairs)
 
-    def survey(self) -> list[levels.Extremes]:
-        """Reads each file for its digest, and for its extremes if it has more than 8 bits."""
-        found, animated = [], []
-
-        def contents() -> Iterator[bytes]:
-            for path, page, name in zip(self.paths, self.pages, self.names, strict=True):
-                content = b""
-                with _left_to_decoding():
-                    if not (content := self.read(path)).startswith(_JPEG):
-                        picture = formats.opened(content, page or 0)
-                        if picture.format != "TIFF" and getattr(picture, "is_animated", False):
-                            animated.append(name)
-                        if (deep := formats.deep_pixels(picture, content)) is not None:
-                            found.append(levels.extremes(deep[..., :3], name))
-                yield content + b"%d" % page if page else content
-
-        self._digests = digests_of(contents())
-        if animated:
-            self.left_out = [*self.left_out, layout.some(animated, "animation's later frames")]
-        return found
-
-    def _open(self, row: int, enough: int | None) -> Image.Image:
-        content = self.read(self.paths[row])
-        return formats.decode(content, self.pages[row] or 0, self.pixel_range, enough)
+    def _survey(self, path: str) -> Iterator[tuple[int | None, str, bytes]]:
+        """Each page, its name and its digest. What is damaged is named when it is decoded."""
+        content, file, pages = b"", None, [0]
+        with contextlib.suppress(Exception):
+            if not (content := self.read(path)).startswith(_JPEG):
+                file = formats.opened(content)
+                pages = file.pages if self._every_page else file.pages[:1]
+                kind = file.passed_over if pages == file.pages else "file's later pages"
+                self._passed_over[kind].append(path)
+        whole = hashlib.sha1(content, usedforsecurity=False)
+        for page in pages:
+            name, digest = summary.printable(path) + f"[{page}]" * (len(pages) > 1), whole.copy()
+            digest.update(b"%d" % page if page else b"")
+            with contextlib.suppress(Exception):
+                if file and file.is_deep(page):
+                    self.extremes.append(levels.extremes(file.samples(page).colours, name))
+            yield page if len(pages) > 1 else None, name, digest.digest()[:8]
 
 
-def single_file(path: Path, reading: Reading = DEFAULT) -> FilePart:
-    """One image file, whatever its suffix."""
-    return surveyed([_paged([str(path)], listing.read_file, None, reading)], reading)[0]
+def in_order(found: listing.Files, reading: Reading) -> dict[str, Part]:
+    """Every image, sorted by path, as one part."""
+    return on_one_range({"train": FilePart(_images(found), found.read)}, reading)
 
 
-def list_images(source: Path, reading: Reading = DEFAULT) -> FilePart:
-    """Every image at any depth of a folder or zip, sorted by path."""
-    paths, read, others = _listed(source, reading)
-    part = _paged(paths, read, None, reading)
-    part.other_files = others
-    return surveyed([part], reading)[0]
+def arranged(found: listing.Files, reading: Reading) -> dict[str, Part]:
+    """The images in the splits and classes that their paths spell out."""
+    return laid_out(layout.arrange(_images(found)), found.read, reading)
 
 
-def arranged(source: Path, reading: Reading = DEFAULT) -> dict[str, Part]:
-    """The images of a folder or zip, in the splits and classes that their paths spell out."""
-    paths, read, others = _listed(source, reading)
-    found = layout.arrange(paths, is_literal=reading.data_rules == "format-1")
+def laid_out(
+    found: layout.Layout, read: listing.Read, reading: Reading, every_page: bool = True
+) -> dict[str, Part]:
     parts = {
-        name: _paged(own, read, found.classes[name], reading) for name, own in found.paths.items()
+        split: FilePart(paths, read, found.classes[split], every_page)
+        for split, paths in found.paths.items()
     }
     first, *_ = parts.values()
-    first.left_out, first.other_files = found.left_out, others
-    return dict(zip(parts, surveyed(list(parts.values()), reading), strict=True))
+    first.left_out = [*found.left_out, *first.left_out]
+    return on_one_range(parts, reading)
 
 
-def surveyed(parts: list[FilePart], reading: Reading) -> list[FilePart]:
-    """Gives all `parts` one range of pixels."""
-    found = [each for part in parts for each in part.survey()]
+def on_one_range(parts: Mapping[str, FilePart], reading: Reading) -> dict[str, Part]:
+    """Gives all `parts` the same black and white."""
+    found = [each for part in parts.values() for each in part.extremes]
     pixel_range = levels.choose_range(found, reading.pixel_range)
-    for part in parts:
+    for part in parts.values():
         part.pixel_range = pixel_range
-    return parts
+    return dict(parts)
 
 
-def _listed(source: Path, reading: Reading) -> tuple[list[str], listing.Read, list[str]]:
-    every, read = listing.list_files(source, listing.ANY)
-    suffixes = formats.FORMAT_1_SUFFIXES if reading.data_rules == "format-1" else formats.SUFFIXES
-    paths = [path for path in every if path.lower().endswith(suffixes)]
-    if not paths:
-        raise UsageError(
-            f"No images were found in {source}. Give a folder or zip of image files, a folder of "
-            "IDX files, or an .npz or .npy file."
-        )
-    return paths, read, [path for path in every if not path.lower().endswith(suffixes)]
-
-
-def _paged(
-    paths: Sequence[str], read: listing.Read, classes: Sequence[str] | None, reading: Reading
-) -> FilePart:
-    rows, pages = list[int](), list[int | None]()
-    for row, path in enumerate(paths):
-        found = [0]
-        if path.lower().endswith(formats.PAGED_SUFFIXES) and reading.data_rules == "current":
-            with _left_to_decoding():
-                found = formats.pages(read(path))
-        rows += [row] * len(found)
-        pages += found if len(found) > 1 else [None]
-    labels = None if classes is None else np.array(classes, object)[rows]
-    return FilePart([paths[row] for row in rows], read, labels, pages)
-
-
-@contextlib.contextmanager
-def _left_to_decoding() -> Iterator[None]:
-    """A damaged file fails again when it is decoded, and is named then."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            yield
-    except UsageError:
-        raise
-    except Exception:
-        return
+def _images(found: listing.Files) -> list[str]:
+    if paths := listing.ending(found.paths, formats.SUFFIXES):
+        return paths
+    raise UsageError(
+        f"No images were found in {found.source}. Give a folder or zip of image files, a folder "
+        "of IDX files, or an .npz or .npy file."
+    )

@@ -1,94 +1,93 @@
-"""Image files, decoded by Pillow."""
+"""Image files. tifffile reads TIFF, pillow-heif HEIC, and Pillow all others."""
 
+import contextlib
 import io
-from typing import Any
 
+import imagecodecs
 import numpy as np
-from PIL import Image, ImageOps, PngImagePlugin
+import pillow_heif
+from PIL import ExifTags, Image, PngImagePlugin
 
 from tf_caps.data import limits
-from tf_caps.data.images import levels, pictures
+from tf_caps.data.images import pictures, tiff
+from tf_caps.data.images.samples import Samples
 from tf_caps.data.reading import Range
 
 Image.init()
+pillow_heif.register_heif_opener()
 # Photoshop's metadata often passes Pillow's limit for one chunk. That for a whole file stays.
 PngImagePlugin.MAX_TEXT_CHUNK = max(PngImagePlugin.MAX_TEXT_CHUNK, PngImagePlugin.MAX_TEXT_MEMORY)
+# Pillow's own limit is below what phones write.
+Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS and max(Image.MAX_IMAGE_PIXELS, limits.MAX_PIXELS)
 
 # The first starts an outside program, and Pillow only recognises the others.
 _NOT_DECODED = ("EPS", "BUFR", "GRIB", "HDF5", "IPTC", "MPEG", "WMF")
-_FORMATS = [name for name in Image.ID if name not in _NOT_DECODED]
+_FORMATS = [name for name in Image.ID if name not in (*_NOT_DECODED, "TIFF")]
+_PNG_DEPTH = 24  # the place in its header of the bits in a sample
 
-SUFFIXES = (
-    *(suffix for suffix, name in Image.EXTENSION.items() if name in (*_FORMATS, "MPO")),
-    *(".heic", ".heif"),  # reported as unreadable, rather than passed over
+SUFFIXES = tuple(
+    suffix for suffix, name in Image.EXTENSION.items() if name in (*_FORMATS, "MPO", "TIFF")
 )
-FORMAT_1_SUFFIXES = (".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".webp", ".tif", ".tiff")
-PAGED_SUFFIXES = (".tif", ".tiff")
-
-_SUBFILE_TYPE = 254  # the tag whose lowest bit marks a page of a TIFF as a preview
 
 
-def opened(content: bytes, page: int = 0) -> Image.Image:
-    """The picture in a file, not yet decoded. Raises if there is none."""
-    over_limit = f"over the limit of {limits.MAX_PIXELS:,} pixels"
-    try:
-        picture = Image.open(io.BytesIO(content), formats=_FORMATS)
-    except Image.UnidentifiedImageError:
-        raise ValueError("not an image that Pillow reads; save it as PNG or JPEG") from None
-    except Image.DecompressionBombError:
-        raise ValueError(over_limit) from None
-    if page:
-        picture.seek(page)
-    if picture.width * picture.height > limits.MAX_PIXELS:
-        raise ValueError(f"{picture.width}x{picture.height} is {over_limit}")
-    return picture
+class Single:
+    """A file of one picture, not yet decoded, with the members of a `Tiff`."""
+
+    def __init__(self, content: bytes) -> None:
+        try:
+            self._picture = picture = Image.open(io.BytesIO(content), formats=_FORMATS)
+        except Image.UnidentifiedImageError:
+            raise ValueError("not an image that can be read; save it as PNG or JPEG") from None
+        except Image.DecompressionBombError:
+            raise ValueError(f"over the limit of {limits.MAX_PIXELS:,} pixels") from None
+        limits.check_pixels(*picture.size)
+        self._deep_png = content if picture.format == "PNG" and content[_PNG_DEPTH] > 8 else None
+        self.pages = [0]
+        # The further frames of a phone's JPEG are previews and maps of depth or brightness.
+        is_animated = picture.format != "MPO" and getattr(picture, "is_animated", False)
+        self.passed_over = "animation's later frames" * is_animated
+
+    def is_deep(self, page: int) -> bool:
+        return bool(self._deep_png) or self._picture.mode.startswith(("I", "F"))
+
+    def samples(self, page: int) -> Samples:
+        """Only if it `is_deep`. Pillow would drop the low bytes of a PNG's colours."""
+        values = imagecodecs.png_decode(self._deep_png) if self._deep_png else self._picture
+        values = np.atleast_3d(np.asarray(values))
+        mode = "RGB" if values.shape[2] > 2 else "L"
+        alpha = values[..., -1] if values.shape[2] > len(mode) else None
+        return Samples(values[..., : len(mode)], mode, alpha, self._orientation())
+
+    def picture(self, enough: int | None) -> Image.Image:
+        """Only unless it `is_deep`."""
+        if enough:
+            self._picture.draft(None, (enough, enough))
+        self._picture.load()
+        return pictures.upright(pictures.plain(self._picture), self._orientation())
+
+    def _orientation(self) -> object:
+        with contextlib.suppress(Exception):  # damaged metadata does no harm to the pixels
+            return self._picture.getexif().get(ExifTags.Base.Orientation)
+        return None
+
+
+ImageFile = Single | tiff.Tiff
+
+
+def opened(content: bytes) -> ImageFile:
+    """Goes by the bytes, whatever the file is called. Raises if they hold no picture."""
+    return tiff.Tiff(content) if content.startswith(tiff.SIGNATURES) else Single(content)
 
 
 def decode(
-    content: bytes, page: int = 0, pixel_range: Range | None = None, enough: int | None = None
+    file: bytes | ImageFile,
+    page: int | None = None,
+    pixel_range: Range | None = None,
+    enough: int | None = None,
 ) -> Image.Image:
     """The upright picture in mode L or RGB. A JPEG may shrink to a shorter side of `enough`."""
-    if (deep := deep_pixels(picture := opened(content, page), content)) is not None:
-        colours = levels.to_bytes(deep, pixel_range or (0, 2**16 - 1))
-        if deep.shape[2] == 4:
-            colours[..., 3] = deep[..., 3] >> 8
-        return pictures.from_array(colours)
-    if enough:
-        picture.draft(None, (enough, enough))
-    ImageOps.exif_transpose(picture, in_place=True)
-    return pictures.plain(picture)
-
-
-def pages(content: bytes) -> list[int]:
-    """Those of a TIFF, without its previews."""
-    picture: Any = opened(content)
-    found = [0]
-    for page in range(1, picture.n_frames if picture.format == "TIFF" else 1):
-        picture.seek(page)
-        found += [page] * (picture.tag_v2.get(_SUBFILE_TYPE, 0) % 2 == 0)
-    return found
-
-
-def deep_pixels(picture: Any, content: bytes) -> np.ndarray | None:
-    """[h,w,1, 3 or 4], upright, if the `picture` in `content` has more than 8 bits a channel."""
-    if picture.mode.startswith(("I", "F")):
-        return np.atleast_3d(np.asarray(ImageOps.exif_transpose(picture)))
-    if picture.format not in ("PNG", "TIFF") or not picture.tile:
-        return None
-    if not _raw_mode(picture.tile[0]).startswith(("RGB;16", "RGBA;16")):
-        return None
-    # Pillow keeps the high byte of 16-bit colour. In the other byte order, that is the low one.
-    twin: Any = opened(content, picture.tell())
-    twin.tile = [tile._replace(args=_other_order(tile.args)) for tile in twin.tile]
-    high, low = (np.asarray(ImageOps.exif_transpose(each), np.uint16) for each in (picture, twin))
-    return high << 8 | low
-
-
-def _raw_mode(tile: Any) -> str:
-    return tile.args if isinstance(tile.args, str) else tile.args[0]
-
-
-def _other_order(arguments: Any) -> Any:
-    if isinstance(arguments, str):
-        return arguments[:-1] + ("L" if arguments.endswith("B") else "B")
-    return _other_order(arguments[0]), *arguments[1:]
+    file = opened(file) if isinstance(file, bytes) else file
+    page = file.pages[0] if page is None else page
+    if isinstance(file, Single) and not file.is_deep(page):
+        return file.picture(enough)
+    return file.samples(page).picture(pixel_range)

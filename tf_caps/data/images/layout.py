@@ -3,10 +3,11 @@
 import functools
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from tf_caps.data.listing import composed, printable
+from tf_caps.data.listing import composed
+from tf_caps.data.summary import printable, some
 
 SPLIT_FOLDERS = {
     **dict.fromkeys(["train", "training"], "train"),
@@ -18,6 +19,7 @@ _WRAPPERS = ("images", "image", "imgs", "img", "data", "jpegimages")
 _COMPANIONS = ("masks", "mask", "labels", "annotations", "segmentations")
 
 Folder = tuple[str, ...]  # the steps from the source downwards
+Folders = dict[Folder, Folder]  # for each, the steps that are yet to be given a meaning
 
 
 class Layout(NamedTuple):
@@ -28,24 +30,19 @@ class Layout(NamedTuple):
     left_out: list[str]
 
 
-def arrange(paths: Sequence[str], is_literal: bool = False) -> Layout:
-    """If `is_literal`, only folders with a split's very name, right under the top, are splits."""
+def arrange(
+    paths: Sequence[str], divide: Callable[[Folders], dict[str, Folders]] | None = None
+) -> Layout:
+    """`divide` may put the folders into splits in another way than the usual."""
     steps = functools.cache(lambda folder: tuple(composed(printable(folder)).split("/")))
     folder_of = {path: steps(path.rpartition("/")[0]) for path in paths}
-    folders = _below_shared(dict.fromkeys(folder_of.values()))
-    if not is_literal:
-        folders = _without_companions(folders)
-    members = _splits(folders, is_literal) or {"train": folders}
+    members = (divide or _splits)(_stripped({folder: folder for folder in folder_of.values()}))
     split_of = {folder: split for split, own in members.items() for folder in own}
     grouped = defaultdict(list)
     for path, folder in folder_of.items():
         grouped[split_of.get(folder, "")].append(path)
     outside = grouped.pop("", [])
-    layout = Layout(
-        dict(grouped),
-        {},
-        [some(outside, "image outside the splits and classes")] if outside else [],
-    )
+    layout = Layout(dict(grouped), {}, some(outside, "image outside the splits and classes"))
     for split, class_of in _classes(members).items():
         classes = [class_of[folder_of[path]] for path in grouped[split]]
         layout.classes[split] = classes if all(classes) else None
@@ -66,20 +63,13 @@ def split_named(name: str) -> tuple[str, str]:
     return (splits.pop() if len(splits) == 1 else ""), others
 
 
-def some(names: Sequence[str], kind: str) -> str:
-    """Words for `names`, each of which is a `kind`."""
-    first, _, rest = kind.partition(" ")
-    if len(names) == 1:
-        return f"one {kind}, {printable(names[0])}"
-    plural = first.replace("'s", "s'") if "'" in first else f"{first}s"
-    return f"{len(names):,} {plural} {rest}".strip() + f", such as {printable(names[0])}"
+def exact_splits(names: set[str]) -> dict[str, str]:
+    """The split of sibling folders by their very names. One train beside a car is a class."""
+    exact = {name: SPLIT_FOLDERS[name.lower()] for name in names if name.lower() in SPLIT_FOLDERS}
+    return exact if len(exact) > 1 or len(exact) == len(names) else {}
 
 
-def _below_shared(folders: Iterable[Folder]) -> dict[Folder, Folder]:
-    return _stripped({folder: folder for folder in folders})
-
-
-def _stripped(folders: Mapping[Folder, Folder]) -> dict[Folder, Folder]:
+def _stripped(folders: Folders) -> Folders:
     """Without the steps that all of the values start with."""
     columns = zip(*folders.values(), strict=False)
     shortest = min(map(len, folders.values()))
@@ -87,7 +77,7 @@ def _stripped(folders: Mapping[Folder, Folder]) -> dict[Folder, Folder]:
     return {folder: rest[shared:] for folder, rest in folders.items()}
 
 
-def _without_companions(folders: dict[Folder, Folder]) -> dict[Folder, Folder]:
+def _without_companions(folders: Folders) -> Folders:
     """Masks beside a folder of images are no class."""
     wrapped = {r[:i] for r in folders.values() for i in range(len(r)) if r[i].lower() in _WRAPPERS}
 
@@ -97,49 +87,45 @@ def _without_companions(folders: dict[Folder, Folder]) -> dict[Folder, Folder]:
     return _stripped({folder: rest for folder, rest in folders.items() if not is_companion(rest)})
 
 
-def _splits(folders: dict[Folder, Folder], is_literal: bool) -> dict[str, dict[Folder, Folder]]:
-    """For each split, its folders with their steps other than the split's; or nothing."""
-    for depth in range(1 if is_literal else 3):
+def _splits(folders: Folders) -> dict[str, Folders]:
+    """For each split, its folders with their steps other than the split's."""
+    folders = _without_companions(folders)
+    for depth in range(3):
         siblings = defaultdict(set)
         for rest in folders.values():
             if len(rest) > depth:
                 siblings[rest[:depth]].add(rest[depth])
-        named = {above: _split_folders(names, is_literal) for above, names in siblings.items()}
-        members: dict[str, dict[Folder, Folder]] = defaultdict(dict)
+        named = {above: _split_folders(names) for above, names in siblings.items()}
+        members: dict[str, Folders] = defaultdict(dict)
         for folder, rest in folders.items():
             if len(rest) > depth and (split := named[rest[:depth]].get(rest[depth])):
                 members[split][folder] = rest[:depth] + rest[depth + 1 :]
         # Deeper down, a few folders that happen to have such names do not divide the whole.
         if members and (not depth or 2 * sum(map(len, members.values())) > len(folders)):
             return members
-    return {}
+    return {"train": folders}
 
 
-def _split_folders(names: set[str], is_literal: bool) -> dict[str, str]:
-    """A folder called train among folders called car and ship is a class."""
-    exact = {name: SPLIT_FOLDERS[name.lower()] for name in names if name.lower() in SPLIT_FOLDERS}
-    if len(exact) > 1 or len(exact) == len(names):
+def _split_folders(names: set[str]) -> dict[str, str]:
+    if exact := exact_splits(names):
         return exact
-    if is_literal:
-        return {}
     loose = {name: found for name in names if (found := split_named(name))[0]}
     for others in sorted({others for _, others in loose.values()}):
         alike = {name: split for name, (split, own) in loose.items() if own == others}
         if "train" in alike.values() and len(set(alike.values())) > 1:
             return alike
-    is_all = len(loose) == len(names) and exact and len({s for s, _ in loose.values()}) > 1
+    has_exact = any(name.lower() in SPLIT_FOLDERS for name in names)
+    is_all = len(loose) == len(names) and has_exact and len({s for s, _ in loose.values()}) > 1
     return {name: split for name, (split, _) in loose.items()} if is_all else {}
 
 
-def _classes(members: Mapping[str, Mapping[Folder, Folder]]) -> dict[str, dict[Folder, str]]:
+def _classes(members: Mapping[str, Folders]) -> dict[str, dict[Folder, str]]:
     """The class of each folder, or "". Other splits are read by the classes of the first."""
     found: dict[str, dict[Folder, str]] = {}
     known: set[str] = set()
     for split in sorted(members, key=lambda split: split != "train"):
         folders = members[split]
-        depths = [
-            i for rest in folders.values() for i, s in enumerate(rest) if s.casefold() in known
-        ]
+        depths = [i for rest in folders.values() for i, s in enumerate(rest) if s.lower() in known]
         if depths:
             rests = {folder: rest[min(depths) :] for folder, rest in folders.items()}
         elif len(set(folders.values())) == 1:  # one class, or only wrappers
@@ -147,7 +133,7 @@ def _classes(members: Mapping[str, Mapping[Folder, Folder]]) -> dict[str, dict[F
         else:
             rests = _stripped(folders)
         found[split] = {folder: "".join(rest[:1]) for folder, rest in rests.items()}
-        known |= {name.casefold() for name in found[split].values()}
+        known |= {name.lower() for name in found[split].values()}
     return _one_spelling(found)
 
 
@@ -156,15 +142,18 @@ def _is_wrapper(step: str) -> bool:
 
 
 def _one_spelling(found: dict[str, dict[Folder, str]]) -> dict[str, dict[Folder, str]]:
-    """Cat and cat are one class. A and a, side by side in one split, are two letters."""
-    own = [set(classes.values()) for classes in found.values()]
-    pairs = ({each.lower() for each in names if each.lower() != each} & names for names in own)
-    has_letters = any(len(name) == 1 for names in pairs for name in names)
-    first: dict[str, str] = {}
-    return {
-        split: {
-            folder: name if has_letters else first.setdefault(name.casefold(), name)
-            for folder, name in classes.items()
-        }
-        for split, classes in found.items()
-    }
+    """train/Cat and test/cat are one class. Folders that stand side by side never are."""
+    known, *_ = every = [set(classes.values()) for classes in found.values()]
+    letters = [{name for name in names if len(name) == 1} for names in every]
+    has_both_cases = any(len({name.lower() for name in own}) < len(own) for own in letters)
+    for classes, names in zip(found.values(), every, strict=True):
+        alike = defaultdict(list)
+        for name in known ^ names:
+            alike[name.lower()].append(name)
+        for folder, name in classes.items():
+            twins = alike[name.lower()]
+            is_letter = has_both_cases and len(name) == 1
+            if len(twins) == 2 and name not in known and not is_letter:
+                classes[folder] = next((twin for twin in twins if twin in known), name)
+        known = known | set(classes.values())
+    return found

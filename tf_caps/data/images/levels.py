@@ -69,6 +69,8 @@ def choose_range(found: Iterable[Extremes], given: Range | None) -> Range | None
 
 def to_bytes(pixels: np.ndarray, levels: Range) -> np.ndarray:
     low, high = levels
+    if pixels.dtype == np.uint8 and (low, high) == (0, 255):
+        return pixels
     if pixels.dtype.kind in "ui" and high - low > 255:  # as dropping the lowest bits would
         scaled = np.floor((pixels.astype("float32") - low) * (256 / (high - low + 1)))
     else:

@@ -2,7 +2,7 @@
 
 import itertools
 import logging
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence, Sized
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -11,11 +11,11 @@ from tqdm import tqdm
 
 from tf_caps.data import holdout, limits, summary
 from tf_caps.data.images import pictures, sources
-from tf_caps.data.images.parts import Opener, Part, decode_all
+from tf_caps.data.images.parts import Opener, Part, announce, decode_all
 from tf_caps.data.images.pictures import Conversion, Stretch
 from tf_caps.data.pixel_file import PixelFile
 from tf_caps.data.reading import DEFAULT, Reading
-from tf_caps.data.split import SPLIT_NAMES, ImageData, Split
+from tf_caps.data.split import ImageData, Split
 from tf_caps.errors import UsageError
 
 logger = logging.getLogger(__name__)
@@ -63,7 +63,7 @@ def input_parts(paths: Sequence[str], reading: Reading = DEFAULT) -> list[Part]:
     """The images at `paths`, not yet decoded. Says what it found."""
     parts = [part for path in paths for part in sources.read_input(path, reading)]
     count, place = sum(len(part.names) for part in parts), f"{len(paths):,} paths"
-    summary.announce(
+    announce(
         f"{count:,} image{'s' * (count != 1)} in {paths[0] if len(paths) == 1 else place}", parts
     )
     return parts
@@ -82,7 +82,9 @@ def read_pictures(parts: Sequence[Part], skip_unreadable: bool) -> Iterator[tupl
     is_empty = True
     total = sum(len(part.names) for part in parts)
     named = (
-        (part.names[i], each) for part in parts for i, each in part.whole_pictures(skip_unreadable)
+        (part.names[i], np.asarray(each))
+        for part in parts
+        for i, each in part.whole_pictures(skip_unreadable)
     )
     for pair in tqdm(named, total=total, unit="picture", disable=None, leave=False, delay=1):
         is_empty = False
@@ -119,15 +121,15 @@ def divided(
     """The three splits of `source`, whose `parts` are turned into images by `decode`."""
     class_names, unused = _number_classes(parts)
     given = dict(zip(parts, decode(list(parts.values())), strict=True))
-    check_counts(source, given)
-    splits = dict(zip(SPLIT_NAMES, holdout.complete(given, parts["train"].row_order), strict=True))
-    found = f"{summary.in_splits('images', source, splits, given)}; "
+    splits = holdout.complete(source, given, parts["train"].row_order)
+    found = f"{holdout.in_words('images', source, splits, given)}; "
     found += summary.listed(class_names, "classes")
     if class_names and (bare := [name for name, part in parts.items() if part.labels is None]):
         logger.warning("The %s images of %s are unlabelled.", " and ".join(bare), source)
-    summary.announce(found, parts.values(), unused)
+    announce(found, parts.values(), unused)
+    train, validation, test = splits.values()
     return ImageData(
-        source, **splits, class_names=class_names, pixel_range=parts["train"].pixel_range
+        source, train, validation, test, class_names, pixel_range=parts["train"].pixel_range
     )
 
 
@@ -164,11 +166,7 @@ def choose_shape(parts: Collection[Part], max_side: int) -> tuple[int, int, int]
 def _checked(shape: tuple[int, int, int]) -> tuple[int, int, int]:
     if len(shape) != 3 or min(shape) < 1 or shape[2] not in (1, 3):
         raise UsageError(f"An image shape is (height, width, 1 or 3 channels), not {shape}.")
-    if shape[0] * shape[1] > limits.MAX_PIXELS:
-        raise UsageError(
-            f"Images of {shape[1]}x{shape[0]} are over the limit of {limits.MAX_PIXELS:,} pixels. "
-            "Lower the size of the images."
-        )
+    limits.check_pixels(shape[1], shape[0])
     return shape[0], shape[1], shape[2]
 
 
@@ -181,7 +179,7 @@ def store(
     for part, positions in zip(parts, kept, strict=True):
         splits.append(images.subset(start + np.arange(len(positions))))
         splits[-1].labels = None if part.labels is None else part.labels[positions]
-        splits[-1].digests = part.digests()[positions]
+        splits[-1].digests = part.digests[positions]
         start += len(positions)
     return splits
 
@@ -229,15 +227,3 @@ def _read_again(
             logger.warning("Cannot read %s again (%s), so it is shown blank.", name, picture)
             picture = Image.new("L", (2, 2), "grey")
         yield picture
-
-
-def check_counts(source: str, splits: Mapping[str, Sized]) -> None:
-    """Raises if a split is empty, or too small to give the missing ones an image each."""
-    for name, split in splits.items():
-        needed = 1 + len(SPLIT_NAMES) - len(splits) if name == "train" else 1
-        if len(split) < needed:
-            where = source if len(splits) == 1 else f"The {name} part of {source}"
-            raise UsageError(
-                f"{where} has {len(split)} readable image(s) and needs at least {needed}, so that "
-                "training, validation and test each get one. Add more images."
-            )

@@ -13,7 +13,6 @@ import numpy as np
 from tf_caps.data import limits
 from tf_caps.data.holdout import RowOrder
 from tf_caps.data.images.parts import ArrayPart, Part
-from tf_caps.data.reading import Reading
 from tf_caps.errors import UsageError
 
 _IDX_NAME = re.compile(
@@ -39,7 +38,7 @@ def siblings(file: Path) -> list[Path]:
     return [p for p in sorted(file.parent.iterdir()) if is_idx(p) and _set(p) == _set(file)]
 
 
-def read_idx_files(paths: Sequence[Path], reading: Reading) -> dict[str, Part]:
+def read_idx_files(paths: Sequence[Path]) -> dict[str, Part]:
     """The parts that the IDX files at `paths` make."""
     files = _by_role(paths)
     parts: dict[str, Part] = {}
@@ -50,7 +49,7 @@ def read_idx_files(paths: Sequence[Path], reading: Reading) -> dict[str, Part]:
                 raise UsageError(f"{labels_file} has no file of images beside it. Add that file.")
             continue
         images = _read_idx(images_file, axes=3)
-        if _set(images_file).startswith("emnist") and reading.data_rules == "current":
+        if _set(images_file).startswith("emnist"):
             images = images.swapaxes(1, 2)  # they are stored transposed
         labels = None if labels_file is None else _read_labels(labels_file)
         if labels is not None and len(labels) != len(images):

@@ -7,13 +7,14 @@ import itertools
 import logging
 import os
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 import numpy as np
 from PIL import Image
 
+from tf_caps.data import summary
 from tf_caps.data.holdout import RowOrder
 from tf_caps.data.images import pictures
 from tf_caps.data.pixel_file import images_at_once
@@ -32,11 +33,12 @@ _THREADS = min(4, os.cpu_count() or 1)  # few, because each may hold a full-size
 
 
 class Part(abc.ABC):
-    """The training, validation or test images of a source.
+    """The training, validation or test images of a source, any of which may prove unreadable.
 
     Attributes:
         names: one for each image.
-        labels: one number or string for each image, or None.
+        digests: uint64 [n], by which each image is known again.
+        labels: for each image a number, a string or a row of numbers; or None.
         channels: 1 if the images are known to be grey without a look at them, otherwise 3.
         row_order: decides how missing splits are cut out.
         pixel_range: black and white, if its pixels had to be brought to 8 bits.
@@ -45,9 +47,10 @@ class Part(abc.ABC):
     """
 
     names: Sequence[str]
-    labels: np.ndarray | None
-    channels: int
-    row_order: RowOrder
+    digests: np.ndarray
+    labels: np.ndarray | None = None
+    channels = 3
+    row_order = RowOrder.BY_CLASS
     pixel_range: Range | None = None
     left_out: Sequence[str] = ()
     other_files: Sequence[str] = ()
@@ -59,20 +62,17 @@ class Part(abc.ABC):
         It may give a smaller picture whose shorter side is still `enough`.
         """
 
-    def digests(self) -> np.ndarray:
-        """uint64 [n], by which each image is known again. By default, of its name."""
-        return digests_of(name.encode() for name in self.names)
-
-    @abc.abstractmethod
     def chunks(self, conversion: pictures.Conversion, skip_unreadable: bool) -> Iterator[Chunk]:
         """The images in order, converted."""
+        openers, count = self.openers(conversion.enough), images_at_once(conversion.shape)
+        for images in self._decoded(openers, count, conversion.picture, skip_unreadable):
+            if images:
+                yield list(images), np.stack(list(images.values()))
 
-    def whole_pictures(self, skip_unreadable: bool) -> Iterator[tuple[int, np.ndarray]]:
-        """The position and the uint8 pixels [h,w] or [h,w,3] of each image, at its own size."""
-        openers = self.openers()
-        for start in range(0, len(self.names), _THREADS):
-            results = decode_all(itertools.islice(openers, _THREADS), np.asarray)
-            yield from self._readable(results, start, skip_unreadable).items()
+    def whole_pictures(self, skip_unreadable: bool) -> Iterator[tuple[int, Image.Image]]:
+        """The position and the picture of each image, at its own size."""
+        for images in self._decoded(self.openers(), _THREADS, lambda own: own, skip_unreadable):
+            yield from images.items()
 
     def sample(self, enough: int | None = None) -> Iterable[Opener]:
         """Openers of up to `SAMPLE` images, spread over the part."""
@@ -80,65 +80,55 @@ class Part(abc.ABC):
 
     def sizes(self, enough: int | None = None) -> list[pictures.Size]:
         """(H, W) of the readable images of the `sample`."""
-        found = decode_all(self.sample(enough), lambda picture: np.array(picture.size[::-1]))
-        return [(size[0], size[1]) for size in found if not isinstance(size, str)]
+        found = decode_all(self.sample(enough), lambda picture: (picture.height, picture.width))
+        return [size for size in found if not isinstance(size, str)]
 
-    def _readable(
-        self, results: Sequence[np.ndarray | str], start: int, skip_unreadable: bool
-    ) -> dict[int, np.ndarray]:
-        images, failures = {}, []
-        for position, result in enumerate(results, start):
-            if isinstance(result, str):
-                failures.append(f"{self.names[position]} ({result})")
-            else:
-                images[position] = result
-        if failures and not skip_unreadable:
-            raise UsageError(
-                f"Cannot read {', '.join(failures[:3])}{' and more' * (len(failures) > 3)}. "
-                "Replace or remove such files, or pass --skip-unreadable to leave them out."
-            )
-        for failure in failures:
-            logger.warning("Skipped %s.", failure)
-        return images
+    def _decoded(
+        self,
+        openers: Iterator[Opener],
+        count: int,
+        reduce: Callable[[Image.Image], Reduced],
+        skip_unreadable: bool,
+    ) -> Iterator[dict[int, Reduced]]:
+        """By position, what `reduce` makes of the readable ones among each `count` images."""
+        for start in range(0, len(self.names), count):
+            results = dict(enumerate(decode_all(itertools.islice(openers, count), reduce), start))
+            failures = [f"{self.names[i]} ({r})" for i, r in results.items() if isinstance(r, str)]
+            if failures and not skip_unreadable:
+                raise UsageError(
+                    f"Cannot read {', '.join(failures[:3])}{' and more' * (len(failures) > 3)}. "
+                    "Replace or remove such files, or pass --skip-unreadable to leave them out."
+                )
+            for failure in failures:
+                logger.warning("Skipped %s.", failure)
+            yield {i: result for i, result in results.items() if not isinstance(result, str)}
 
 
 class ArrayPart(Part):
-    """uint8 images [n,H,W,C] that are already in memory."""
+    """uint8 `images` [n,H,W,C] that are already in memory."""
 
     row_order = RowOrder.NEIGHBOURS
 
     def __init__(self, name: str, images: np.ndarray, labels: np.ndarray | None) -> None:
         self.names = [f"{name}[{row}]" for row in range(len(images))]
-        self.labels = labels
+        self.digests = digests_of(image.tobytes() for image in images)
+        self.images, self.labels = images, labels
         self.channels = 1 if images.shape[-1] == 1 else 3
-        self._images = images
 
     def openers(self, enough: int | None = None) -> Iterator[Opener]:
-        return (functools.partial(pictures.from_array, image) for image in self._images)
-
-    def digests(self) -> np.ndarray:
-        return digests_of(image.tobytes() for image in self._images)
+        return (functools.partial(pictures.from_array, image) for image in self.images)
 
     def chunks(self, conversion: pictures.Conversion, skip_unreadable: bool) -> Iterator[Chunk]:
         count = images_at_once(conversion.shape)
-        for start in range(0, len(self._images), count):
-            images = conversion.batch(self._images[start : start + count])
+        for start in range(0, len(self.images), count):
+            images = conversion.batch(self.images[start : start + count])
             yield range(start, start + len(images)), images
 
 
-class EncodedPart(Part):
-    """Images that are decoded one at a time, any of which may prove unreadable."""
-
-    channels = 3
-    row_order = RowOrder.BY_CLASS
-
-    def chunks(self, conversion: pictures.Conversion, skip_unreadable: bool) -> Iterator[Chunk]:
-        openers, count = self.openers(conversion.enough), images_at_once(conversion.shape)
-        for start in range(0, len(self.names), count):
-            results = decode_all(itertools.islice(openers, count), conversion.picture)
-            images = self._readable(results, start, skip_unreadable)
-            if images:
-                yield list(images), np.stack(list(images.values()))
+def announce(found: str, parts: Collection[Part], left_out: Sequence[str] = ()) -> None:
+    """Says what was `found`, and what the `parts` or their caller left out."""
+    notes = [*(note for part in parts for note in part.left_out), *left_out]
+    summary.announce(found, notes, [path for part in parts for path in part.other_files])
 
 
 def digests_of(contents: Iterable[bytes]) -> np.ndarray:

@@ -15,6 +15,16 @@ PALEST_ON_WHITE = 170
 # A JPEG is decoded at no less than this many times the size that is kept of it.
 _OVERSAMPLING = 4
 _GREY_TOLERANCE = 2  # lossy codecs tint a grey picture by a level or two
+# By the orientation that EXIF and TIFF state.
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 
 class Conversion(Protocol):
@@ -57,6 +67,18 @@ class Stretch:
         return np.stack([self.picture(from_array(image)) for image in images])
 
 
+class CentreSquare(Stretch):
+    """The `Conversion` that keeps the largest square in the middle."""
+
+    def picture(self, picture: Image.Image) -> np.ndarray:
+        side = min(picture.size)
+        left, top = (picture.width - side) // 2, (picture.height - side) // 2
+        return super().picture(picture.crop((left, top, left + side, top + side)))
+
+    def batch(self, images: np.ndarray) -> np.ndarray:
+        return np.stack([self.picture(from_array(image)) for image in images])
+
+
 def from_array(pixels: np.ndarray) -> Image.Image:
     """The picture in uint8 `pixels` [H,W,C] with 1, 3 or 4 channels, in mode L or RGB."""
     return plain(Image.fromarray(pixels[..., 0] if pixels.shape[-1] == 1 else pixels))
@@ -73,6 +95,16 @@ def plain(picture: Image.Image) -> Image.Image:
         if np.asarray(paper.convert("L")).min() < PALEST_ON_WHITE or not layer.getbbox():
             break
     return paper
+
+
+def upright(picture: Image.Image, orientation: object) -> Image.Image:
+    """Pillow's own function writes the EXIF data anew, and fails on the oddities of cameras."""
+    for number, turn in _TURNS.items():
+        if orientation in (number, str(number), bytes([number]), (number,)):
+            turned = picture.transpose(turn)
+            turned.info = {"icc_profile": picture.info.get("icc_profile")}  # no second turn
+            return turned
+    return picture
 
 
 def fit(

@@ -1,17 +1,25 @@
 """Which reader a name or a path belongs to."""
 
+import contextlib
+import contextvars
 import difflib
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from tf_caps.data import listing
-from tf_caps.data.images import files, formats, mnist, npz
+from tf_caps.data.images import arrays, files, formats, mnist, npz
 from tf_caps.data.images.parts import Part
 from tf_caps.data.reading import DEFAULT, Reading
 from tf_caps.errors import UsageError
 
+PathReader = Callable[[Path, Reading], dict[str, Part]]
+
+#: Of the files that hold images.
+SUFFIXES = (*formats.SUFFIXES, *npz.SUFFIXES, "-ubyte", "-ubyte.gz")
+
+_path_reader = contextvars.ContextVar[PathReader]("path_reader")
 _EMBEDDED = {"mnist-5k": mnist.read_mnist_5k}
 _PATHS = "a folder or zip of images, an .npz or .npy, or a folder of IDX files"
 _OFFLINE_CHOICES = f"{', '.join(_EMBEDDED)}, or the path of {_PATHS}"
@@ -25,10 +33,8 @@ def read_data_set(source: str, reading: Reading = DEFAULT) -> dict[str, Part]:
     if not source:
         raise UsageError(f"The name of the data is empty. Give {_OFFLINE_CHOICES}.")
     if path := existing(source):
-        if arrays := _read_arrays(path, reading):
-            return arrays
-        if holds_files(path):
-            return files.arranged(path, reading)
+        if parts := _path_reader.get(read_path)(path, reading):
+            return parts
         raise UsageError(f"{source} is not a data set. Give {_PATHS}.")
 
     known = list(_EMBEDDED)
@@ -49,9 +55,48 @@ def read_input(source: str, reading: Reading = DEFAULT) -> list[Part]:
     if path is None:
         hint = suggestion(source, ()) or "Check the path."
         raise UsageError(f"There is no file or folder called {source!r}. {hint}")
-    if arrays := _read_arrays(path, reading):
-        return list(arrays.values())
-    return [(files.list_images if holds_files(path) else files.single_file)(path, reading)]
+    parts = read_path(path, reading, files.in_order) or files.on_one_range(
+        {"train": files.FilePart([str(path)], listing.read_file)}, reading
+    )
+    return list(parts.values())
+
+
+def read_path(
+    path: Path,
+    reading: Reading,
+    read_images: Callable[[listing.Files, Reading], dict[str, Part]] = files.arranged,
+) -> dict[str, Part]:
+    """The parts in a folder, a zip or a file of arrays. Any other file has none."""
+    if mnist.is_idx(path):
+        return mnist.read_idx_files(mnist.siblings(path))
+    if path.suffix.lower() in npz.SUFFIXES and not path.is_dir():
+        return arrays.parts_of(npz.read_arrays(path), str(path), reading)
+    if not holds_files(path):
+        return {}
+    found = listing.Files(path, SUFFIXES)
+    used = listing.ending(found.paths, formats.SUFFIXES)
+    unpacked = found.paths if path.is_dir() else []
+    idx = [each for each in unpacked if "idx" in each and mnist.is_idx(Path(each))]
+    if idx := [each for each in idx if len(found.steps(each)) == 1] or ([] if used else idx):
+        used, parts = idx, mnist.read_idx_files(list(map(Path, idx)))
+    elif not used and (used := listing.ending(unpacked, npz.SUFFIXES)):
+        parts = npz.read_folder(path, list(map(Path, used)), reading)
+    else:
+        parts = read_images(found, reading)
+    first, *_ = parts.values()
+    first.left_out = [*first.left_out, *found.left_out]
+    first.other_files = sorted(set(found.paths).difference(used))
+    return parts
+
+
+@contextlib.contextmanager
+def paths_read_by(reader: PathReader) -> Iterator[None]:
+    """In the block, `reader` stands in for `read_path` wherever a data set is loaded."""
+    token = _path_reader.set(reader)
+    try:
+        yield
+    finally:
+        _path_reader.reset(token)
 
 
 def existing(source: str) -> Path | None:
@@ -59,23 +104,6 @@ def existing(source: str) -> Path | None:
     # The pathlib twins of these two raise on an unknown ~user or a folder that may not be read.
     expanded = os.path.expanduser(source)  # noqa: PTH111
     return Path(expanded) if os.path.exists(expanded) else None  # noqa: PTH110
-
-
-def _read_arrays(path: Path, reading: Reading) -> dict[str, Part]:
-    """The parts in IDX or NumPy files; empty if `path` is or holds images instead."""
-    if not path.is_dir():
-        if mnist.is_idx(path):
-            return mnist.read_idx_files(mnist.siblings(path), reading)
-        return npz.read_npz(path, reading) if path.suffix.lower() in npz.SUFFIXES else {}
-    if idx := [each for each in sorted(path.glob("*idx*")) if mnist.is_idx(each)]:
-        return mnist.read_idx_files(idx, reading)
-    every, _ = listing.list_files(path, listing.ANY)
-    if any(name.lower().endswith(formats.SUFFIXES) for name in every):
-        return {}
-    if idx := list(filter(mnist.is_idx, map(Path, every))):
-        return mnist.read_idx_files(idx, reading)
-    arrays = [Path(name) for name in every if name.lower().endswith(npz.SUFFIXES)]
-    return npz.read_folder(path, arrays, reading) if arrays else {}
 
 
 def holds_files(path: Path) -> bool:

@@ -1,70 +1,93 @@
 """Boxes and transcriptions that lie beside the pictures of scenes."""
 
+import contextlib
+import io
 import json
-import logging
-import unicodedata
-from collections import defaultdict
 from collections.abc import Sequence
-from pathlib import Path
 
 import pandas as pd
+from pycocotools import mask
+from pycocotools.coco import COCO
 
-from tf_caps.data.listing import Read, list_files
-from tf_caps.data.scenes.pictures import BOX
-from tf_caps.data.tables import sheets
+from tf_caps.data import summary
+from tf_caps.data.listing import Files, Read, composed, ending
+from tf_caps.data.scenes.pictures import BOX, BOX_COLUMNS
+from tf_caps.data.tables import image_names, sheets
 from tf_caps.errors import UsageError
 
-logger = logging.getLogger(__name__)
-
 _TEXT = ".gt.txt"
-SUFFIXES = (".json", ".csv", ".tsv", ".xlsx", _TEXT)
-_COLUMNS = ["file", "class", *BOX]
+_TABLES = (".json", ".csv", ".tsv", ".xlsx")
+SUFFIXES = (*_TABLES, _TEXT)
 _SYNONYMS = {
     **dict.fromkeys(["filename", "file_name", "image", "path"], "file"),
     **dict.fromkeys(["label", "category", "kind"], "class"),
-    **{"w": "width", "h": "height"},
+    **{"w": "width", "h": "height", "iscrowd": "crowd"},
 }
+_YES = ("1", "1.0", "true", "yes")
 _CORNERS = ["xmin", "ymin", "xmax", "ymax"]
 
 
-def read(
-    source: Path, names: Sequence[str], encoding: str = "utf-8"
-) -> tuple[pd.DataFrame | None, dict[str, str]]:
-    """The `boxes` and `texts` of a `SceneSet` whose pictures have these `names`."""
-    paths, fetch = list_files(source, SUFFIXES)
-    texts = [path for path in paths if path.lower().endswith(_TEXT)]
-    tables = []
-    for path in sorted(set(paths) - set(texts)):
-        table = (
-            _coco(path, fetch) if path.lower().endswith(".json") else _table(path, fetch, encoding)
-        )
+def read_boxes(found: Files, names: Sequence[str], encoding: str) -> pd.DataFrame | None:
+    """The `boxes` of a `SceneSet` whose pictures have these `names`. Adds to `found.left_out`."""
+    index, tables = image_names.ImageIndex(names, found.steps), []
+    for path in ending(found.paths, _TABLES):
+        is_json = path.lower().endswith(".json")
+        table = _coco(path, found.read) if is_json else _table(path, found, encoding)
         if table is None:
-            logger.warning(
-                "Left out %s: it is neither COCO JSON nor has the columns %s.",
-                path,
-                ", ".join(_COLUMNS),
+            found.left_out.append(
+                f"{path}, which is neither COCO JSON nor has the columns file, {', '.join(BOX)}"
             )
-        else:
-            tables.append(_with_pictures(table, path, names))
-    return pd.concat(tables) if tables else None, _transcriptions(texts, fetch, names)
+            continue
+        pictures = table["file"].map({f: _picture(index, f, path) for f in set(table["file"])})
+        lost = table["file"][pictures == ""].tolist()
+        found.left_out += summary.some(lost, f"annotation in {path} whose picture is missing")
+        tables.append(table.assign(file=pictures)[pictures != ""][BOX_COLUMNS])
+    return pd.concat(tables, ignore_index=True) if tables else None
 
 
-def _table(path: str, fetch: Read, encoding: str) -> pd.DataFrame | None:
-    cells = sheets.read_cells(path, fetch, encoding=encoding)
+def read_texts(found: Files, names: Sequence[str]) -> dict[str, str]:
+    """NAME.gt.txt belongs to NAME.png and NAME.bin.png, and NAME.tif[3].gt.txt to that page."""
+    waiting = {summary.printable(p)[: -len(_TEXT)]: p for p in ending(found.paths, (_TEXT,))}
+    texts, unused = {}, set(waiting.values())
+    for name in names:
+        stem = name if name.endswith("]") else name.rpartition(".")[0]
+        if path := waiting.get(stem) or (stem != name and waiting.get(stem.rpartition(".")[0])):
+            unused.discard(path)
+            try:
+                texts[name] = composed(found.read(path).decode("utf-8-sig"))
+            except (OSError, ValueError) as error:
+                raise UsageError(
+                    f"Cannot read {path} ({error}). Save it as UTF-8, or remove it."
+                ) from None
+    found.left_out += summary.some(sorted(unused), "transcription with no picture")
+    return texts
+
+
+def _picture(index: image_names.ImageIndex, file: str, table: str) -> str:
+    """Tools for labelling put folders of their own before a name, as another machine would."""
+    folder = table[: table.rfind("/") + 1]
+    return image_names.only(index.find(file, folder) or index.find(f"/{file}", folder), file, table)
+
+
+def _table(path: str, found: Files, encoding: str) -> pd.DataFrame | None:
+    cells = sheets.read_cells(path, found.read, encoding=encoding)
     for number, row in cells.head(10).iterrows():  # a title may stand above the header
         header = [_SYNONYMS.get(name, name) for name in row.str.lower().str.replace(" ", "_")]
         places = _CORNERS if set(_CORNERS) <= set(header) else BOX
         if {"file", *places} <= set(header):
-            if twice := [name for name in ("file", "class", *places) if header.count(name) > 1]:
+            used = ("file", "class", "crowd", *places)
+            if twice := [name for name in used if header.count(name) > 1]:
                 raise UsageError(f"{path} has two columns for {twice[0]}. Remove or rename one.")
             table = cells.set_axis(header, axis=1)[cells.index > number]
-            if unused := [name for name in header if name not in ("file", "class", *places)]:
-                logger.info("Not using the columns %s of %s.", ", ".join(unused), path)
+            if unused := [name for name in header if name not in used]:
+                found.left_out.append(f"the columns {', '.join(unused)} of {path}")
             table = table[(table[places] != "").any(axis=1)]  # a picture with no object
             boxes = _numbers(table[places], path).set_axis(BOX, axis=1)
             if places is _CORNERS:
                 boxes[BOX[2:]] -= boxes[BOX[:2]].to_numpy()
-            return boxes.assign(file=table["file"], **{"class": table.get("class", "")})
+            boxes["class"] = table.get("class", "")
+            crowd = "crowd" in table and table["crowd"].str.lower().isin(_YES)
+            return boxes.assign(file=table["file"], crowd=crowd)
     return None
 
 
@@ -83,72 +106,30 @@ def _numbers(cells: pd.DataFrame, path: str) -> pd.DataFrame:
     return numbers.astype(float)
 
 
-def _coco(path: str, fetch: Read) -> pd.DataFrame | None:
+def _coco(path: str, read: Read) -> pd.DataFrame | None:
     try:
-        content = json.loads(fetch(path))
+        content = json.loads(read(path))
         if not (isinstance(content, dict) and {"images", "annotations"} <= content.keys()):
             return None
-        pictures = {each["id"]: each["file_name"] for each in content["images"]}
-        classes = {each["id"]: str(each["name"]) for each in content.get("categories", ())}
+        coco = COCO()
+        # Some tools give annotations no id, or all the same one.
+        numbered = [each | {"id": n} for n, each in enumerate(content["annotations"])]
+        coco.dataset = content | {"annotations": numbered}
+        with contextlib.redirect_stdout(io.StringIO()):
+            coco.createIndex()
+        if len(coco.imgs) < len(content["images"]):
+            raise ValueError("two images have one id")
         rows = [
             (
-                pictures[each["image_id"]],
-                classes.get(each["category_id"], str(each["category_id"])),
-                *map(float, each["bbox"]),
+                str(coco.imgs[each["image_id"]]["file_name"]),
+                str(coco.cats.get(each["category_id"], {}).get("name", each["category_id"])),
+                *map(float, each.get("bbox") or mask.toBbox(coco.annToRLE(each))),
+                bool(int(each.get("iscrowd") or 0)),
             )
-            for each in content["annotations"]
+            for each in coco.anns.values()
         ]
-        return pd.DataFrame(rows, columns=_COLUMNS)
-    except (ValueError, LookupError, TypeError) as error:
+        return pd.DataFrame(rows, columns=BOX_COLUMNS).astype({"crowd": bool})
+    except Exception as error:  # pycocotools raises a bare Exception for a mask of no known form
         raise UsageError(
             f"Cannot read {path} as COCO JSON ({error!r}). Mend or remove it."
         ) from None
-
-
-def _with_pictures(table: pd.DataFrame, path: str, names: Sequence[str]) -> pd.DataFrame:
-    """Replaces each "file" by the name of the one picture whose path ends most like it."""
-    by_last, folder = defaultdict(list), _steps(path)[:-1]
-    for name in names:
-        by_last[_steps(name)[-1]].append(name)
-
-    def picture(file: str) -> str | None:
-        steps = _steps(file)
-        found = by_last.get(steps[-1], [])
-        for ending in (steps, folder + steps):
-            found = [name for name in found if _steps(name)[-len(ending) :] == ending] or found
-        if len(found) > 1:
-            raise UsageError(
-                f"{file} in {path} could be {found[0]} or {found[1]}. Give more of its path."
-            )
-        return found[0] if found else None
-
-    pictures = table["file"].map({file: picture(file) for file in table["file"].unique()})
-    if len(lost := table["file"][pictures.isna()]):
-        logger.warning(
-            "Left out %d boxes of %s whose pictures are missing, such as %r.",
-            len(lost),
-            path,
-            lost.iloc[0],
-        )
-    return table.assign(file=pictures).dropna(subset="file")[_COLUMNS]
-
-
-def _steps(path: str) -> list[str]:
-    return unicodedata.normalize("NFC", path).lower().replace("\\", "/").split("/")
-
-
-def _transcriptions(paths: Sequence[str], fetch: Read, names: Sequence[str]) -> dict[str, str]:
-    """NAME.gt.txt belongs to NAME.png, and to NAME.bin.png."""
-    waiting, texts = {path[: -len(_TEXT)]: path for path in paths}, {}
-    for name in names:
-        stem = name.rpartition(".")[0]
-        if path := waiting.get(stem) or waiting.get(stem.rpartition(".")[0]):
-            try:
-                texts[name] = unicodedata.normalize("NFC", fetch(path).decode("utf-8-sig"))
-            except ValueError as error:
-                raise UsageError(
-                    f"Cannot read {path} ({error}). Save it as UTF-8, or remove it."
-                ) from None
-    if len(texts) < len(paths):
-        logger.warning("Left out %d transcriptions that have no picture.", len(paths) - len(texts))
-    return texts

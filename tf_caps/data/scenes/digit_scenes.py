@@ -8,7 +8,7 @@ from PIL import Image
 from scipy import ndimage
 
 from tf_caps.data.images.loading import load_images
-from tf_caps.data.scenes.pictures import BOX, Scenes, SceneSet
+from tf_caps.data.scenes.pictures import BOX_COLUMNS, Scenes, SceneSet
 
 NAME = "digit-scenes"
 
@@ -29,10 +29,12 @@ def digit_scenes() -> SceneSet:
             scene, boxes = _laid_out(np.rint(255 * own.read(chosen)[..., 0]), random)
             openers.append(functools.partial(Image.fromarray, scene))
             labels = np.asarray(own.labels)[chosen]
-            rows += [(name, str(label), *box) for label, box in zip(labels, boxes, strict=True)]
+            rows += [
+                (name, str(label), *box, False) for label, box in zip(labels, boxes, strict=True)
+            ]
         splits[split] = Scenes(names, openers)
-    boxes_table = pd.DataFrame(rows, columns=["file", "class", *BOX])
-    return SceneSet(NAME, splits["train"], splits["validation"], splits["test"], boxes_table)
+    table = pd.DataFrame(rows, columns=BOX_COLUMNS)
+    return SceneSet(NAME, splits["train"], splits["validation"], splits["test"], table)
 
 
 def _laid_out(digits: np.ndarray, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:

@@ -9,9 +9,10 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from PIL import Image
 
-from tf_caps.data.reading import Range
+from tf_caps.data.split import DataSet
 
 BOX = ["x", "y", "width", "height"]
+BOX_COLUMNS = ["file", "class", *BOX, "crowd"]
 
 
 @dataclass(frozen=True)
@@ -43,21 +44,17 @@ class Scenes:
 
 
 @dataclass(frozen=True)
-class SceneSet:
+class SceneSet(DataSet[Scenes]):
     """Only scoring may read `boxes` and `texts`.
 
     Attributes:
-        boxes: the columns "file", which is a picture's name, "class" and those of `BOX`.
+        boxes: the columns "file", which is a picture's name, "class", those of `BOX`, and
+            "crowd", which is true of a box around many objects that were not told apart.
         texts: transcriptions, by a picture's name.
     """
 
-    name: str
     train: Scenes
     validation: Scenes
     test: Scenes
     boxes: pd.DataFrame | None = None
     texts: Mapping[str, str] = field(default_factory=dict)
-    pixel_range: Range | None = None
-
-    def split(self, name: str) -> Scenes:
-        return getattr(self, name)

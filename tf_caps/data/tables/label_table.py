@@ -1,6 +1,7 @@
 """A table with a row for each image: where its header is, and what each column is for."""
 
 import logging
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -9,14 +10,14 @@ import pandas as pd
 
 from tf_caps.data.images import formats, layout
 from tf_caps.data.tables import labels, sheets
+from tf_caps.data.tables.image_names import ImageIndex
 from tf_caps.errors import UsageError
 
 logger = logging.getLogger(__name__)
 
 # Headers that may stand over the names of images, as `labels.key` spells them.
-_IMAGE_HEADERS = (
-    *("file", "filename", "filepath", "path", "image", "imagename", "imagefile", "imagepath"),
-    *("img", "photo", "picture", "url", "imageid", "id", "name"),
+_IMAGE_HEADER = re.compile(
+    "(file|image|img|photo|picture|pic)(name|file|path|url|id|number|no|nr)?|name|path|url|id"
 )
 _SPLIT_HEADERS = ("split", "partition", "set", "subset")
 _NUMBERED_SPLITS = {"0": "train", "1": "validation", "2": "test"}
@@ -42,11 +43,11 @@ def parse(
     path: str,
     cells: pd.DataFrame,
     image_column: str | None = None,
-    find: Callable[[str], object] = str,
+    index: ImageIndex | None = None,
 ) -> LabelTable:
     """Gives meaning to the `cells` that `sheets.read_cells` found at `path`.
 
-    Where several columns could name the images, `find` tells which image, if any, a cell names.
+    Where several columns could name the images, the `index` tells which images each names.
     """
     position = _find_header(path, cells.head(_HEADER_WITHIN), image_column)
     header, body = cells.iloc[position], cells.iloc[position + 1 :]
@@ -55,8 +56,7 @@ def parse(
         raise UsageError(f"{path} has no rows under its header. Add a row for each image.")
     body = with_places(path, body)
     keys = header.map(labels.key)
-    top = body.head(_HEADER_WITHIN)
-    images = body.pop(_find_image_column(path, header, top, image_column, find))
+    images = body.pop(_find_image_column(path, header, body, image_column, index))
 
     splits, named, unused = None, {}, []
     for column, values in body.items():
@@ -67,7 +67,7 @@ def parse(
             splits = _read_splits(values, numbered=keys[column] == "partition")
         elif keys[column] in named:
             raise UsageError(f"{path} has two columns called {header[column]}. Rename one.")
-        elif keys[column] in _IMAGE_HEADERS and not labels.are_codes(values):
+        elif _is_image_header(header[column]) and not labels.are_codes(values):
             unused.append(header[column])
         else:
             named[keys[column]] = column
@@ -98,7 +98,11 @@ def read_cells(path: str, read: Callable[[str], bytes], encoding: str) -> pd.Dat
 
 def _lists_images(rows: sheets.Rows) -> bool:
     cells = [cell.strip() for row in rows[:_HEADER_WITHIN] for cell in row]
-    return any(map(is_image, cells)) or not set(map(labels.key, cells)).isdisjoint(_IMAGE_HEADERS)
+    return any(is_image(cell) or _is_image_header(cell) for cell in cells)
+
+
+def _is_image_header(cell: str) -> bool:
+    return bool(_IMAGE_HEADER.fullmatch(labels.key(cell)))
 
 
 def _says_more_than_the_row(values: pd.Series) -> bool:
@@ -122,8 +126,10 @@ def _find_header(path: str, top: pd.DataFrame, image_column: str | None) -> int:
     rows = top.to_numpy().tolist()
     wide = [i for i, row in enumerate(rows) if sum(map(bool, row)) > 1]
     first_image = next((i for i in wide if any(map(is_image, rows[i]))), len(rows))
-    headers = {*_IMAGE_HEADERS, labels.key(image_column or "file")}
-    marked = [i for i in wide if headers.intersection(map(labels.key, rows[i]))]
+    given = labels.key(image_column or "file")
+    marked = [
+        i for i in wide if any(_is_image_header(c) or labels.key(c) == given for c in rows[i])
+    ]
     if above := [i for i in marked if i < first_image]:
         return max(above, key=lambda i: sum(map(bool, rows[i])))
     if 0 < first_image < len(rows):
@@ -139,27 +145,29 @@ def _find_header(path: str, top: pd.DataFrame, image_column: str | None) -> int:
 
 
 def _find_image_column(
-    path: str,
-    header: pd.Series,
-    top: pd.DataFrame,
-    given: str | None,
-    find: Callable[[str], object],
+    path: str, header: pd.Series, body: pd.DataFrame, given: str | None, index: ImageIndex | None
 ) -> int:
     if given is not None:
         return header.index[labels.choose(list(header), [given], f"The header of {path}")[0]]
-    keys = header.map(labels.key)
-    headed = [column for name in _IMAGE_HEADERS for column in keys.index[keys == name]]
-    with_suffix = [c for c in dict.fromkeys([*headed, *top]) if any(map(is_image, top[c]))]
-    columns = with_suffix or [c for c in headed if not labels.are_codes(top[c])] or headed
+    headed = [column for column in body if _is_image_header(header[column])]
+    columns = [column for column in body if any(map(is_image, body[column].head(_HEADER_WITHIN)))]
     if not columns:
+        # Whatever it is called, a column whose cells all differ may hold the files' numbers.
+        distinct = [column for column in body if header[column] and body[column].is_unique]
+        columns = [c for c in dict.fromkeys(headed + distinct) if not labels.are_codes(body[c])]
+    if not (columns := columns or headed):
         raise UsageError(f"{path} has no column of image names. Add one called file.")
-    found = {column: list(map(find, top[column])) for column in columns}
-    first, *rivals = [column for column in columns if any(found[column])] or columns[:1]
-    for rival in rivals:
-        if found[rival] != found[first]:
+    if len(columns) == 1 or index is None:
+        return columns[0]
+    found = {column: [tuple(index.find(cell)) for cell in body[column]] for column in columns}
+    counts = {column: len(set(images) - {()}) for column, images in found.items()}
+    first = max(columns, key=counts.__getitem__)
+    for rival in columns:
+        if 2 * counts[rival] > counts[first] and found[rival] != found[first]:
+            one, other = header[sorted([first, rival])]
             raise UsageError(
-                f"Both {header[first]} and {header[rival]} in {path} could name the images. "
-                f"Say which does, as in --set image_column={header[rival]}."
+                f"Both {one} and {other} in {path} could name the images. "
+                f"Say which does, as in --set image_column={other}."
             )
     return first
 

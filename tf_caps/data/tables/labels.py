@@ -3,12 +3,12 @@
 import difflib
 import logging
 import re
-import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
+from tf_caps.data.listing import caseless
 from tf_caps.errors import UsageError
 
 logger = logging.getLogger(__name__)
@@ -31,7 +31,7 @@ _ADVICE = "Write 1 for present, 0 for absent, and nothing for unknown."
 
 def key(name: str) -> str:
     """What two spellings of a name share, if they differ in case, spaces or underscores."""
-    return re.sub(r"[\s_]", "", unicodedata.normalize("NFC", name)).casefold()
+    return re.sub(r"[\s_]", "", caseless(name))
 
 
 def choose(known: Sequence[str], wanted: Sequence[str], source: str) -> list[int]:

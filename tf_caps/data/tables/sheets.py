@@ -81,17 +81,26 @@ def _check_size(rows: int, columns: int) -> None:
 
 def _read_text(text: str, spaced: bool) -> pd.DataFrame:
     _check_size(max(text.count("\n"), text.count("\r")), 1)
-    lines = text.splitlines()
     if spaced:
-        separator, width = r"\s+", max((len(line.split()) for line in lines), default=1)
-    else:
-        # A title or a decimal comma may hold another separator, but not on every line.
-        sample = [line for line in lines if line.strip()][:_SAMPLE_LINES]
-        separator = max(
-            _SEPARATORS,
-            key=lambda mark: (sum(mark in line for line in sample), "".join(sample).count(mark)),
-        )
-        width = 1 + max((line.count(separator) for line in lines), default=0)
+        return _parsed(text, r"\s+")
+    sample = "\n".join(list(filter(str.strip, text.splitlines()))[:_SAMPLE_LINES])
+
+    # A title or a decimal comma may hold another separator, but not on every line. The sniffer
+    # of pandas sees only the first line, so it tries each separator instead.
+    def rows_and_cells(separator: str) -> tuple[int, int]:
+        try:
+            parted = _parsed(sample, separator).iloc[:, 1:] != ""
+        except pd.errors.ParserError:  # the sample ends within a quoted cell
+            return sum(separator in line for line in sample.splitlines()), 0
+        return parted.any(axis=1).sum(), parted.sum().sum()
+
+    return _parsed(text, max(_SEPARATORS, key=rows_and_cells))
+
+
+def _parsed(text: str, separator: str) -> pd.DataFrame:
+    """Rows may differ in length."""
+    lines = text.splitlines()
+    width = 1 + max((len(re.findall(separator, line)) for line in lines), default=0)
     _check_size(len(lines), width)
     return pd.read_csv(
         io.StringIO(text),

@@ -26,7 +26,7 @@ def runner(model: ConstellationAutoencoder, num_points: int) -> Callable[[PointS
 
     def run(scenes: PointSets) -> Arrays:
         starts = range(0, len(scenes.points), size)
-        return joined([traced(scenes.take(slice(at, at + size)).inputs()) for at in starts])
+        return joined([traced(scenes.subset(slice(at, at + size)).inputs()) for at in starts])
 
     return run
 

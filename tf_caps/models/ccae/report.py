@@ -31,7 +31,7 @@ def constellation_report(
     model: ConstellationAutoencoder, data: PointData, split: str, metrics: dict[str, Any]
 ) -> Report:
     scenes = data.split(split)
-    scenes = scenes.take(np.flatnonzero(scenes.presence.any(1))[:_MOST_SCENES])
+    scenes = scenes.subset(np.flatnonzero(scenes.presence.any(1))[:_MOST_SCENES])
     score = infer(model, scenes)["score"] / scenes.presence.sum(1)
     key = "Dots are points, in the colour of their capsule. Rings are the capsules' votes."
     if scenes.labels is not None:
@@ -42,14 +42,14 @@ def constellation_report(
             "Points by capsule",
             f"The first scenes of the {split} split. {key} "
             "Each object should have one colour, and each dot a ring around it.",
-            _scene_grid(model, scenes.take(slice(3 * _COLUMNS))),
+            _scene_grid(model, scenes.subset(slice(3 * _COLUMNS))),
         ),
         Picture(
             "least_explained",
             "The scenes that are explained worst",
             f"The lowest scores for a point among {len(score):,} scenes, found without labels. "
             "Look for dots far from every ring: stray points, or a shape that no capsule knows.",
-            _scene_grid(model, scenes.take(np.argsort(score)[:_COLUMNS])),
+            _scene_grid(model, scenes.subset(np.argsort(score)[:_COLUMNS])),
         ),
     ]
     rows = score_rows(_MEANINGS, metrics, ".4g")
