@@ -49,7 +49,7 @@ class Writer:
         """Raises unless `path` may be written. Call it before long work; writing calls it again."""
         real = _real(path)
         self.check_folder(real.parent)
-        if not real.exists():
+        if not os.path.lexists(real):
             return
         if not real.is_file():
             kind = "a folder" if real.is_dir() else "no ordinary file"

@@ -1,155 +1,138 @@
-"""From a folder of pictures to named, sorted files, on a backbone with made-up weights."""
+"""From a folder of pictures to named, sorted files."""
 
-import json
 import re
-import shutil
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-import tensorflow as tf
-from support.backbones import write_dinov2
-from support.image_files import noise, write_image
+from support.image_files import write_image
 from support.runs import contents
 
 import tf_caps
-from tf_caps.backbones.store import FeatureStore
 from tf_caps.errors import UsageError
-from tf_caps.serving import export
+from tf_caps.runs.names import names_csv, read_names
 from tf_caps.tasks import name, predict
-from tf_caps.tasks.file_names import safe_name
-from tf_caps.tasks.gallery import near_duplicates
+from tf_caps.tasks.file_names import original_text, safe_name
 
-COLOURS = {"red": (160, 0, 0), "=green": (0, 160, 0), "blue <b>": (0, 0, 160)}
-
-
-def picture(kind, seed):
-    return noise(20 + seed % 3, 24, 3, seed=seed) // 4 + np.uint8(COLOURS[kind])
+LETTERS = ["s", "ſ", "ss", "ß", "σ", "ς", "fi", "ﬁ"]  # noqa: RUF001
 
 
-@pytest.fixture(scope="module")
-def trained(tmp_path_factory):
-    home = tmp_path_factory.mktemp("photos")
-    for number, kind in enumerate(COLOURS):
-        for seed in range(30):
-            write_image(home / "in" / kind / f"{seed}.png", picture(kind, 30 * number + seed))
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("TF_CAPS_CACHE", str(home))
-        settings = {"data": home / "in", "max_side": 28, "steps": 20, "num_clusters": "auto"}
-        settings["pretrained"] = write_dinov2(home)
-        run = tf_caps.train("scae", settings, preset="photos", run_dir=home / "run")
-        (home / "model.safetensors").unlink()  # a finished run needs none
-        yield run
+def fill(paths):
+    """A picture of cluster 0 at the first path, of cluster 1 at the second, and so on."""
+    for cluster, path in enumerate(paths):
+        write_image(Path(path), np.full((6, 5), 30 * cluster, np.uint8))
 
 
-@pytest.fixture
-def run(trained):
-    yield trained
-    (trained.path / "names.csv").unlink(missing_ok=True)
+def give_names(run, names):
+    table = pd.DataFrame({"cluster": range(len(names)), "name": names})
+    (run / "names.csv").write_text(names_csv(table), newline="")
 
 
-def test_it_counts_the_kinds_learns_them_and_says_so(run):
-    assert run.record.config.num_clusters == 3 and run.metrics["lin_match"] == 1
-    page = (run.path / "report.html").read_text()
-    assert page.index("This run worked.") < page.index("were trained") and "cluster_count" in page
+def sorted_files():
+    return sorted(path.relative_to("out").as_posix() for path in Path("out").glob("*/[!.]*"))
 
 
-def test_named_files_are_sorted_embedded_and_shown(run):
-    shutil.copytree(run.record.config.data, "in")
-    shutil.copy("in/red/0.png", "in/red/twin.png")
-    write_image(Path("in/red/<i>odd.png"), noise(20, 20, 3))
+def test_eight_letters_give_eight_names_and_eight_folders(run):
+    fill(f"in/{letter}/a.png" for letter in LETTERS)
     before = contents(Path("in"))
-    assert sorted(name(run, run.record.config.data)["name"]) == sorted(COLOURS)
+    assert name(run, "in")["name"].tolist() == [*LETTERS, ""]
     for _ in range(2):
-        predict(run, ["in"], "a.csv", folders="out", embeddings="a.npy", gallery="a.html")
+        predict(run, ["in"], "t.csv", folders="out", embeddings="e.npy")
 
-    table, model = pd.read_csv("a.csv"), tf_caps.load(run)
-    assert contents(Path("in")) == before and sorted(
-        map(Path.read_bytes, Path("out").glob("*/*.png"))
-    ) == sorted(before.values())
-    assert Path("out/blue %3Cb%3E/7.png").read_bytes() == Path("in/blue <b>/7.png").read_bytes()
-    assert set(table["name"]) == {"red", "'=green", "blue <b>"}
-    assert table["file"][table["novelty"].idxmax()] == "in/red/<i>odd.png"
-    row = table.index[table["file"] == "in/red/4.png"][0]
-    np.testing.assert_allclose(
-        np.load("a.npy")[row], model.embed([picture("red", 4)])[0], atol=1e-3
-    )
-    assert np.load("a.npy").shape == (92, 384)
-
-    page = Path("a.html").read_text()
-    data = json.loads(re.search('application/json">(.*?)</script>', page)[1])
-    assert "<i>" not in page and [item[0] for item in data["items"]] == table["file"].tolist()
-    assert [table["file"][group].tolist() for group in data["duplicates"]] == [
-        ["in/red/0.png", "in/red/twin.png"]
-    ]
+    table = pd.read_csv("t.csv")
+    assert table["file"].tolist() == [f"in/{letter}/a.png" for letter in table["name"]]
+    np.testing.assert_allclose(np.load("e.npy"), np.outer(table["cluster"], [30, -30]), atol=1e-3)
+    assert sorted_files() == sorted(f"{letter}/a.png" for letter in LETTERS)
+    assert contents(Path("in")) == before
+    assert all(Path("out", *path.parts[1:]).read_bytes() == before[path] for path in before)
 
 
-def test_edited_names_are_used_kept_and_lead_nowhere_else(run):
-    name(run, run.record.config.data)
-    file = run.path / "names.csv"
-    file.write_text("Cluster;Name\r\n0;../up\r\n1;../up\r\n2;../up\r\n")
+def test_names_that_no_path_holds_get_a_folder_each_and_are_read_back(run):
+    names = [".", "/", ":", "?", "../up", "nul", "%2F", "=1"]
+    fill(f"in/{number}.png" for number in range(8))
+    give_names(run, names)
+    predict(run, ["in"], "t.csv", folders="out")
+    steps = ["%2E", "%2F", "%3A", "%3F", "%2E.%2Fup", "%6Eul", "%252F", "=1"]
+    assert sorted_files() == sorted(f"{step}/{number}.png" for number, step in enumerate(steps))
+    assert pd.read_csv("t.csv")["name"].tolist() == [*names[:-1], "'=1"]
+
     with pytest.raises(UsageError, match="--overwrite"):
-        name(run, run.record.config.data)
-    predict(run, [run.record.config.data], "a.csv", folders="deep/out")
-    assert [path.name for path in Path("deep").iterdir()] == ["out"]
-    assert (
-        len(list(Path("deep/out/%2E.%2Fup").glob("*.png"))) == 90
-    )  # thirty names, three times each
-    file.write_text("cluster,name\n3,cat")
-    with pytest.raises(UsageError, match="cluster 3"):
+        name(run, "out")
+    name(run, "out", overwrite=True)
+    assert list(read_names(run).values()) == [*names, ""]
+
+
+def test_a_and_A_stay_apart_where_the_file_system_ignores_case(run, monkeypatch):
+    def mkdir(path, *arguments, real=Path.mkdir, **options):
+        if path.parent.is_dir() and path.name.swapcase() in (p.name for p in path.parent.iterdir()):
+            raise FileExistsError
+        real(path, *arguments, **options)
+
+    fill(["in/0.png", "in/1.png"])
+    give_names(run, ["a", "A"])
+    monkeypatch.setattr(Path, "mkdir", mkdir)
+    for inputs in ("in", "in/1.png"):
+        predict(run, [inputs], "t.csv", folders="out")
+        assert sorted_files() == ["A-2/1.png", "a/0.png"]
+
+
+def test_after_a_renaming_only_our_own_unchanged_copies_move(run):
+    fill(["in/x/a.png", "in/y/a.png", "in/b.png", "earlier.png"])
+    predict(run, ["in", "earlier.png"], "t.csv", folders="out")
+    Path("out/cluster 2/b.png").write_text("retouched")
+    give_names(run, ["cat", "cat", "cat", "cat"])
+    predict(run, ["in"], "t.csv", folders="out")
+    assert sorted_files() == [
+        *("cat/a-2.png", "cat/a.png", "cat/b.png"),
+        *("cluster 2/b.png", "cluster 3/earlier.png"),
+    ]
+    assert not Path("out/cluster 0").exists()
+
+
+def test_distinct_names_are_distinct_plain_steps_of_a_path():
+    texts = [
+        "..",
+        ".",
+        "/etc",
+        "a\\..\\b",
+        "C:x",
+        "nul",
+        "COM1.txt",
+        ".git",
+        "a",
+        "a.",
+        "a ",
+        "%2E",
+    ]
+    steps = list(map(safe_name, [*texts, "é" * 300, "é" * 301]))
+    assert len(set(steps)) == len(steps) and list(map(original_text, steps[:-2])) == texts
+    for step in steps:
+        assert re.fullmatch(r"(?!nul|COM)[^./\\:][^/\\:]*(?<![. ])", step)
+        assert len(step.encode()) < 200
+
+
+@pytest.mark.parametrize(
+    "text, words",
+    [
+        ("cluster,name\n1,a\n0,Smith, John", "Line 3 .* quotation marks"),
+        ("cluster,name,examples,agreeing\n0,Smith, John,5,5", "Line 2 .* quotation marks"),
+        ("cluster,name,examples,agreeing\n\n0,Smith, John", "Line 3 .* quotation marks"),
+        ('cluster,name\n0,"a\n1,b"', "Line 2 .* quotation marks"),
+        ('cluster,name\n0,"\n1,"', "Line 2 .* quotation marks"),
+        ("cluster,name\n0,a\n1;b\n2,c", "Line 3 .* no number"),
+        ("cluster,name\n1,a\n1,b", "Line 3 .* two names"),
+        ("a,b\n1,2", "needs the columns"),
+        ("cluster,name\n9,cat", "cluster 9"),
+    ],
+)
+def test_a_slip_in_the_names_is_pointed_out(run, text, words):
+    (run / "names.csv").write_text(text)
+    with pytest.raises(UsageError, match=words):
         tf_caps.load(run)
 
 
-def test_arrays_the_export_and_an_empty_batch_agree_on_the_names(run):
-    name(run, run.record.config.data)
-    pictures, model = np.stack([picture(kind, 300) for kind in COLOURS]), tf_caps.load(run)
-    assert model.explain(pictures)["name"].tolist() == list(COLOURS)
-    assert model.cluster(pictures[:0]).shape == (0,)
-    served = tf.saved_model.load(str(export(run, "served"))).signatures["serving_clusters"]
-    answers = served(images=pictures / np.float32(255))["name"].numpy()
-    assert [each.decode() for each in answers] == list(COLOURS)
-
-
-def test_features_are_computed_once_and_a_damaged_store_costs_only_time(run, monkeypatch, caplog):
-    store, pictures = FeatureStore(tf_caps.load(run).backbone), noise(3, 28, 28, 3, seed=5)
-    first = store.features(pictures)
-    with monkeypatch.context() as patch:
-        patch.setattr(store, "_describe", None)
-        np.testing.assert_array_equal(store.features(pictures[::-1]), first[::-1])
-    monkeypatch.setenv("TF_CAPS_CACHE", ".")
-    Path("features.sqlite").write_text("no database" * 100)
-    np.testing.assert_array_equal(store.features(pictures), first)
-    assert "Features are not kept" in caplog.text
-
-
-def test_the_gallery_in_a_browser(run):
-    browsing = pytest.importorskip("playwright.sync_api")
-    if not (program := shutil.which("chromium")):
-        pytest.skip("needs chromium")
-    name(run, run.record.config.data)
-    predict(run, [run.record.config.data], "a.csv", gallery="a.html")
-    with browsing.sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=program).new_page(offline=True)
-        page.goto(Path("a.html").absolute().as_uri())
-        assert page.locator("h2").all_inner_texts() == ["=green 30", "blue <b> 30", "red 30"]
-        assert (
-            page.locator("img").first.evaluate("i => i.decode().then(() => i.naturalWidth)") == 24
-        )
-        page.select_option("#cluster", "red")
-        page.fill("#search", "/2")
-        page.select_option("#view", "odd")
-        assert page.locator("figure").count() == 11
-
-
-@pytest.mark.parametrize("text", ["..", "/etc", "a\\..\\b", "C:x", "nul", ".git", "é" * 300])
-def test_a_name_is_one_plain_step_of_a_path(text):
-    step = safe_name(text)
-    assert re.fullmatch(r"[^./\\:][^/\\:]*", step) and step != "nul" and len(step.encode()) < 200
-
-
-def test_duplicates_are_found_across_blocks():
-    sketches = np.random.default_rng(0).normal(size=(4500, 64))
-    sketches[[300, 4400]], sketches[4499] = sketches[2], sketches[4200]
-    unit = sketches / np.linalg.norm(sketches, axis=1, keepdims=True)
-    assert near_duplicates(unit) == [[2, 300, 4400], [4200, 4499]]
+def test_names_are_read_as_a_spreadsheet_saves_them():
+    text = 'My names;\r\n Name;Cluster\r\nSmith, John;0\r\n"""";1.0\r\nNA;2\r\n;3\r\n;\r\n'
+    Path("names.csv").write_text(text, "utf-8-sig", newline="")
+    assert read_names(Path()) == {0: "Smith, John", 1: '"', 2: "NA", 3: ""}

@@ -1,11 +1,13 @@
 """Figures that several families draw."""
 
+import io
 from collections.abc import Mapping, Sequence
 
 import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from PIL import Image
 
 _WIDTH = 9.0  # inches
 _GAP = 2  # pixels between the images of a grid
@@ -48,6 +50,11 @@ def image_rows(rows: Mapping[str, np.ndarray] | Sequence[np.ndarray]) -> Figure:
 def image_grid(images: np.ndarray, columns: int) -> Figure:
     """Images [n,H,W,1 or 3] in reading order."""
     return image_rows([images[start : start + columns] for start in range(0, len(images), columns)])
+
+
+def as_png(picture: Image.Image) -> bytes:
+    picture.save(file := io.BytesIO(), "PNG")
+    return file.getvalue()
 
 
 def single_axes(width: float, height: float) -> tuple[Figure, Axes]:

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from tf_caps.report.content import Picture, Report
-from tf_caps.report.templates import render
+from tf_caps.report.templates import picture_url, render
 
 _DPI = 130
 _CURVES_PER_ROW = 3
@@ -28,7 +28,7 @@ class Page:
 def render_page(report: Report, settings: Mapping[str, object]) -> Page:
     """The page of `report`, which ends with a folded table of `settings`."""
     figures = {picture.name: _png(picture.figure) for picture in report.pictures}
-    values = {"report": report, "settings": settings, "figures": figures, "tile": _tile}
+    values = {"report": report, "settings": settings, "figures": figures, "tile_url": _tile_url}
     return Page(str(render("report/report.html", **values)), figures)
 
 
@@ -60,8 +60,6 @@ def _png(figure: Figure) -> bytes:
     return buffer.getvalue()
 
 
-def _tile(image: np.ndarray) -> bytes:
+def _tile_url(image: np.ndarray) -> str:
     levels = np.rint(255 * np.clip(image, 0, 1)).astype("uint8")
-    picture = Image.fromarray(levels[..., 0] if levels.shape[-1] == 1 else levels)
-    picture.save(buffer := io.BytesIO(), "PNG")
-    return buffer.getvalue()
+    return picture_url(Image.fromarray(levels[..., 0] if levels.shape[-1] == 1 else levels))

@@ -31,19 +31,39 @@ def read_names(folder: Path) -> dict[int, str]:
     if not file.is_file():
         return {}
     try:
-        rows = read_cells(str(file), lambda _: file.read_bytes()).to_numpy().tolist()
+        cells = read_cells(str(file), lambda _: file.read_bytes())
     except UsageError as error:  # no setting names this table's encoding
         raise UsageError(re.sub(r" or \.xlsx, or name.*", ".", str(error))) from None
-    header, *rows = [row for row in rows if any(row[1:]) or row[0].isdecimal()] or [[]]
-    header = [cell.lower() for cell in header]
-    if not {"cluster", "name"} <= set(header):
-        raise UsageError(f"{file} needs the columns cluster and name. Mend or remove it.")
+    lines = zip(cells.index, cells.to_numpy().tolist(), strict=True)
+    for _, row in lines:  # a title may stand above the header
+        header = [cell.lower() for cell in row]
+        if header.count("cluster") == header.count("name") == 1:
+            break
+    else:
+        raise UsageError(f"{file} needs the columns cluster and name, once each. Mend it.")
     names: dict[int, str] = {}
-    for row in rows:
+    for line, row in lines:
         cluster, name = row[header.index("cluster")].removesuffix(".0"), row[header.index("name")]
         name = re.sub(f"^'{_FORMULA_START}", "", name)
+        if _has_slipped(header, row):
+            raise UsageError(
+                f"Line {line} of {file} does not fit the columns. Put a name that holds a comma "
+                'or a quotation mark in quotation marks, as in "Smith, John" or """".'
+            )
         if not cluster.isdecimal() or names.setdefault(int(cluster), name) != name:
             raise UsageError(
-                f"{file} has {cluster!r} as a cluster, which is no number or has two names."
+                f"Line {line} of {file} has {cluster!r} as a cluster, which is no number or has "
+                "two names."
             )
     return names
+
+
+def _has_slipped(header: list[str], row: list[str]) -> bool:
+    """Whether a comma in a name has pushed cells on, or a quotation mark has swallowed lines."""
+    return any(
+        not column
+        or (column in ("examples", "agreeing") and not cell.removesuffix(".0").isdecimal())
+        or re.search(r"[\r\n]\d+[,;\t]|^\d+[,;]$", cell)
+        for column, cell in zip(header, row, strict=True)
+        if cell
+    )

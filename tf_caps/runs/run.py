@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import re
 import shutil
 from collections.abc import Iterator
@@ -133,7 +134,7 @@ def absolute_if_run(run: StrPath) -> str:
 
 def is_part_of_a_run(path: Path) -> bool:
     """Whether a run, in whose folder `path` lies, keeps a table or a page under that name."""
-    real = path.resolve()
+    real = Path(os.path.realpath(path))
     is_kept = real.name.lower() in (CONFIG, METRICS, NAMES, HISTORY, REPORT)
     return is_kept and all((real.parent / name).is_file() for name in (CONFIG, MODEL))
 

@@ -1,12 +1,12 @@
 """Writes a trained model's edits of photos."""
 
-import io
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
 from tf_caps.errors import UsageError
 from tf_caps.models.family import Editor, EditRequest
+from tf_caps.report.drawing import as_png
 from tf_caps.runs.run import Run
 from tf_caps.tasks.file_names import stem_of
 from tf_caps.written import StrPath, Writer, numbered
@@ -45,9 +45,7 @@ def edit(
     request = EditRequest(names, levels, strip, aligned, skip_unreadable, faces == "all")
     written = []
     for edited in family.edit(opened.load_model(), request):
-        edited.picture.save(png := io.BytesIO(), "PNG")
-        paths = (
-            folder / name for name in numbered(f"{stem_of(edited.source)}-{edited.kind}", ".png")
-        )
-        written.append(next(path for path in paths if writer.add(path, png.getvalue())))
+        png, stem = as_png(edited.picture), f"{stem_of(edited.source)}-{edited.kind}"
+        paths = map(folder.joinpath, numbered(stem, ".png"))
+        written.append(next(path for path in paths if writer.add(path, png)))
     return written

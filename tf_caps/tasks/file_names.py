@@ -29,6 +29,11 @@ def safe_name(text: str) -> str:
     return name
 
 
+def original_text(step: str) -> str:
+    """The inverse of `safe_name`, so that sorted folders can serve as examples."""
+    return re.sub("%([0-7][0-9A-F])", lambda match: chr(int(match[1], 16)), step)
+
+
 def stem_of(source: str) -> str:
     """What the name of a picture starts with, if it is made from the input called `source`."""
     return safe_name(_SUFFIX.sub("", PurePosixPath(source).name))

@@ -3,7 +3,6 @@
 import collections
 import contextlib
 import functools
-import io
 import logging
 import re
 from collections.abc import Iterator, Sequence
@@ -14,6 +13,7 @@ import pandas as pd
 
 from tf_caps.data.listing import composed
 from tf_caps.models.family import PredictRequest
+from tf_caps.report.drawing import as_png
 from tf_caps.tasks import rows
 from tf_caps.tasks.file_names import safe_name
 from tf_caps.written import LEDGER, is_ours, mark_sorted, numbered
@@ -89,11 +89,12 @@ def _unnumbered(file: Path) -> str:
 
 def _files(source: rows.Source) -> Iterator[tuple[Any, str, bytes]]:
     """A file goes as it is. An array's row, a page and one object of several go as a PNG."""
-    name = source.name.rpartition("/")[2]
-    if source.read and len(source.rows) == 1:
-        yield source.rows[0], name, source.read()
-        return
-    for row, picture in source.pictures():
-        file = io.BytesIO()
-        picture.save(file, "PNG")
-        yield row, f"{name}{f'-{row.object}' if len(source.rows) > 1 else ''}.png", file.getvalue()
+    name, (first, *others) = source.name.rpartition("/")[2], source.rows
+    if not others and source.read:
+        yield first, name, source.read()
+    elif not others:
+        yield first, f"{name}.png", as_png(source.opener())
+    else:
+        picture = source.opener()
+        for row in source.rows:
+            yield row, f"{name}-{row.object}.png", as_png(rows.cut_out(row, picture))

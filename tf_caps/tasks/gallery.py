@@ -1,11 +1,9 @@
 """One page that shows every input in its cluster, and needs no other file."""
 
-import base64
-import io
 import itertools
-import json
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,85 +13,68 @@ from PIL import Image
 from tqdm import tqdm
 
 from tf_caps.data.images.parts import Part
-from tf_caps.tasks import rows
+from tf_caps.report import templates
+from tf_caps.tasks import duplicates, rows
 
-_THUMBNAIL, _SKETCH = 96, 12
-_ALIKE = 0.98  # the correlation between the sketches of near duplicates
-_SOURCES_AT_ONCE, _SKETCHES_AT_ONCE = 32, 256
+# The longest side, in pixels, of a tile, of a picture with one row, and of one with several.
+_TILE, _PICTURE, _SCENE = 128, 480, 3000
+_PIXELS = 2e8  # many pictures get smaller, down to a tile, so that together they have this many
+_SOURCES_AT_ONCE = 32
 
 
 def write_gallery(table: pd.DataFrame, parts: Sequence[Part], path: Path) -> None:
-    """The thumbnails go to the file as they are made, so few are held at once."""
-    here = Path(__file__).parent
-    start, end = (here / "gallery.html").read_text(encoding="utf-8").split("/*DATA*/")
-    sketches = np.zeros((len(table), 3 * _SKETCH**2), "float16")
-    with path.open("w", encoding="utf-8") as file:
-        file.write(start + '{"items": [')
-        made = tqdm(
-            _thumbnails(table, parts),
-            "Drawing the gallery",
-            len(table),
-            False,
-            disable=None,
-            delay=1,
-        )
-        for number, (row, small) in enumerate(made):
-            sketches[number] = _sketch(small)
-            scores = [
-                None if pd.isna(x) else round(float(x), 3) for x in (row.confidence, row.novelty)
-            ]
-            file.write(
-                "," * bool(number) + _as_json([row.file, rows.title(row), *scores, _encoded(small)])
-            )
-        file.write(f'], "duplicates": {_as_json(near_duplicates(sketches))}}}{end}')
+    """The pictures go to the file as they are made, so few are held at once."""
+    side = int(np.clip(np.sqrt(_PIXELS / len(table)), _TILE, _PICTURE))
+    # Boxes are in the picture's own pixels, so one that has any is decoded at full size.
+    sources = rows.sources(table, parts, None if table["x"].notna().any() else side)
+    sketches, areas = [], []
+
+    def entries() -> Iterator[dict[str, Any]]:
+        bar = tqdm(None, "Drawing the gallery", len(table), leave=False, disable=None, delay=1)
+        with bar, ThreadPoolExecutor(2) as pool:
+            while batch := list(itertools.islice(sources, _SOURCES_AT_ONCE)):
+                for entry, sketch in pool.map(partial(_entry, side=side), batch):
+                    sketches.append(sketch)
+                    areas.append(entry["width"] * entry["height"])
+                    bar.update(len(entry["rows"]))
+                    yield entry
+
+    def copies() -> list[list[int]]:
+        openers = [each.opener for each in rows.sources(table, parts, duplicates.DETAIL)]
+        return duplicates.groups_of_copies(np.array(sketches), areas, lambda row: openers[row]())
+
+    templates.write("tasks/gallery.html", path, pictures=entries(), copies=copies)
 
 
-def near_duplicates(sketches: np.ndarray) -> list[list[int]]:
-    """Groups of rows. Each row joins the group of the first one that is almost the same."""
-    first = np.arange(len(sketches))
-    for start in range(0, len(sketches), _SKETCHES_AT_ONCE):
-        own = slice(start, start + _SKETCHES_AT_ONCE)
-        for earlier in range(0, start + 1, 16 * _SKETCHES_AT_ONCE):
-            others = sketches[earlier : earlier + 16 * _SKETCHES_AT_ONCE]
-            is_alike = sketches[own].astype("float32") @ others.astype("float32").T > _ALIKE
-            found = np.where(is_alike.any(1), earlier + is_alike.argmax(1), len(sketches))
-            first[own] = np.minimum(first[own], found)
-    for row, twin in enumerate(first):
-        first[row] = first[twin]
-    groups = pd.Series(first).groupby(first).indices.values()
-    return [group.tolist() for group in groups if len(group) > 1]
+def _entry(source: rows.Source, side: int) -> tuple[dict[str, Any], np.ndarray]:
+    """What the page's script knows of an input, and the input's sketch."""
+    picture = source.opener()
+    entry = {
+        "file": source.name,
+        "width": picture.width,
+        "height": picture.height,
+        "url": _url(picture, _SCENE if len(source.rows) > 1 else side),
+        "rows": [_row(row, picture, len(source.rows) == 1) for row in source.rows],
+    }
+    return entry, duplicates.sketch(picture)
 
 
-def _thumbnails(table: pd.DataFrame, parts: Sequence[Part]) -> Iterator[tuple[Any, Image.Image]]:
-    def shrunk(source: rows.Source) -> list[tuple[Any, Image.Image]]:
-        pairs = [(row, picture.copy()) for row, picture in source.pictures()]
-        for _, picture in pairs:
-            picture.thumbnail((_THUMBNAIL, _THUMBNAIL))
-        return pairs
-
-    every = rows.sources(table, parts, 2 * _THUMBNAIL)
-    with ThreadPoolExecutor(2) as pool:
-        while batch := list(itertools.islice(every, _SOURCES_AT_ONCE)):
-            yield from itertools.chain.from_iterable(pool.map(shrunk, batch))
-
-
-def _sketch(picture: Image.Image) -> np.ndarray:
-    """Of length 1, and the same under another size, brightness or contrast."""
-    small = np.asarray(
-        picture.convert("RGB").resize((_SKETCH, _SKETCH), Image.Resampling.BOX), float
-    )
-    # With the means of rows and columns left in, any two pictures of sky over land would be alike.
-    small -= small.mean(1, keepdims=True)
-    centred = (small - small.mean(0)).ravel() + 1e-3
-    return centred / np.linalg.norm(centred)
+def _row(row: Any, picture: Image.Image, is_alone: bool) -> dict[str, Any]:
+    entry: dict[str, Any] = {"title": rows.title(row), "cluster": None}
+    if pd.isna(row.cluster):
+        return entry
+    confidence, novelty = np.nan_to_num([row.confidence, row.novelty]).round(4).tolist()
+    entry |= {"cluster": int(row.cluster), "confidence": confidence, "novelty": novelty}
+    if pd.notna(row.x):
+        entry["box"] = [round(each, 1) for each in (row.x, row.y, row.width, row.height)]
+        # A lone object that is large in its picture needs no tile of its own.
+        if not is_alone or max(row.width, row.height) < max(picture.size) / 3:
+            entry["url"] = _url(rows.cut_out(row, picture), _TILE)
+    return entry
 
 
-def _encoded(picture: Image.Image) -> str:
-    file = io.BytesIO()
-    picture.save(file, "WEBP", quality=70, method=1)
-    return base64.b64encode(file.getvalue()).decode()
-
-
-def _as_json(value: Any) -> str:
-    """Safe inside a script element."""
-    return json.dumps(value).replace("<", "\\u003c")
+def _url(picture: Image.Image, side: int) -> str:
+    if max(picture.size) > side:
+        picture = picture.copy()
+        picture.thumbnail((side, side))
+    return templates.picture_url(picture, "WEBP", quality=70, method=1)

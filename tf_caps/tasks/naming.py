@@ -13,6 +13,7 @@ from tf_caps.errors import UsageError
 from tf_caps.models.family import Sorter
 from tf_caps.runs.names import NAMES, names_csv
 from tf_caps.runs.run import Run
+from tf_caps.tasks.file_names import original_text
 from tf_caps.tasks.predicting import prediction_request
 from tf_caps.written import StrPath, Writer
 
@@ -33,7 +34,7 @@ def name(
     """Writes the run's names.csv and returns it. `examples` has a folder for each class.
 
     A cluster takes the name of most of the examples that fall in it. `settings` are as for
-    `predict`. Names that a person has edited are replaced only with `overwrite`.
+    `predict`. A file that a person has edited is replaced only with `overwrite`.
     """
     opened = Run.open(run)
     family, file = opened.record.family, opened.path / NAMES
@@ -87,7 +88,7 @@ def _classes(source: str, reading: Any) -> dict[str, str]:
             f"{source} needs a folder for each class, with every example in one of them."
         )
     pairs = (zip(part.names, map(str, np.asarray(part.labels)), strict=True) for part in parts)
-    return {file: label for own in pairs for file, label in own}
+    return {file: original_text(label) for own in pairs for file, label in own}
 
 
 def _by_resemblance(names: pd.Series, centres: np.ndarray, found: pd.DataFrame) -> pd.Series:

@@ -16,13 +16,11 @@ from tf_caps.models.config import with_reading
 from tf_caps.models.family import Locator, PredictRequest
 from tf_caps.models.settings import typed_settings
 from tf_caps.runs.run import Run
-from tf_caps.tasks import file_names, tables
+from tf_caps.tasks import file_names, rows, tables
 from tf_caps.tasks.folders import sort_into_folders
 from tf_caps.tasks.gallery import write_gallery
 from tf_caps.tasks.outputs import Outputs
 from tf_caps.written import StrPath, Writer
-
-_BRIEF = ["file", "object", "cluster", "name", "confidence", "novelty", "x", "y", "width", "height"]
 
 
 def predict(
@@ -87,7 +85,7 @@ def prediction_request(
 
 
 def _write_all(pieces: Iterator[pd.DataFrame], request: PredictRequest, outputs: Outputs) -> int:
-    rows, brief, writer = 0, [], request.writer
+    count, brief, writer = 0, [], request.writer
     with contextlib.ExitStack() as stack:
         file, vectors = sys.stdout, None
         if outputs.table:
@@ -99,16 +97,16 @@ def _write_all(pieces: Iterator[pd.DataFrame], request: PredictRequest, outputs:
         for piece in pieces:
             if vectors:
                 vectors.append(piece.pop("embedding"))
-            tables.append_csv(piece, file, header=not rows)
-            rows += len(piece)
+            tables.append_csv(piece, file, header=not count)
+            count += len(piece)
             if outputs.folders or outputs.gallery:
-                brief.append(piece.filter(_BRIEF))
+                brief.append(piece.reindex(columns=rows.COLUMNS))
     if outputs.folders:
         sort_into_folders(pd.concat(brief, ignore_index=True), request, outputs.folders)
     if outputs.gallery:
         with writer.writing(outputs.gallery) as partial:
             write_gallery(pd.concat(brief, ignore_index=True), request.parts, partial)
-    return rows
+    return count
 
 
 def _overlay_saver(request: PredictRequest, folder: Path) -> Callable[[str, Image.Image], None]:

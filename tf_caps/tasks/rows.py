@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -12,7 +12,9 @@ from PIL import Image
 from tf_caps.data.images.files import FilePart
 from tf_caps.data.images.parts import Opener, Part
 
-NO_OBJECT = "no object"
+#: The columns that folders and the gallery need. A table of whole pictures lacks some.
+COLUMNS = ["file", "object", "cluster", "name", "confidence", "novelty"]
+COLUMNS += ["x", "y", "width", "height"]
 
 _MARGIN = 0.15  # of an object's box, added all round
 
@@ -23,32 +25,14 @@ class Source(NamedTuple):
     name: str
     rows: list[Any]
     opener: Opener
-    read: Any
-
-    def pictures(self) -> Iterator[tuple[Any, Image.Image]]:
-        """Each row with the whole picture, or with its own object if there are several."""
-        picture = self.opener()
-        for row in self.rows:
-            if len(self.rows) == 1:
-                yield row, picture
-                continue
-            margin = _MARGIN * max(row.width, row.height) + 1
-            left, top = (max(math.floor(each - margin), 0) for each in (row.x, row.y))
-            right, bottom = row.x + row.width + margin, row.y + row.height + margin
-            yield (
-                row,
-                picture.crop((left, top, min(right, picture.width), min(bottom, picture.height))),
-            )
+    read: Callable[[], bytes] | None
 
 
 def sources(
     table: pd.DataFrame, parts: Sequence[Part], enough: int | None = None
 ) -> Iterator[Source]:
-    """The inputs that have rows, in order. `enough` is as for `Part.openers`."""
-    is_first = table["object"].fillna(0) == 0 if "object" in table else pd.Series(True, table.index)
-    if not is_first.all():
-        enough = None  # boxes are in the picture's own pixels
-    numbered = zip(is_first.cumsum(), table.itertuples(), strict=True)
+    """The inputs that have rows in a table of `COLUMNS`. `enough` is as for `Part.openers`."""
+    numbered = zip((table["object"].fillna(0) == 0).cumsum(), table.itertuples(), strict=True)
     groups = (
         [row for _, row in own] for _, own in itertools.groupby(numbered, lambda pair: pair[0])
     )
@@ -56,12 +40,21 @@ def sources(
     for part in parts:
         for place, (name, opener) in enumerate(zip(part.names, part.openers(enough), strict=True)):
             if rows and rows[0].file == name:
-                is_file = isinstance(part, FilePart) and part.pages[place] is None
-                read = partial(part.read, part.paths[place]) if is_file else None  # type: ignore[attr-defined]
+                read = None
+                if isinstance(part, FilePart) and part.pages[place] is None:
+                    read = partial(part.read, part.paths[place])
                 yield Source(name, rows, opener, read)
                 rows = next(groups, None)
 
 
+def cut_out(row: Any, picture: Image.Image) -> Image.Image:
+    """A row's object, from a picture of full size."""
+    margin = _MARGIN * max(row.width, row.height) + 1
+    left, top = (max(math.floor(each - margin), 0) for each in (row.x, row.y))
+    right, bottom = row.x + row.width + margin, row.y + row.height + margin
+    return picture.crop((left, top, min(right, picture.width), min(bottom, picture.height)))
+
+
 def title(row: Any) -> str:
     """The name of a row's cluster, or else its number."""
-    return NO_OBJECT if pd.isna(row.cluster) else row.name or f"cluster {row.cluster}"
+    return "no object" if pd.isna(row.cluster) else row.name or f"cluster {row.cluster}"
