@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 
 from tf_caps.data.images.parts import digests_of
-from tf_caps.data.split import SPLIT_NAMES
+from tf_caps.data.split import SPLIT_NAMES, DataSet
 from tf_caps.errors import UsageError
+from tf_caps.models.family import Family, Metrics
 from tf_caps.written import write_atomically
 
 logger = logging.getLogger(__name__)
@@ -48,6 +49,15 @@ def as_remembered(folder: Path, data: Any, is_own: bool = True) -> Any:
     if is_own or np.isin(known[:, 0], present[:, 0]).mean() > 0.5:
         return _restored(data, before, known, present)
     return _without_trained(data, before["train"][:, 0], now)
+
+
+def scores(family: Family[Any, Any, Any], model: Any, data: Any, split: str) -> Metrics:
+    """The family's scores on a split. They say so if none of it was held out."""
+    metrics = family.evaluate(model, data, split)
+    if not isinstance(data, DataSet) or data.called(split) == split:
+        return metrics
+    logger.warning("These scores are on training data, since nothing of it is held out.")
+    return metrics | {"split": data.called(split)}
 
 
 def _restored(data: Any, before: Keys, known: np.ndarray, present: np.ndarray) -> Any:

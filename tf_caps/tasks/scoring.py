@@ -31,7 +31,7 @@ def evaluate(
     opened = Run.open(run)
     record = _with_data(opened.record, data, split, skip_unreadable, settings)
     model = opened.load_model()
-    return record.family.evaluate(model, _load(opened, record, data is None), split)
+    return splits.scores(record.family, model, _load(opened, record, data is None), split)
 
 
 def visualize(
@@ -62,7 +62,7 @@ def visualize(
     writer = Writer(overwrite or (is_own_folder and opened.predates_ledger))
     writer.check(folder / REPORT)
     model, loaded = opened.load_model(), _load(opened, record, data is None)
-    metrics = record.family.evaluate(model, loaded, split)
+    metrics = splits.scores(record.family, model, loaded, split)
     write_report(Run(opened.path, record), model, loaded, metrics, folder, writer)
     return folder / REPORT
 

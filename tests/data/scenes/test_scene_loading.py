@@ -43,6 +43,7 @@ def test_every_layout_gives_the_same_box(folder, name, text):
         ("file,x,y,w,h\na.png,1,two,3,4", "Row 2 .* not four numbers"),
         ('file,x,y,w,h\na.png,"1,500",2,3,4', "thousands or decimals"),
         ("file;x;y;w;h\na.png;1.500;2,5;3;4", "thousands or decimals"),
+        ("file,xmin,ymin,xmax,ymax\na.png,5,2,3,4", "Row 2 .* negative"),
         ("file,x,x,y,w,h\na.png,1,1,2,3,4", "two columns for x"),
     ],
 )
@@ -61,6 +62,14 @@ def test_transcriptions_find_their_pictures_and_what_is_left_out_is_named(folder
     assert data.texts == {f"{folder}/pictures/b.bin.png": "é x"}
     assert [each.shape for each in data.train] == [(9, 12, 1)] * 2
     assert all(words in caplog.text for words in ("notes.csv", "gone.png", "c.gt.txt"))
+
+
+@pytest.mark.parametrize("box", [[float("nan"), 2, 3, 4], [1, 2, 3], [1, 2, None, 4]])
+def test_a_coco_box_that_is_not_four_numbers_is_refused(folder, box):
+    coco = COCO | {"annotations": [COCO["annotations"][0] | {"bbox": box}]}
+    (folder / "truth.json").write_text(json.dumps(coco))
+    with pytest.raises(UsageError, match=r"truth\.json"):
+        load_scene_set(str(folder))
 
 
 def test_a_crowd_is_flagged_and_a_mask_alone_gives_its_box(folder):

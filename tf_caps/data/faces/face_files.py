@@ -10,7 +10,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from tf_caps.data import summary
 from tf_caps.data.images import formats
 from tf_caps.data.listing import Files, Read, caseless, ending
 from tf_caps.data.reading import Reading
@@ -38,7 +37,10 @@ class Listing:
 
 
 class Contents(Files):
-    """A folder or zip of faces, with the sorted paths of its `images`, `tables` and `zips`."""
+    """A folder or zip of faces, with the sorted paths of its `images`, `tables` and `zips`.
+
+    `other_files` are those that are no images and have not been read.
+    """
 
     def __init__(self, source: Path, reading: Reading) -> None:
         super().__init__(source, (*formats.SUFFIXES, ".zip"))
@@ -46,8 +48,10 @@ class Contents(Files):
         self.images = ending(self.paths, formats.SUFFIXES)
         self.zips = ending(self.paths, (".zip",))
         self.tables = ending(self.paths, sheets.SUFFIXES)
+        self.other_files = set(self.paths).difference(self.images)
 
     def cells(self, path: str) -> pd.DataFrame:
+        self.other_files.discard(path)
         return label_table.read_cells(path, self.read, self.reading.table_encoding)
 
     def use_zips(self, zips: Iterable[str]) -> None:
@@ -56,6 +60,7 @@ class Contents(Files):
         for path in zips:
             if not self.source.is_dir():
                 raise UsageError(f"{self.source} holds another zip. Unpack it and give the folder.")
+            self.other_files.discard(path)
             inner = Files(Path(path), formats.SUFFIXES)
             readers |= dict.fromkeys(ending(inner.paths, formats.SUFFIXES), inner.read)
         read_loose = self.read
@@ -94,8 +99,6 @@ class Contents(Files):
                     f"{path} is in {labels.place(rows[earlier])} and in "
                     f"{labels.place(rows[position])}, and the two differ. Remove one of them."
                 )
-        unlabelled = [path for path in self.images if path not in first]
-        self.left_out += summary.some(unlabelled, "image with no row of labels")
         return np.fromiter(first.values(), np.int64)
 
 

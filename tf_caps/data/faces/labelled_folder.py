@@ -25,8 +25,6 @@ def read(contents: Contents, wanted: Sequence[str], skip_missing: bool) -> Listi
         path: label_table.parse(path, contents.cells(path), contents.reading.image_column, index)
         for path in _choose_tables(contents)
     }
-    unread = [path for path in contents.tables if path not in parsed and not _is_notes(path)]
-    contents.left_out += summary.some(unread, "table")
     cells = _join(parsed)
     label_names, values = labels.decode(cells, wanted, str(contents.source))
 
@@ -52,6 +50,7 @@ def read(contents: Contents, wanted: Sequence[str], skip_missing: bool) -> Listi
     if "train" in splits:
         outside = [paths[row] for row in rows[splits[rows] == ""]]
         contents.left_out += summary.some(outside, "image beside the train and test folders")
+        contents.images = sorted(set(contents.images).difference(outside))
         rows = rows[splits[rows] != ""]
     splits = np.where(splits == "", "train", splits)
     return Listing(label_names, [paths[row] for row in rows], values[rows], splits[rows])
@@ -59,7 +58,7 @@ def read(contents: Contents, wanted: Sequence[str], skip_missing: bool) -> Listi
 
 def _choose_tables(contents: Contents) -> list[str]:
     """One table, or one for each split. A .txt counts only by its name, or with no other table."""
-    found = [path for path in contents.tables if not _is_notes(path)]
+    found = [path for path in contents.tables if not re.match("readme|licen[cs]e", stem(path))]
     called_labels = [path for path in found if re.search("label|attr", stem(path))]
     for_splits = [path for path in found if _split_of_table(contents, path)]
     not_text = [path for path in found if not path.lower().endswith(".txt")]
@@ -82,10 +81,6 @@ def _choose_tables(contents: Contents) -> list[str]:
         f"{contents.source} has no label table. Add a .csv or .xlsx with a column of image names "
         "and a column of 0 and 1 for each label."
     )
-
-
-def _is_notes(path: str) -> bool:
-    return bool(re.match("readme|licen[cs]e", stem(path)))
 
 
 def _first_split(words: Iterable[str]) -> str:

@@ -60,10 +60,9 @@ def load_faces(
         contents = _contents(path, reading or DEFAULT)
         listing = _list(contents, label_names, skip_unreadable, fold)
         names, parts, final = listing.label_names, _parts(listing, contents), listing.final
-        left_out = contents.left_out
     elif source.partition(":")[0] == _CATALOG_SET:
         _require_no_fold(source, fold)
-        (names, parts), final, left_out = _read_catalog(source, label_names), False, []
+        (names, parts), final = _read_catalog(source, label_names), False
     else:
         hint = sources.suggestion(source, [toy_faces.NAME, _CATALOG_SET])
         hint = hint or f"Give {_CATALOG_SET}, {_OFFLINE_CHOICES}."
@@ -74,7 +73,7 @@ def load_faces(
     else:
         splits = dict.fromkeys(SPLIT_NAMES, next(iter(given.values())).subset([])) | given
     found = f"{holdout.in_words('faces', source, splits, given)}; {summary.listed(names, 'labels')}"
-    announce(found, parts.values(), left_out)
+    announce(found, parts.values())
     train, validation, test = splits.values()
     pixel_range = next(iter(parts.values())).pixel_range
     return FaceData(source, names, train, validation, test, pixel_range=pixel_range)
@@ -124,6 +123,10 @@ def _parts(listing: Listing, contents: Contents) -> dict[str, Part]:
         for split, own in rows.items()
         if len(own)
     }
+    first, *_ = parts.values()
+    unlabelled = sorted(set(contents.images).difference(listing.paths))
+    notes = [*contents.left_out, *summary.some(unlabelled, "image with no row of labels")]
+    first.left_out, first.other_files = [*first.left_out, *notes], sorted(contents.other_files)
     return files.on_one_range(parts, contents.reading)
 
 

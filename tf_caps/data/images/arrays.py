@@ -102,7 +102,8 @@ def _could_label(labels: np.ndarray, images: np.ndarray) -> bool:
 def _stacked(array: np.ndarray, name: str, reading: Reading) -> np.ndarray:
     """[n,H,W,C]"""
     # Three axes that end in 1 or 3 are a single image, not a stack of very narrow ones.
-    images = array[..., None] if array.ndim == 3 and array.shape[-1] not in (1, 3) else array
+    is_grey = array.ndim == 3 and (array.shape[-1] not in (1, 3) or array.size == 1)
+    images = array[..., None] if is_grey else array
     if array.ndim == 4 and array.shape[1] in _CHANNELS:
         axis = reading.channel_axis
         if array.shape[3] not in _CHANNELS or axis == "first":

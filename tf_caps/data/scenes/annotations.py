@@ -5,6 +5,7 @@ import io
 import json
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 from pycocotools import mask
 from pycocotools.coco import COCO
@@ -38,6 +39,13 @@ def read_boxes(found: Files, names: Sequence[str], encoding: str) -> pd.DataFram
                 f"{path}, which is neither COCO JSON nor has the columns file, {', '.join(BOX)}"
             )
             continue
+        table = table.astype({"crowd": bool} | dict.fromkeys(BOX, float))
+        is_box = np.isfinite(table[BOX]).all(axis=1) & (table[BOX[2:]] >= 0).all(axis=1)
+        if not is_box.all():
+            raise UsageError(
+                f"{'Annotation' if is_json else 'Row'} {is_box.idxmin()} of {path} has a box that "
+                "is not four numbers, or whose size is negative. Mend it."
+            )
         pictures = table["file"].map({f: _picture(index, f, path) for f in set(table["file"])})
         lost = table["file"][pictures == ""].tolist()
         found.left_out += summary.some(lost, f"annotation in {path} whose picture is missing")
@@ -55,6 +63,8 @@ def read_texts(found: Files, names: Sequence[str]) -> dict[str, str]:
             unused.discard(path)
             try:
                 texts[name] = composed(found.read(path).decode("utf-8-sig"))
+                if "\0" in texts[name]:
+                    raise ValueError("it holds NUL, as UTF-16 does")
             except (OSError, ValueError) as error:
                 raise UsageError(
                     f"Cannot read {path} ({error}). Save it as UTF-8, or remove it."
@@ -99,10 +109,6 @@ def _numbers(cells: pd.DataFrame, path: str) -> pd.DataFrame:
             "Write no mark for thousands, and a point for decimals."
         )
     numbers = cells.apply(lambda each: pd.to_numeric(each.str.replace(",", "."), "coerce"))
-    if len(bad := numbers[~(numbers.abs() < float("inf")).all(axis=1)]):
-        raise UsageError(
-            f"Row {bad.index[0]} of {path} has a box that is not four numbers. Mend it."
-        )
     return numbers.astype(float)
 
 
@@ -123,13 +129,13 @@ def _coco(path: str, read: Read) -> pd.DataFrame | None:
             (
                 str(coco.imgs[each["image_id"]]["file_name"]),
                 str(coco.cats.get(each["category_id"], {}).get("name", each["category_id"])),
-                *map(float, each.get("bbox") or mask.toBbox(coco.annToRLE(each))),
+                *np.reshape(each.get("bbox") or mask.toBbox(coco.annToRLE(each)), 4).astype(float),
                 bool(int(each.get("iscrowd") or 0)),
             )
             for each in coco.anns.values()
         ]
-        return pd.DataFrame(rows, columns=BOX_COLUMNS).astype({"crowd": bool})
     except Exception as error:  # pycocotools raises a bare Exception for a mask of no known form
         raise UsageError(
             f"Cannot read {path} as COCO JSON ({error!r}). Mend or remove it."
         ) from None
+    return pd.DataFrame(rows, columns=BOX_COLUMNS, index=range(1, len(rows) + 1))
