@@ -63,7 +63,7 @@ def test_a_picture_that_has_gone_is_shown_blank_and_the_others_in_order(tmp_path
 
 @pytest.mark.parametrize("size", [(1, 1), (1, 40), (40, 1)])
 def test_a_picture_of_one_pixel_or_one_line_is_a_blank_figure(size):
-    view = Cut(Framing((32, 32, 1))).picture(Image.new("L", size, "white"))
+    view = Cut(Framing((32, 32, 1)), traced=False).picture(Image.new("L", size, "white"))
     np.testing.assert_array_equal(view, np.zeros((32, 32, 1)))
 
 

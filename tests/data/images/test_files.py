@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from support.image_files import assert_same_data, noise, pixels, splits, write_image
 
-from tf_caps.data import limits, load_images, load_inputs
+from tf_caps.data import limits, load_images, load_inputs, pixel_file
 from tf_caps.errors import UsageError
 
 SHAPE = (6, 8, 3)
@@ -286,8 +286,9 @@ def test_a_mistyped_input():
         load_inputs(["photos/cat/000.pgn"], SHAPE)
 
 
-def test_the_pixels_of_a_folder_are_never_all_in_memory():
-    count, shape = 2000, (64, 64, 3)
+def test_the_pixels_of_a_folder_are_never_all_in_memory(monkeypatch):
+    monkeypatch.setattr(pixel_file, "CHUNK", 32)
+    count, shape = 400, (64, 64, 3)
     write_image(Path("photos/0.bmp"), noise(*shape))
     for index in range(1, count):
         os.link("photos/0.bmp", f"photos/{index}.bmp")

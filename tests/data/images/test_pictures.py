@@ -182,6 +182,8 @@ def test_too_many_pixels_are_refused_from_the_header(tmp_path, side):
 
 @pytest.mark.parametrize("name", ["a.gif", "a.pgm", "a.jp2", "a.tga", "a.pcx", "a.avif"])
 def test_whatever_pillow_reads_is_read(tmp_path, name):
+    if name[1:] not in Image.registered_extensions():
+        pytest.skip("this Pillow is too old for it")
     data = load_images(copies(tmp_path, BLOCKS, name, quality=100))
     np.testing.assert_allclose(pixels(data.train)[0, ..., 0], BLOCKS.astype(int), atol=2)
 
