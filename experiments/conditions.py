@@ -16,7 +16,6 @@ from tf_caps.models import get_family
 from tf_caps.models.base import Tensors
 from tf_caps.models.inference import collect, sample
 from tf_caps.models.scae import StackedCapsuleAutoencoder
-from tf_caps.models.scae.evaluation import placed
 from tf_caps.models.scae.presets import SCAE_PRESETS
 
 
@@ -89,12 +88,12 @@ def unseen_views(images: Split, margin: int = 12) -> Split:
 
 def unseen_view_score(model: StackedCapsuleAutoencoder, data: ImageData) -> float:
     def presence(canvas: tf.Tensor) -> Tensors:
-        return {"presence": model.describe(model.part_encoder(canvas))["presence"]}
+        return {"presence": model.readings(model.parts_of(canvas))["presence"]}
 
     train = sample(data.train, 5000)
     views = unseen_views(data.test, model.config.canvas_margin or 12)
     known, found = (
         Labelled(collect(encode, images)["presence"], np.asarray(images.labels))
-        for encode, images in ((placed(model, presence), train), (model.encode, views))
+        for encode, images in ((model.placed(presence), train), (model.encode, views))
     )
     return lin_match(model.cluster_centers.numpy(), known, found)

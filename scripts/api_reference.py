@@ -8,7 +8,15 @@ import pdoc
 
 PUBLIC = (
     *("errors", "training", "tasks", "runs", "serving", "data", "photos", "distributions"),
-    *("layers", "ops", "figure", "models.scae", "models.gcae", "models.ccae"),
+    *(
+        "layers",
+        "ops",
+        "figure",
+        "models.scae",
+        "models.photo_sorter",
+        "models.gcae",
+        "models.ccae",
+    ),
     *("models.transforming_ae", "models.fae_gan", "models.mlcr"),
 )
 

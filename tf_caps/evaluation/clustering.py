@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import pairwise_distances_argmin
+from sklearn.metrics import normalized_mutual_info_score, pairwise_distances_argmin
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -34,12 +34,18 @@ def match_clusters(table: np.ndarray) -> np.ndarray:
     return matched
 
 
+def matched_accuracy(train: Labelled, held_out: Labelled) -> float:
+    """The accuracy of clusters once each is matched to a label of its own on `train`."""
+    count = max(train.values.max(), held_out.values.max()) + 1
+    guesses = match_clusters(contingency(*train, (count, train.labels.max() + 1)))
+    return float(np.mean(guesses[held_out.values] == held_out.labels))
+
+
 def lin_match(centers: np.ndarray, train: Labelled, held_out: Labelled) -> float:
-    """The accuracy of naming each image by its nearest centre, matched to a label on `train`."""
-    shape = (len(centers), train.labels.max() + 1)
-    table = contingency(pairwise_distances_argmin(train.values, centers), train.labels, shape)
-    guesses = match_clusters(table)[pairwise_distances_argmin(held_out.values, centers)]
-    return float(np.mean(guesses == held_out.labels))
+    """The `matched_accuracy` of features that each go to the nearest of `centers`."""
+    return matched_accuracy(
+        *(Labelled(pairwise_distances_argmin(x, centers), y) for x, y in (train, held_out))
+    )
 
 
 def majority_match(train: Labelled, held_out: Labelled) -> float:
@@ -49,6 +55,15 @@ def majority_match(train: Labelled, held_out: Labelled) -> float:
     table[-1] = 0
     guesses = np.where(table.any(1), table.argmax(1), -1)[held_out.values]
     return float(np.mean(guesses == held_out.labels))
+
+
+def label_scores(train: Labelled, held_out: Labelled) -> dict[str, float]:
+    """How well clusters agree with labels, in three ways."""
+    return {
+        "lin_match": matched_accuracy(train, held_out),
+        "majority_match": majority_match(train, held_out),
+        "nmi": float(normalized_mutual_info_score(held_out.labels, held_out.values)),
+    }
 
 
 def lin_pred(train: Labelled, held_out: Labelled) -> float:

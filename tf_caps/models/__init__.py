@@ -30,3 +30,8 @@ def get_family(name: str) -> Family[Any, Any, Any]:
     if name not in _FAMILIES:
         raise UsageError(f"There is no model {name!r}. Choose one of: {', '.join(_FAMILIES)}.")
     return resolve_name(_FAMILIES[name])()
+
+
+def get_photo_sorter() -> Family[Any, Any, Any]:
+    """Returns the family that `--model=scae` stands for with `--preset=photos` or a `backbone`."""
+    return resolve_name("tf_caps.models.photo_sorter.family:PhotoSorterFamily")()

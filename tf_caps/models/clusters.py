@@ -14,6 +14,8 @@ from tf_caps.data.images import arrays
 from tf_caps.data.images.parts import Part
 from tf_caps.errors import UsageError
 from tf_caps.models.base import Tensors
+from tf_caps.models.config import ImageConfig
+from tf_caps.models.family import Serving
 from tf_caps.models.figures import FigureConfig
 from tf_caps.models.settings import AUTO, OrAuto, must_be
 
@@ -23,14 +25,11 @@ _MOST_CLUSTERS = 10_000
 
 
 @dataclass(frozen=True, kw_only=True)
-class ClusterConfig(FigureConfig):
+class ClusterCountConfig(ImageConfig):
     """A run stores the number that `num_clusters=auto` chose, and its `cluster_evidence`."""
 
-    left_to_data: ClassVar[tuple[tuple[str, object], ...]] = (
-        *FigureConfig.left_to_data,
-        ("num_clusters", AUTO),
-    )
-    from_data: ClassVar[tuple[str, ...]] = (*FigureConfig.from_data, "cluster_evidence")
+    left_to_data: ClassVar[tuple[tuple[str, object], ...]] = (("num_clusters", AUTO),)
+    from_data: ClassVar[tuple[str, ...]] = (*ImageConfig.from_data, "cluster_evidence")
 
     num_clusters: Annotated[
         int,
@@ -43,7 +42,17 @@ class ClusterConfig(FigureConfig):
     cluster_evidence: tuple[float, ...] = ()
 
 
-ClusterConfigT = TypeVar("ClusterConfigT", bound=ClusterConfig)
+@dataclass(frozen=True, kw_only=True)
+class ClusterConfig(ClusterCountConfig, FigureConfig):
+    """Of a model that sorts figures."""
+
+    left_to_data: ClassVar[tuple[tuple[str, object], ...]] = (
+        *FigureConfig.left_to_data,
+        *ClusterCountConfig.left_to_data,
+    )
+
+
+ClusterConfigT = TypeVar("ClusterConfigT", bound=ClusterCountConfig)
 
 
 def counted(config: ClusterConfigT, points: np.ndarray) -> ClusterConfigT:
@@ -65,7 +74,20 @@ def with_names(model: Any, outputs: Tensors) -> Tensors:
     return outputs | {"name": tf.gather(("", *names_of(model)), outputs["cluster"] + 1)}
 
 
-def parts_of(config: ClusterConfig, images: Iterable[ArrayLike]) -> list[Part]:
+def with_clusters(model: Any, serving: Serving) -> Serving:
+    """`serving` with the clusters' names, and with the signature that gives only the clusters."""
+
+    def predict(images: tf.Tensor) -> Tensors:
+        return with_names(model, serving.predict(images))
+
+    def clusters(images: tf.Tensor) -> Tensors:
+        outputs = serving.encode(images)
+        return with_names(model, {name: outputs[name] for name in ("cluster", "confidence")})
+
+    return replace(serving, predict=predict, clusters=clusters)
+
+
+def parts_of(config: ImageConfig, images: Iterable[ArrayLike]) -> list[Part]:
     """An array of images, or pictures of any sizes, read as the model's training data was."""
     if isinstance(images, str | bytes) or not isinstance(images, Iterable):
         raise UsageError("Give an array of images, or a list of them. For files, use `predict`.")

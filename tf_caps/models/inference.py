@@ -13,6 +13,7 @@ Arrays = dict[str, np.ndarray]
 ImageFunction = Callable[[tf.Tensor], dict[str, tf.Tensor]]
 
 _PIXELS_PER_BATCH = 200_000
+_MOST_ROWS = 256  # much of what a model holds for an image does not shrink with the image
 NOT_WORTH_TRACING = 4
 _THUMBNAIL_SIDE = 32
 
@@ -46,7 +47,7 @@ def in_batches(function: ImageFunction, images: Split) -> Iterator[Arrays]:
         yield {name: np.asarray(value) for name, value in function(batch).items()}
         return
     traced = tf.function(function, input_signature=[tf.TensorSpec((None, *shape))], autograph=False)
-    for batch in images.batches(max(_PIXELS_PER_BATCH // (height * width), 1)):
+    for batch in images.batches(np.clip(_PIXELS_PER_BATCH // (height * width), 1, _MOST_ROWS)):
         yield {name: value.numpy() for name, value in traced(batch).items()}
 
 

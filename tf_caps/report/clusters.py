@@ -5,11 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from tf_caps.data import Split
 from tf_caps.evaluation.clustering import contingency, match_clusters
 from tf_caps.report import drawing
-from tf_caps.report.content import Picture, Verdict, graded
+from tf_caps.report.content import Picture, Tiles, Verdict, graded
+from tf_caps.report.framed import chosen_rows
 
 _MOST_ROWS = 30
+_TYPICAL = 12
 
 CLUSTER_MEANINGS = {
     "lin_match": "Accuracy once each class is matched to one cluster. Spare clusters are wrong.",
@@ -20,6 +23,29 @@ CLUSTER_MEANINGS = {
     "nmi": "Normalised mutual information of clusters and classes; 1 is perfect.",
     "effective_clusters": "How many clusters are in real use.",
 }
+
+
+def typical_images(
+    images: Split, codes: np.ndarray, clusters: np.ndarray, names: Sequence[str]
+) -> Tiles:
+    """A row for each of the largest `clusters` [n], nearest to the mean of its `codes` [n,F] first.
+
+    Presences would not do as codes: nearly all are one-hot, so their mean is near doubtful images.
+    """
+    sizes = np.bincount(clusters)
+    rows = {}
+    for cluster in np.sort(np.argsort(-sizes)[:_MOST_ROWS]):
+        members = np.flatnonzero(clusters == cluster)
+        if len(members):
+            distances = np.linalg.norm(codes[members] - codes[members].mean(0), axis=1)
+            rows[f"{cluster}: {names[cluster]}" if names[cluster] else f"cluster {cluster}"] = (
+                members[np.argsort(distances)[:_TYPICAL]]
+            )
+    caption = (
+        "The held-out images nearest to the middle of each cluster. A row should show one kind "
+        "of thing, and no two rows the same."
+    )
+    return Tiles("clusters", "Typical images of each cluster", caption, chosen_rows(images, rows))
 
 
 def confusion(

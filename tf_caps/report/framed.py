@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 
 import numpy as np
-from matplotlib.figure import Figure
 from PIL import Image, ImageDraw, ImageOps
 
 from tf_caps.data import Split
@@ -18,11 +17,11 @@ _CORNERS = np.array([[-1, 1, 1, -1], [-1, -1, 1, 1], [1, 1, 1, 1]])
 _MARK = (255, 60, 40)
 
 
-def chosen_rows(images: Split, rows: Mapping[str, np.ndarray]) -> Figure:
+def chosen_rows(images: Split, rows: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
     """A row for each named set of indices. Framed images come in pairs, and so half as many fit."""
     if not images.is_framed:
-        return drawing.image_rows({name: images.read(row) for name, row in rows.items()})
-    return drawing.image_rows({name: _pairs(images, row[:_PAIRS]) for name, row in rows.items()})
+        return {name: images.read(row) for name, row in rows.items()}
+    return {name: _pairs(images, row[:_PAIRS]) for name, row in rows.items()}
 
 
 def what_was_seen(images: Split, framing: Framing) -> Picture:

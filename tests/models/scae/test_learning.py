@@ -132,7 +132,6 @@ def test_the_papers_objective_finds_the_classes(build):
     model.compile()
     known, found = Split.from_arrays(*shapes(320)), Split.from_arrays(*shapes(60))
     model.fit(known.batches(32).cache().repeat(80), verbose=0)
-    evaluation.fit_clusters(model, known)
     assert not family.presets["paper-objective"].information_weight
     assert evaluation.cluster_scores(model, known, found)["lin_match"] > 0.9
 

@@ -5,7 +5,7 @@ import pytest
 import tensorflow as tf
 from scipy import ndimage, stats
 
-from tf_caps.models.scae.targets import sobel_target
+from tf_caps.layers.capsules.edges import sobel_target
 
 IMAGES = tf.random.stateless_uniform((4, 12, 12, 1), (0, 0))
 

@@ -1,9 +1,8 @@
-"""The settings of SCAE and of its part stage. Defaults are the released MNIST recipe."""
+"""The settings of SCAE and of its part stage. The defaults are the preset `quick`."""
 
 from dataclasses import dataclass
 from typing import Annotated, ClassVar, Literal
 
-from tf_caps.backbones.frozen import Backbone
 from tf_caps.layers.capsules.encoders import encoder_factory
 from tf_caps.layers.capsules.part_encoder import Pooling
 from tf_caps.layers.capsules.set_transformer import Masking
@@ -37,33 +36,35 @@ _FINE = 3
 class PcaeConfig(FigureConfig, OptimizerConfig):
     """The part capsule autoencoder. docs/scae-config.md explains each key."""
 
-    steps: int = 300_000
+    steps: int = 1500
+    optimizer: Literal["rmsprop", "adam"] = "adam"
+    learning_rate: Positive = 1.5e-3
+    schedule: Literal["constant", "cosine"] = "cosine"
     backend: Backend = "auto"
 
-    canvas_margin: CountOrZero = 12
+    canvas_margin: CountOrZero = 0
     target: Literal["image", "sobel"] = "image"
-    rotation: NonNegative = 0.0
-    zoom: NonNegative = 0.0
-    shear: NonNegative = 0.0
-    shift: NonNegative = 0.0
-    elastic: NonNegative = 0.0
+    rotation: NonNegative = 20.0
+    zoom: NonNegative = 0.2
+    shear: NonNegative = 0.25
+    shift: NonNegative = 0.07
+    elastic: NonNegative = 0.06
     flip: bool = False
-    contrast: NonNegative = 0.0
+    contrast: NonNegative = 0.3
 
-    encoder: str = "paper"
-    pooling: Pooling = "attention"
-    num_parts: Count = 40
-    special_features: CountOrZero = 16
-    part_noise: NonNegative = 2.0
-    spread_parts: bool = False
+    encoder: str = "deep"
+    pooling: Pooling = "dense"
+    num_parts: Count = 16
+    special_features: CountOrZero = 8
+    part_noise: NonNegative = 0.0
+    spread_parts: bool = True
     similarity: bool = False
 
     template_size: _Several = 11
     mixing: Mixing = "alpha"
     squashing: Squashing = "sigmoid"
-    pixel_scale: Positive | None = 1.0
-    template_gain: Positive = 1.0
-    alpha_bump: NonNegative = 0.0
+    pixel_scale: Positive | None = 0.5
+    template_gain: Positive = 20.0
     predicted_templates: bool = False
     learned_background: bool = False
 
@@ -89,55 +90,50 @@ class ScaeConfig(PcaeConfig, ClusterConfig):
         *PcaeConfig.reinterpreting,
         *("num_heads", "presence_source"),
     )
-    paths: ClassVar[tuple[str, ...]] = ("data", "pretrained")
 
     object_encoder: Literal["set_transformer", "mlp"] = "set_transformer"
-    tokens: Literal["template", "embedding"] = "template"
-    stop_part_gradients: bool = True
-    masking: Masking = "hard"
-    num_blocks: CountOrZero = 3
-    num_heads: Count = 1
-    token_width: Count = 16
-    code_width: Count = 256
-    num_codes: int | None = None
+    tokens: Literal["template", "embedding"] = "embedding"
+    stop_part_gradients: bool = False
+    masking: Masking = "soft"
+    num_blocks: CountOrZero = 1
+    num_heads: Count = 4
+    token_width: Count = 32
+    code_width: Count = 64
+    num_codes: int | None = 1
 
     object_layers: Literal[1, 2] = 1
     num_objects: Count = 32
     num_groups: Count = 5
-    capsule_layers: _Widths = (128, 32)
-    capsule_hidden: Count = 128
-    presence: Literal["sigmoid", "softmax"] = "sigmoid"
-    presence_source: Literal["capsules", "encoder"] = "capsules"
-    object_noise: NonNegative = 2.0
+    capsule_layers: _Widths = (32,)
+    capsule_hidden: Count = 24
+    presence: Literal["sigmoid", "softmax"] = "softmax"
+    presence_source: Literal["capsules", "encoder"] = "encoder"
+    object_noise: NonNegative = 0.0
     deformations: bool = True
     normalize_votes: bool = False
     dummy_vote: bool = True
     posterior_mass: Literal["normalized", "unnormalized"] = "normalized"
 
-    parts_weight: NonNegative = 1.0
-    deformation_weight: NonNegative = 10.0
-    prior_within_weight: NonNegative = 2.0
-    prior_between_weight: NonNegative = 0.35
-    posterior_within_weight: NonNegative = 0.7
-    posterior_between_weight: NonNegative = 0.2
+    parts_weight: NonNegative = 0.2
+    deformation_weight: NonNegative = 1.0
+    prior_within_weight: NonNegative = 0.0
+    prior_between_weight: NonNegative = 0.0
+    posterior_within_weight: NonNegative = 0.0
+    posterior_between_weight: NonNegative = 0.0
 
-    information_weight: NonNegative = 0.0
+    information_weight: NonNegative = 100.0
     balance: Positive = 1.3
-    balance_by_view: bool = False
-    fine_groups: CountOrZero = 0
-    fine_source: Literal["codes", "encoder"] = "codes"
-    light_view: NonNegative = 0.3
-    likelihood_stride: Count = 1
-    neighbors: CountOrZero = 0
+    balance_by_view: bool = True
+    fine_groups: CountOrZero = 4
+    fine_source: Literal["codes", "encoder"] = "encoder"
+    likelihood_stride: Count = 4
+    neighbors: CountOrZero = 5
     mine_by: Literal["pixels", "edges", "central_edges"] = "pixels"
-    mine_at: _Moments = ()
-    restart_at: _Moments = ()
-    correct_at: _Moments = ()
+    mine_at: _Moments = (0.0, 0.2, 0.4)
+    restart_at: _Moments = (0.1, 0.2, 0.3)
+    correct_at: _Moments = (0.4,)
 
     features: Reading = "prior"
-
-    backbone: Backbone | None = None
-    pretrained: str | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -88,8 +88,7 @@ class NeighborPairs(Curriculum):
         self.neighbors.assign(found)
 
     def _learned_code(self, images: tf.Tensor) -> Tensors:
-        parts = self.model.part_encoder(self.model.on_canvas(images), training=False)
-        return {"code": parts["summary"]}
+        return {"code": self.model.parts_of(self.model.on_canvas(images))["summary"]}
 
     def _fixed_code(self, images: tf.Tensor) -> Tensors:
         # Shrinking blurs the edges, so that they need not line up exactly.

@@ -1,51 +1,41 @@
 """Says when the clusters that `predict` writes are guesses, and why."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 
+from tf_caps.clustering.novelty import MANY
 from tf_caps.data import Split
 from tf_caps.data.images.figures import PLAIN_SHARE, Cut, has_plain_ground
 from tf_caps.data.images.pictures import from_array
 from tf_caps.figure import Framing
-from tf_caps.models.inference import collect, sample
+from tf_caps.models.inference import sample
 from tf_caps.models.scae.model import StackedCapsuleAutoencoder
 
-# One training image in a hundred is novel. In a model that stored none, half of them may be.
-_MANY_NOVEL, _MANY_IF_UNFITTED = 0.2, 0.8
+# A model that stored no typical images finds half of its own training images novel.
+_MANY_IF_UNFITTED = 0.8
 _CROWDED, _ENOUGH_TO_CROWD = 0.9, 20
 # The inputs that are examined for a cause.
 _EXAMINED = 25
-_FLAT = 2.5 / 255
-
-
-class Signs(NamedTuple):
-    """What was found of n inputs, [n] each."""
-
-    blank: np.ndarray
-    novelty: np.ndarray
-    cluster: np.ndarray
-
-
-def are_blank(images: np.ndarray) -> np.ndarray:
-    """[n] for `images` [n,H,W,C], as the model sees them."""
-    return np.ptp(images, axis=(1, 2)).max(-1) < _FLAT
 
 
 def doubts(
-    model: StackedCapsuleAutoencoder, inputs: Split, inverted: bool, found: Signs
+    model: StackedCapsuleAutoencoder,
+    inputs: Split,
+    inverted: bool,
+    cluster: np.ndarray,
+    novelty: np.ndarray,
 ) -> Iterator[str]:
-    """Warnings about `inputs`, which the model saw as negatives if they were `inverted`."""
-    blank, total = found.blank, len(inputs)
+    """Warnings about the answers [n] for `inputs`, which were seen as negatives if `inverted`."""
+    blank, total = cluster < 0, len(inputs)
     if blank.any():
         yield (
-            f"{_some(inputs, blank)} blank: nothing stands out from the ground, so the cluster "
-            "means nothing. Look for an empty page, faint ink or a wrong exposure."
+            f"{_some(inputs, blank)} blank: nothing stands out from the ground, so there is no "
+            "cluster. Look for an empty page, faint ink or a wrong exposure."
         )
-    novel = (found.novelty > 1) & ~blank
-    sizes = np.bincount(found.cluster[~blank], minlength=1)
-    many = _MANY_NOVEL if model.familiar.is_fitted else _MANY_IF_UNFITTED
+    novel = (novelty > 1) & ~blank
+    sizes = np.bincount(cluster[~blank], minlength=1)
+    many = MANY if model.familiar.is_fitted else _MANY_IF_UNFITTED
     is_strange = novel.sum() >= many * max(sizes.sum(), 1)
     if is_strange:
         yield (
@@ -75,8 +65,8 @@ def _likely_cause(model: StackedCapsuleAutoencoder, novel: Split, inverted: bool
         return f"A picture may hold several figures, ruled lines or a turned figure. {other_kind}"
 
     def would_help(images: np.ndarray) -> bool:
-        novelty = collect(lambda x: {"novelty": model(x)["novelty"]}, Split.from_arrays(images))
-        return bool(np.median(novelty["novelty"]) <= 1)
+        found = model.answers(Split.from_arrays(images), ["novelty"])
+        return bool(np.median(found["novelty"]) <= 1)
 
     images = novel.read(np.arange(len(novel)))
     if would_help(images if inverted else 1 - images):

@@ -1,21 +1,27 @@
 """The part capsule autoencoder: SCAE's first stage, which can be trained alone."""
 
+from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar, TypeVar
 
 import keras
 import tensorflow as tf
 
+from tf_caps.data import Split
 from tf_caps.data.images.figures import Cut
 from tf_caps.data.images.pictures import Conversion, Stretch
 from tf_caps.errors import UsageError
 from tf_caps.figure.frame import placed_in, widened
 from tf_caps.layers import PartEncoder, TemplateDecoder
-from tf_caps.layers.augmentation.views import RandomView
+from tf_caps.layers.augmentation.views import RandomView, canvas_offsets, place
+from tf_caps.layers.capsules.edges import sobel_target
 from tf_caps.models.base import ConfiguredModel, Tensors, Terms
+from tf_caps.models.inference import Arrays, ImageFunction, in_batches
 from tf_caps.models.scae.config import PcaeConfig
-from tf_caps.models.scae.targets import sobel_target
 
 PcaeConfigT = TypeVar("PcaeConfigT", bound=PcaeConfig)
+
+# Parts that start spread out also start opaque only in their middle, by this many logits.
+_ALPHA_BUMP = 4.0
 
 
 @keras.saving.register_keras_serializable("tf_caps")
@@ -66,7 +72,7 @@ class PartAutoencoder(ConfiguredModel[PcaeConfigT]):
             squashing=config.squashing,
             scale=config.pixel_scale,
             gain=config.template_gain,
-            alpha_bump=config.alpha_bump,
+            alpha_bump=_ALPHA_BUMP * config.spread_parts,
             predicted=config.predicted_templates,
             backdrop=config.learned_background,
             backend=config.backend,
@@ -93,12 +99,12 @@ class PartAutoencoder(ConfiguredModel[PcaeConfigT]):
 
     def call(self, images: tf.Tensor) -> Tensors:
         canvas, frame = self.see(images)
-        return _located(self.interpret(canvas), frame)
+        return _located(self.interpret(self.parts_of(canvas), canvas), frame)
 
     def encode(self, images: tf.Tensor) -> Tensors:
         """What `call` returns, less the outputs that need the templates drawn."""
         canvas, frame = self.see(images)
-        return _located(self.describe(self.part_encoder(canvas, training=False)), frame)
+        return _located(self.describe(self.parts_of(canvas), canvas), frame)
 
     def see(self, images: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """The canvas that the model is shown for `images`, and its frame [B,2,3] in them."""
@@ -111,12 +117,29 @@ class PartAutoencoder(ConfiguredModel[PcaeConfigT]):
         canvas = self.on_canvas(images)
         return canvas, widened(frame, images.shape[1:3], canvas.shape[1] - images.shape[1])
 
-    def interpret(self, canvas: tf.Tensor) -> Tensors:
-        """The outputs that do not depend on where `canvas` came from."""
-        parts = self.part_encoder(canvas, training=False)
-        return self.describe(parts) | self.reconstruct(parts, canvas)
+    def answer_batches(
+        self, images: Split, names: Sequence[str] | None = None, invert: bool = False
+    ) -> Iterator[Arrays]:
+        """The outputs of these `names`, or all, for images that went through `conversion`."""
 
-    def describe(self, parts: Tensors) -> Tensors:
+        def infer(views: tf.Tensor) -> Tensors:
+            # A figure is cut the same from a picture and from its negative.
+            canvas = self.on_canvas(1 - views if invert and not images.is_framed else views)
+            parts = self.parts_of(canvas)
+            outputs = self.interpret(parts, canvas)
+            outputs |= {"embedding": parts["summary"], "image": views}
+            return {name: outputs[name] for name in names or outputs}
+
+        return in_batches(infer, images)
+
+    def parts_of(self, canvas: tf.Tensor) -> Tensors:
+        return self.part_encoder(canvas, training=False)
+
+    def interpret(self, parts: Tensors, canvas: tf.Tensor) -> Tensors:
+        """The outputs that do not depend on where `canvas` came from."""
+        return self.describe(parts, canvas) | self.reconstruct(parts, canvas)
+
+    def describe(self, parts: Tensors, canvas: tf.Tensor) -> Tensors:
         """The outputs that need nothing drawn, from those of the part encoder."""
         poses = tf.reshape(parts["poses"], [-1, self.config.num_parts, 2, 3])
         return {"part_poses": poses, "part_presence": parts["presence"]}
@@ -145,6 +168,21 @@ class PartAutoencoder(ConfiguredModel[PcaeConfigT]):
         margin = self.config.canvas_margin
         sides = [margin // 2, margin - margin // 2]
         return tf.pad(images, [[0, 0], sides, sides, [0, 0]])
+
+    def placed(self, function: ImageFunction) -> ImageFunction:
+        """Calls `function` with images put anywhere on the canvas, as the paper's tests do.
+
+        The place is a hash of the image, so it does not depend on the order or the batch.
+        """
+        margin = self.config.canvas_margin
+
+        def anywhere(images: tf.Tensor) -> Tensors:
+            if images.shape[1:] == self.config.canvas_shape:
+                return function(images)
+            digest = tf.cast(tf.fingerprint(images)[:, :2], tf.float32)
+            return function(place(images, canvas_offsets((digest - 127.5) / 128, margin), margin))
+
+        return anywhere
 
     def view(self, images: tf.Tensor, training: bool) -> tf.Tensor:
         return self.random_view(images) if training else self.on_canvas(images)

@@ -1,70 +1,13 @@
-"""The recipes. `paper` is the released one; the others are ours."""
+"""The recipes. `quick` is the config's defaults, `paper` the released one, and the rest ours."""
 
 from dataclasses import fields, replace
 
 from tf_caps.models.scae.config import PcaeConfig, ScaeConfig
 
-# Networks and initial weights that bear a high learning rate.
-_SMALL = ScaeConfig(
-    ground="auto",
-    optimizer="adam",
-    schedule="cosine",
-    canvas_margin=0,
-    encoder="deep",
-    pooling="dense",
-    num_parts=16,
-    special_features=8,
-    part_noise=0.0,
-    spread_parts=True,
-    pixel_scale=0.5,
-    template_gain=20.0,
-    alpha_bump=4.0,
-    tokens="embedding",
-    masking="soft",
-    num_blocks=1,
-    token_width=32,
-    num_codes=1,
-    capsule_layers=(32,),
-)
-
-# Mutual information between two views takes the place of the sparsity terms.
-_QUICK = replace(
-    _SMALL,
-    steps=1500,
-    learning_rate=1.5e-3,
-    rotation=20.0,
-    zoom=0.2,
-    shear=0.25,
-    shift=0.07,
-    elastic=0.06,
-    contrast=0.3,
-    stop_part_gradients=False,
-    num_heads=4,
-    code_width=64,
-    capsule_hidden=24,
-    presence="softmax",
-    presence_source="encoder",
-    object_noise=0.0,
-    parts_weight=0.2,
-    deformation_weight=1.0,
-    prior_within_weight=0.0,
-    prior_between_weight=0.0,
-    posterior_within_weight=0.0,
-    posterior_between_weight=0.0,
-    information_weight=100.0,
-    balance_by_view=True,
-    fine_groups=4,
-    fine_source="encoder",
-    likelihood_stride=4,
-    neighbors=5,
-    mine_at=(0.0, 0.2, 0.4),
-    restart_at=(0.1, 0.2, 0.3),
-    correct_at=(0.4,),
-)
+_QUICK = ScaeConfig()
 
 # The paper's loss terms and no others, with weights and networks that suit two cores.
-_PAPER_OBJECTIVE = replace(
-    _SMALL,
+_PAPER_OBJECTIVE = ScaeConfig(
     steps=7000,
     batch_size=64,
     learning_rate=2e-3,
@@ -73,18 +16,67 @@ _PAPER_OBJECTIVE = replace(
     zoom=0.15,
     shear=0.15,
     shift=0.04,
+    elastic=0.0,
+    contrast=0.0,
+    stop_part_gradients=True,
+    num_heads=1,
     code_width=128,
     num_objects=20,
     capsule_hidden=32,
+    presence="sigmoid",
+    presence_source="capsules",
+    object_noise=2.0,
+    parts_weight=1.0,
+    deformation_weight=10.0,
     prior_within_weight=10.0,
     prior_between_weight=2.0,
     posterior_within_weight=30.0,
     posterior_between_weight=40.0,
+    information_weight=0.0,
+    fine_groups=0,
+    likelihood_stride=1,
     features="posterior",
 )
 
-_PHOTOGRAPHS = replace(
-    _QUICK,
+_PAPER = replace(
+    _PAPER_OBJECTIVE,
+    steps=300_000,
+    batch_size=128,
+    optimizer="rmsprop",
+    learning_rate=3e-5,
+    schedule="constant",
+    ground="scene",
+    deslant=False,
+    canvas_margin=12,
+    rotation=0.0,
+    zoom=0.0,
+    shear=0.0,
+    shift=0.0,
+    encoder="paper",
+    pooling="attention",
+    num_parts=40,
+    special_features=16,
+    part_noise=2.0,
+    spread_parts=False,
+    pixel_scale=1.0,
+    template_gain=1.0,
+    tokens="template",
+    masking="hard",
+    num_blocks=3,
+    token_width=16,
+    code_width=256,
+    num_codes=None,
+    num_objects=32,
+    capsule_layers=(128, 32),
+    capsule_hidden=128,
+    prior_within_weight=2.0,
+    prior_between_weight=0.35,
+    posterior_within_weight=0.7,
+    posterior_between_weight=0.2,
+    features="prior",
+)
+
+_COLOUR = ScaeConfig(
     ground="scene",
     steps=1200,
     target="sobel",
@@ -103,25 +95,12 @@ _PHOTOGRAPHS = replace(
     correct_at=(),
 )
 
-
-_COMMON = {"quick": _QUICK, "cpu": replace(_QUICK, steps=7000), "paper": ScaeConfig(ground="scene")}
+_COMMON = {"quick": _QUICK, "cpu": replace(_QUICK, steps=7000), "paper": _PAPER}
 
 SCAE_PRESETS = _COMMON | {
     "paper-objective": _PAPER_OBJECTIVE,
-    "photos": ScaeConfig(
-        ground="scene",
-        backbone="dinov2-small",
-        max_side=154,
-        steps=300,
-        batch_size=256,
-        optimizer="adam",
-        learning_rate=0.05,
-        schedule="cosine",
-        neighbors=10,
-        balance=2.0,
-    ),
     "svhn": replace(
-        _PHOTOGRAPHS,
+        _COLOUR,
         data="svhn_cropped",
         shift=0.08,
         encoder="edges",
@@ -129,13 +108,7 @@ SCAE_PRESETS = _COMMON | {
         features="posterior",
     ),
     "cifar10": replace(
-        _PHOTOGRAPHS,
-        data="cifar10",
-        zoom=0.25,
-        shift=0.12,
-        flip=True,
-        contrast=0.5,
-        mine_by="edges",
+        _COLOUR, data="cifar10", zoom=0.25, shift=0.12, flip=True, contrast=0.5, mine_by="edges"
     ),
 }
 

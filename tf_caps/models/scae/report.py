@@ -3,18 +3,22 @@
 from typing import Any
 
 import numpy as np
-import tensorflow as tf
 
 from tf_caps.data import ImageData, Split
-from tf_caps.models.base import Tensors
 from tf_caps.models.clusters import names_of
-from tf_caps.models.inference import Arrays, collect, sample
-from tf_caps.models.scae import cluster_figures, part_figures
-from tf_caps.models.scae.evaluation import placed, warnings_about
+from tf_caps.models.inference import joined, sample
+from tf_caps.models.scae import plots
+from tf_caps.models.scae.evaluation import described, warnings_about
 from tf_caps.models.scae.model import StackedCapsuleAutoencoder
 from tf_caps.models.scae.pcae import PartAutoencoder
-from tf_caps.report import Picture, Report, framed
-from tf_caps.report.clusters import CLUSTER_MEANINGS, confusion, count_evidence, verdict
+from tf_caps.report import Picture, Report, Tiles, framed
+from tf_caps.report.clusters import (
+    CLUSTER_MEANINGS,
+    confusion,
+    count_evidence,
+    typical_images,
+    verdict,
+)
 from tf_caps.report.content import graded, score_rows, split_in_words
 
 _MOST_IMAGES = 10_000
@@ -34,7 +38,6 @@ def part_report(
     model: PartAutoencoder[Any], data: ImageData, split: str, metrics: dict[str, Any]
 ) -> Report:
     images = sample(data.split(split), _MOST_IMAGES)
-    found = _outputs(model, images, "log_likelihood")
     summary = (
         f"{model.config.num_parts} part capsules were {_trained(model, data, split)}, "
         f"{_drawn(metrics)}."
@@ -42,7 +45,7 @@ def part_report(
     warnings = []
     if not metrics["reconstruction_mse"] < metrics["mean_image_mse"]:
         warnings.append("The parts draw no better than the mean image. Train for more steps.")
-    pictures = _seen(model, images) + _part_pictures(model, images, found)
+    pictures = _part_pictures(model, images)
     rows = score_rows(_MEANINGS, metrics, ".4g")
     error, trivial = metrics["reconstruction_mse"], metrics["mean_image_mse"]
     share = error / max(trivial, 1e-9)
@@ -60,18 +63,20 @@ def object_report(
 ) -> Report:
     config = model.config
     images = sample(data.split(split), _MOST_IMAGES)
-    found = _outputs(model, images, "log_likelihood", "presence", "cluster", "summary")
+    found = described(model, images)
     presence, clusters = found["presence"], found["cluster"]
-    pictures = [cluster_figures.typical_images(images, found["summary"], clusters, names_of(model))]
+    pictures: list[Picture | Tiles] = [
+        typical_images(images, found["summary"], clusters, names_of(model))
+    ]
     pictures += count_evidence(config.cluster_evidence)
-    pictures += _seen(model, images) + _part_pictures(model, images, found)
+    pictures += _part_pictures(model, images)
     if images.labels is None or data.class_names is None:
         names = [f"cluster {number}" for number in range(config.num_clusters)]
-        pictures.append(cluster_figures.presence_map(presence, clusters, names))
+        pictures.append(plots.presence_map(presence, clusters, names))
         result = f"the images fill {metrics['effective_clusters']:.1f} of {len(names)} clusters"
     else:
         classes = data.class_names
-        pictures.append(cluster_figures.presence_map(presence, images.labels, classes))
+        pictures.append(plots.presence_map(presence, images.labels, classes))
         pictures.append(confusion(clusters, images.labels, config.num_clusters, classes))
         result = (
             f"{metrics['lin_match']:.1%} of the images fall in the cluster of their class "
@@ -99,29 +104,19 @@ def object_report(
     )
 
 
-def _outputs(model: PartAutoencoder[Any], images: Split, *names: str) -> Arrays:
-    def chosen(canvas: tf.Tensor) -> Tensors:
-        outputs = model.part_encoder(canvas, training=False) | model.interpret(canvas)
-        return {name: outputs[name] for name in names}
-
-    return collect(placed(model, chosen), images)
-
-
-def _seen(model: PartAutoencoder[Any], images: Split) -> list[Picture]:
-    return [framed.what_was_seen(images, model.config.framing)] if images.is_framed else []
-
-
-def _part_pictures(model: PartAutoencoder[Any], images: Split, found: Arrays) -> list[Picture]:
-    canvas = model.on_canvas(images.read(np.arange(min(len(images), part_figures.COLUMNS))))
-    parts = model.part_encoder(canvas, training=False)
+def _part_pictures(model: PartAutoencoder[Any], images: Split) -> list[Picture | Tiles]:
+    canvas = model.on_canvas(images.read(np.arange(min(len(images), plots.COLUMNS))))
+    parts, framing = model.parts_of(canvas), model.config.framing
     sources = {"from parts": parts}
     if isinstance(model, StackedCapsuleAutoencoder):
         sources["from votes"] = model.voted_parts(parts)
+    found = joined(list(model.answer_batches(images, ["log_likelihood"])))
     return [
-        part_figures.templates(model),
-        part_figures.reconstructions(model, canvas, sources),
-        part_figures.colored_parts(model, canvas, parts),
-        part_figures.least_likely(images, found["log_likelihood"]),
+        *([framed.what_was_seen(images, framing)] if framing else []),
+        plots.templates(model),
+        plots.reconstructions(model, canvas, sources),
+        plots.colored_parts(model, canvas, parts),
+        plots.least_likely(images, found["log_likelihood"]),
     ]
 
 

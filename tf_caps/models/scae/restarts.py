@@ -92,6 +92,6 @@ def _codes_and_summary(
 ) -> tuple[tf.Tensor, tf.Tensor]:
     views = tf.stack([batch["image"], batch["partner"]], 1)
     canvas = model.on_canvas(tf.reshape(views, [-1, *model.config.shape]))
-    parts = model.part_encoder(canvas, training=False)
+    parts = model.parts_of(canvas)
     layer, objects = model.levels(parts)[depth]
     return layer.encoder(objects.parts), parts["summary"]

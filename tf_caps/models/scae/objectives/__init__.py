@@ -1,3 +1,3 @@
-"""The two losses that SCAE can train with. Each module gives `weights` and `terms`."""
+"""The two losses of a layer of object capsules. Each module gives `weights` and `terms`."""
 
 __all__: list[str] = []

@@ -5,20 +5,16 @@ loss = - log p(image | parts) - log p(poses of the parts | votes) + deformation
        - the same in finer groups, which serve only to enrich the features
 """
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import tensorflow as tf
 
+from tf_caps.layers.augmentation.views import RandomView
 from tf_caps.layers.capsules.capsule_losses import group_information
 from tf_caps.models.base import Tensors, Terms
 from tf_caps.models.scae.config import ScaeConfig
-from tf_caps.models.scae.object_layer import ObjectLayer, Objects, every
+from tf_caps.models.scae.object_layer import ObjectLayer, Objects
 from tf_caps.models.scae.objectives import sparsity
 
-if TYPE_CHECKING:
-    from tf_caps.models.scae.model import StackedCapsuleAutoencoder
+_LIGHT = 0.3  # the share of each distortion that the first view gets
 
 
 def weights(config: ScaeConfig) -> dict[str, float]:
@@ -29,26 +25,23 @@ def weights(config: ScaeConfig) -> dict[str, float]:
     }
 
 
-def terms(model: StackedCapsuleAutoencoder, batch: Tensors, training: bool) -> Terms:
-    config = model.config
-    first = model.random_view(batch["image"], strength=config.light_view)
-    second = model.random_view(batch["partner"])
-    canvas = tf.reshape(tf.stack([first, second], 1), [-1, *config.canvas_shape])
-    parts = model.part_encoder(canvas, training=training)
-    stride = 2 * config.likelihood_stride  # the likelihoods take first views only
+def paired_views(distort: RandomView, pairs: Tensors) -> tf.Tensor:
+    """[2B,H,W,C]: each "image" lightly distorted, and after it its "partner" fully distorted."""
+    first, second = distort(pairs["image"], strength=_LIGHT), distort(pairs["partner"])
+    return tf.reshape(tf.stack([first, second], 1), [-1, *first.shape[1:]])
 
-    def object_terms(layer: ObjectLayer, objects: Objects) -> Terms:
-        # The likelihood would hold a new group at equal presences, where it learns nothing.
-        held = objects._replace(presence=tf.stop_gradient(objects.presence))
-        account = layer.explain(layer.thin(held, stride), training)
-        groups = {"information": tf.reshape(objects.presence, [-1, *config.group_shape])}
-        if config.fine_groups:
-            groups["fine_information"] = layer.fine_choices(objects)
-        shared = {name: -tf.reduce_mean(between_views(groups[name], config)) for name in groups}
-        return sparsity.judged(account, config) | shared
 
-    image = model.image_term(every(stride, parts), canvas[::stride])
-    return {"image": image} | model.object_terms(parts, object_terms, training)
+def terms(layer: ObjectLayer, objects: Objects, stride: int, training: bool) -> Terms:
+    """Of the `objects` in `paired_views`. The likelihood takes every `stride`th view."""
+    config = layer.config
+    # The likelihood would hold a new group at equal presences, where it learns nothing.
+    held = objects._replace(presence=tf.stop_gradient(objects.presence))
+    account = layer.explain(layer.thin(held, stride), training)
+    groups = {"information": tf.reshape(objects.presence, [-1, *config.group_shape])}
+    if config.fine_groups:
+        groups["fine_information"] = layer.fine_choices(objects)
+    shared = {name: -tf.reduce_mean(between_views(groups[name], config)) for name in groups}
+    return sparsity.judged(account, config) | shared
 
 
 def between_views(choices: tf.Tensor, config: ScaeConfig) -> tf.Tensor:

@@ -4,19 +4,12 @@ loss = - log p(image | parts) - log p(poses of the parts | votes) + deformation
        + prior_within + prior_between + posterior_within + posterior_between
 """
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import tensorflow as tf
 
 from tf_caps.layers.capsules import capsule_losses
-from tf_caps.models.base import Tensors, Terms
+from tf_caps.models.base import Terms
 from tf_caps.models.scae.config import ScaeConfig
-from tf_caps.models.scae.object_layer import Account, ObjectLayer, Objects, every
-
-if TYPE_CHECKING:
-    from tf_caps.models.scae.model import StackedCapsuleAutoencoder
+from tf_caps.models.scae.object_layer import Account, ObjectLayer, Objects
 
 
 def weights(config: ScaeConfig) -> dict[str, float]:
@@ -31,16 +24,9 @@ def weights(config: ScaeConfig) -> dict[str, float]:
     }
 
 
-def terms(model: StackedCapsuleAutoencoder, batch: Tensors, training: bool) -> Terms:
-    stride = model.config.likelihood_stride
-    canvas = model.view(batch["image"], training)
-    parts = model.part_encoder(canvas, training=training)
-
-    def object_terms(layer: ObjectLayer, objects: Objects) -> Terms:
-        return judged(layer.explain(layer.thin(objects, stride), training), model.config)
-
-    image = model.image_term(every(stride, parts), canvas[::stride])
-    return {"image": image} | model.object_terms(parts, object_terms, training)
+def terms(layer: ObjectLayer, objects: Objects, stride: int, training: bool) -> Terms:
+    """On every `stride`th image."""
+    return judged(layer.explain(layer.thin(objects, stride), training), layer.config)
 
 
 def judged(account: Account, config: ScaeConfig) -> Terms:

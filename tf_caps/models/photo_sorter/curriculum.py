@@ -11,7 +11,7 @@ from tf_caps.data import Split, index_batches
 from tf_caps.models.base import Tensors
 from tf_caps.models.family import Curriculum
 from tf_caps.models.inference import collect, sample
-from tf_caps.models.scae.photos.model import CODE, PhotoCapsules
+from tf_caps.models.photo_sorter.model import CODE, PhotoCapsules
 
 #: The most pictures that a training learns from, which keeps its memory flat.
 MOST_PICTURES = 20_000
@@ -20,7 +20,7 @@ _WHITENING = 0.25  # the power of its variance by which each axis is divided
 _SMOOTHINGS, _SHARPNESS = 2, 5.0
 
 
-class SimilarPhotos(Curriculum):
+class SimilarPictures(Curriculum):
     """Each picture's features with those of one of its nearest neighbours."""
 
     milestones = (0,)
@@ -30,7 +30,7 @@ class SimilarPhotos(Curriculum):
         model.backbone.load(self.config.pretrained)
         self.features = model.features_of(sample(images, MOST_PICTURES))
         self.wholes = summaries(self.features)
-        self.neighbors = nearest_others(directions(self.wholes), max(self.config.neighbors, 1))
+        self.neighbors = nearest_others(directions(self.wholes), self.config.neighbors)
 
     def at_milestone(self, step: int) -> None:
         """Fits the codes' axes, and starts the capsules from k-means."""

@@ -15,12 +15,12 @@ from tf_caps.data import Split
 from tf_caps.data.images.pictures import Stretch
 from tf_caps.errors import UsageError
 from tf_caps.layers.replicas import global_batch_size, global_sum
+from tf_caps.models.answers import SortsArrays
 from tf_caps.models.base import ConfiguredModel, Tensors, Terms
 from tf_caps.models.features import described
-from tf_caps.models.inference import Arrays, collect, in_batches, joined
-from tf_caps.models.scae.config import ScaeConfig
-from tf_caps.models.scae.on_arrays import OnArrays
-from tf_caps.models.scae.photos.novelty import Novelty, texture
+from tf_caps.models.inference import Arrays, collect, in_batches
+from tf_caps.models.photo_sorter.config import PhotoSorterConfig
+from tf_caps.models.photo_sorter.novelty import Novelty, texture
 
 CODE = 100  # the length of a code
 
@@ -28,19 +28,18 @@ _CELLS = 3
 _CONCENTRATION = 10.0  # of a part's direction around its vote
 
 
-def backbone_of(config: ScaeConfig) -> FrozenBackbone:
-    assert config.backbone
+def backbone_of(config: PhotoSorterConfig) -> FrozenBackbone:
     return FrozenBackbone(config.backbone, config.shape[0], _CELLS, name="backbone")
 
 
-def conversion_of(config: ScaeConfig) -> Stretch:
+def conversion_of(config: PhotoSorterConfig) -> Stretch:
     """Small pictures that are enlarged by a bilinear filter give clearly worse features."""
     side = max(round(config.max_side / PATCH), 2) * PATCH
     return Stretch(config.image_shape or (side, side, 3), Image.Resampling.BICUBIC)
 
 
 @keras.saving.register_keras_serializable("tf_caps")
-class PhotoCapsules(ConfiguredModel[ScaeConfig], OnArrays):
+class PhotoCapsules(ConfiguredModel[PhotoSorterConfig], SortsArrays):
     """RGB pictures [B,S,S,3] in [0, 1] to "cluster", "confidence" and "novelty" [B], and:
 
     - "presence" [B,K], which is read from the backbone's summary of the whole picture;
@@ -51,10 +50,10 @@ class PhotoCapsules(ConfiguredModel[ScaeConfig], OnArrays):
     A training batch holds the backbone's features of an "image" and of a "partner" like it.
     """
 
-    config_type = ScaeConfig
+    config_type = PhotoSorterConfig
     model_name = "scae"
 
-    def __init__(self, config: ScaeConfig, **kwargs: Any) -> None:
+    def __init__(self, config: PhotoSorterConfig, **kwargs: Any) -> None:
         super().__init__(config, **kwargs)
         self.backbone, count = backbone_of(config), config.num_clusters
         rows, width = self.backbone.feature_shape
@@ -96,21 +95,17 @@ class PhotoCapsules(ConfiguredModel[ScaeConfig], OnArrays):
     def features_of(self, images: Split) -> Split:
         return described(FeatureStore(self.backbone), images)
 
-    def answer_batches(self, images: Split) -> Iterator[Arrays]:
-        """The outputs and the "texture", a few at a time."""
+    def answer_batches(self, images: Split, names: Sequence[str] | None = None) -> Iterator[Arrays]:
+        """The outputs and the "texture", from features that are kept between runs."""
         textures, start = collect(lambda batch: {"texture": texture(batch)}, images)["texture"], 0
-        for found in in_batches(
-            lambda batch: self.describe(batch[..., 0]), self.features_of(images)
-        ):
+        features = self.features_of(images)
+        for found in in_batches(lambda batch: self.describe(batch[..., 0]), features):
             own = textures[start : (start := start + len(found["cluster"]))]
-            yield found | {"texture": own, "novelty": self.novelty(found["embedding"], own).numpy()}
-
-    def answers(self, images: Split, names: Sequence[str] | None = None) -> Arrays:
-        found = joined(list(self.answer_batches(images)))
-        return {name: found[name] for name in names or found}
+            found |= {"texture": own, "novelty": self.novelty(found["embedding"], own).numpy()}
+            yield {name: found[name] for name in names or found}
 
     def term_weights(self) -> dict[str, float]:
-        return {"agreement": 1.0, "balance": self.config.balance, "parts": self.config.parts_weight}
+        return {"agreement": 1.0, "balance": self.config.balance, "parts": 1.0}
 
     def unweighted_terms(self, batch: Tensors, training: bool) -> Terms:
         """The first two are those of Van Gansbeke et al. (2020)."""

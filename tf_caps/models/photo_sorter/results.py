@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import normalized_mutual_info_score
 
 from tf_caps.clustering.kmeans import kmeans_centers
 from tf_caps.clustering.neighbors import nearest_others
@@ -14,10 +13,9 @@ from tf_caps.evaluation.clustering import Labelled
 from tf_caps.models.clusters import names_of
 from tf_caps.models.family import Metrics
 from tf_caps.models.inference import sample
-from tf_caps.models.scae import cluster_figures
-from tf_caps.models.scae.photos.curriculum import MOST_PICTURES
-from tf_caps.models.scae.photos.model import PhotoCapsules
-from tf_caps.report import Picture, Report, clusters, drawing
+from tf_caps.models.photo_sorter.curriculum import MOST_PICTURES
+from tf_caps.models.photo_sorter.model import PhotoCapsules
+from tf_caps.report import Picture, Report, Tiles, clusters, drawing
 from tf_caps.report.content import score_rows, split_in_words
 
 _SHOWN = 2000
@@ -56,12 +54,11 @@ def scores(model: PhotoCapsules, data: ImageData, split: str) -> Metrics:
         return [Labelled(each[name], own) for each, own in zip((known, found), labels, strict=True)]
 
     centres = kmeans_centers(known["embedding"], count)
+    by_votes = (Labelled(posterior.argmax(1), own) for posterior, own in pair("posterior"))
     return {
-        "lin_match": clustering.lin_match(np.eye(count), *pair("presence")),
-        "majority_match": clustering.majority_match(*pair("cluster")),
-        "nmi": float(normalized_mutual_info_score(held_out.labels, found["cluster"])),
+        **clustering.label_scores(*pair("cluster")),
         "kmeans_lin_match": clustering.lin_match(centres, *pair("embedding")),
-        "parts_lin_match": clustering.lin_match(np.eye(count), *pair("posterior")),
+        "parts_lin_match": clustering.matched_accuracy(*by_votes),
         "lin_pred": clustering.lin_pred(*pair("embedding")),
     } | measured
 
@@ -69,10 +66,8 @@ def scores(model: PhotoCapsules, data: ImageData, split: str) -> Metrics:
 def report(model: PhotoCapsules, data: ImageData, split: str, metrics: dict[str, Any]) -> Report:
     config, images = model.config, sample(data.split(split), _SHOWN)
     found = model.answers(images)
-    pictures = [
-        cluster_figures.typical_images(
-            images, found["embedding"], found["cluster"], names_of(model)
-        ),
+    pictures: list[Picture | Tiles] = [
+        clusters.typical_images(images, found["embedding"], found["cluster"], names_of(model)),
         Picture(
             "oddest",
             "The oddest pictures",

@@ -13,7 +13,7 @@ from tf_caps.clustering.novelty import remoteness, usual
 _PROTOTYPES = 100
 
 
-class Familiarity(keras.layers.Layer):
+class Novelty(keras.layers.Layer):
     """Gives novelty [B], from how badly an image is drawn and how far its features are from any.
 
     After `fit`, one training image in a hundred exceeds 1. Until then the features play no part,

@@ -1,18 +1,20 @@
-"""Pictures of the part stage."""
+"""The pictures of the reports: the parts, what they draw, and the presences."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
+from sklearn.manifold import TSNE
 
 from tf_caps.data import Split
 from tf_caps.models.base import Tensors
 from tf_caps.models.scae.pcae import PartAutoencoder
-from tf_caps.report import Picture, drawing, framed
+from tf_caps.report import Picture, Tiles, drawing, framed
 
 #: Images in a row of a picture.
 COLUMNS = 12
+_MAP_POINTS, _MOST_IN_LEGEND = 1000, 30
 
 
 def templates(model: PartAutoencoder[Any]) -> Picture:
@@ -58,11 +60,36 @@ def colored_parts(model: PartAutoencoder[Any], canvas: tf.Tensor, parts: Tensors
     return Picture("parts", "Which part draws what", caption, figure)
 
 
-def least_likely(images: Split, log_likelihood: np.ndarray) -> Picture:
+def least_likely(images: Split, log_likelihood: np.ndarray) -> Tiles:
     order = np.argsort(log_likelihood)
     rows = {"least likely": order[:COLUMNS], "most likely": order[::-1][:COLUMNS]}
     caption = (
         "The images with the lowest and the highest log-likelihood. Look among the lowest for "
         "damaged or unusual images; plain ones with little ink score highest."
     )
-    return Picture("least_likely", "Least likely images", caption, framed.chosen_rows(images, rows))
+    return Tiles("least_likely", "Least likely images", caption, framed.chosen_rows(images, rows))
+
+
+def presence_map(presence: np.ndarray, groups: np.ndarray, names: Sequence[str]) -> Picture:
+    """A t-SNE of `presence` [n,K], coloured by `groups` [n], which index `names`."""
+    presence, groups = presence[:_MAP_POINTS], groups[:_MAP_POINTS]
+    points = np.zeros((len(presence), 2))
+    if len(presence) > 3 and np.ptp(presence, axis=0).any():
+        perplexity = min(30, (len(presence) - 1) / 3)
+        tsne = TSNE(perplexity=perplexity, init="random", max_iter=500, random_state=0)
+        points = tsne.fit_transform(presence)
+    figure, axes = drawing.single_axes(6.5, 5)
+    x, y = points.T
+    dots = [
+        axes.scatter(x[groups == group], y[groups == group], s=9, color=color, linewidths=0)
+        for group, color in enumerate(drawing.palette(len(names)))
+    ]
+    if len(names) <= _MOST_IN_LEGEND:
+        labels = [drawing.plain(name) for name in names]
+        figure.legend(dots, labels, loc="outside right upper", markerscale=2.5, frameon=False)
+    axes.set_axis_off()
+    caption = (
+        "A t-SNE of the object capsules' presences, with a dot for each image. Look for islands "
+        "of one colour. The distances between islands mean little."
+    )
+    return Picture("presences", "Map of the presences", caption, figure)
