@@ -12,9 +12,9 @@ from experiments import photographs
 from experiments.table import markdown
 from tf_caps.data import Split, load_images
 from tf_caps.data.images.figures import Cut, as_batch
-from tf_caps.evaluation.clustering import Labelled, lin_match
+from tf_caps.evaluation.clustering import Labelled, matched_accuracy
 from tf_caps.figure import Framing
-from tf_caps.models.inference import collect, sample
+from tf_caps.models.inference import sample
 from tf_caps.models.scae import StackedCapsuleAutoencoder
 
 _MATCHED_ON, _FOLLOWED = 5000, 500
@@ -51,16 +51,15 @@ def accuracies(
         seen = [cut.picture(make(digit, random)) for digit in _each(images)]
         return Split.from_arrays(np.array(seen), images.labels)
 
-    def presence(model: StackedCapsuleAutoencoder, seen: Split) -> Labelled:
-        found = collect(lambda x: model.describe(model.part_encoder(model.on_canvas(x))), seen)
-        return Labelled(found["presence"], np.asarray(seen.labels))
+    def clusters(model: StackedCapsuleAutoencoder, seen: Split) -> Labelled:
+        return Labelled(model.answers(seen, ["cluster"])["cluster"], np.asarray(seen.labels))
 
     plain = views(train, photographs.as_it_is)
-    known = [presence(model, plain) for model in models]
+    known = [clusters(model, plain) for model in models]
     for name, make in photographs.MAKERS.items():
         seen = views(digits, make)
         scores = (
-            lin_match(model.cluster_centers.numpy(), matched, presence(model, seen))
+            matched_accuracy(matched, clusters(model, seen))
             for model, matched in zip(models, known, strict=True)
         )
         yield [name, *(f"{score:.4f}" for score in scores)]

@@ -35,9 +35,8 @@ def match_clusters(table: np.ndarray) -> np.ndarray:
 
 
 def matched_accuracy(train: Labelled, held_out: Labelled) -> float:
-    """The accuracy of clusters once each is matched to a label of its own on `train`."""
-    count = max(train.values.max(), held_out.values.max()) + 1
-    guesses = match_clusters(contingency(*train, (count, train.labels.max() + 1)))
+    """The accuracy of clusters once each is matched to its own label on `train`. -1 is wrong."""
+    guesses = np.append(match_clusters(_table(train, held_out)), -1)
     return float(np.mean(guesses[held_out.values] == held_out.labels))
 
 
@@ -50,11 +49,15 @@ def lin_match(centers: np.ndarray, train: Labelled, held_out: Labelled) -> float
 
 def majority_match(train: Labelled, held_out: Labelled) -> float:
     """The accuracy of naming each cluster by its commonest label on `train`. -1 is wrong."""
-    count = max(train.values.max(), held_out.values.max()) + 2
-    table = contingency(*train, (count, train.labels.max() + 1))
-    table[-1] = 0
-    guesses = np.where(table.any(1), table.argmax(1), -1)[held_out.values]
-    return float(np.mean(guesses == held_out.labels))
+    table = _table(train, held_out)
+    guesses = np.append(np.where(table.any(1), table.argmax(1), -1), -1)
+    return float(np.mean(guesses[held_out.values] == held_out.labels))
+
+
+def _table(train: Labelled, held_out: Labelled) -> np.ndarray:
+    """The `contingency` of `train`, with a row for each cluster of either set but -1."""
+    count = max(train.values.max(), held_out.values.max()) + 1
+    return contingency(*train, (count + 1, train.labels.max() + 1))[:-1]
 
 
 def label_scores(train: Labelled, held_out: Labelled) -> dict[str, float]:
