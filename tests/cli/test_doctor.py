@@ -2,7 +2,7 @@ import keras
 import pytest
 import tensorflow as tf
 
-from tf_caps.cli import diagnosis, main
+from tf_caps.cli import doctor, main
 from tf_caps.ops import backend
 
 
@@ -34,7 +34,7 @@ def test_a_broken_import_is_reported_not_raised(capsys, monkeypatch, error, fix)
     def fail():
         raise error
 
-    monkeypatch.setattr(diagnosis, "import_tensorflow_quietly", fail)
+    monkeypatch.setattr(doctor, "import_tensorflow_quietly", fail)
     assert main(["doctor"]) == 1
     *_, state, advice, _, total = lines(capsys)
     assert state.startswith("PROBLEM imports ImportError") and fix in advice
@@ -42,10 +42,10 @@ def test_a_broken_import_is_reported_not_raised(capsys, monkeypatch, error, fix)
 
 
 def test_what_is_optional_is_a_note(capsys, monkeypatch):
-    which = diagnosis.shutil.which
-    monkeypatch.setattr(diagnosis.shutil, "which", lambda name: name == "nvidia-smi" or which(name))
+    which = doctor.shutil.which
+    monkeypatch.setattr(doctor.shutil, "which", lambda name: name == "nvidia-smi" or which(name))
     monkeypatch.setattr(tf.config, "get_visible_devices", lambda kind: [])
-    monkeypatch.setattr(diagnosis, "find_spec", lambda name: None)
+    monkeypatch.setattr(doctor, "find_spec", lambda name: None)
     assert main(["doctor"]) == 0
     text = "\n".join(lines(capsys))
     assert "note extra: faces" in text and "note gpu" in text and "tensorflow[and-cuda]" in text

@@ -23,7 +23,7 @@ def gallery(tmp_path_factory):
     pictures["d.png"] = np.zeros((9, 9), np.uint8)
     scene, b, c, d = (write_image(home / "in" / file, each) for file, each in pictures.items())
     found = [
-        (scene, n, n % 3, ["e", "e", "<b>"][n % 3], 0.46 + n / 100, n / 86, 6 * n, 300, 10, 20)
+        (scene, n, n % 3, ["e", "e", "<b>"][n % 3], 0.715 + n / 100, n / 86, 6 * n, 300, 10, 20)
         for n in range(90)
     ]
     found += [(file, 0, 3, "", 0.9, 0.1, 1, 1, 7, 7) for file in (b, c)] + [
@@ -58,12 +58,12 @@ def headings(page):
 
 
 def test_clusters_are_told_apart_and_each_view_counts_its_own(page):
-    shared = ["e (cluster 0) 30", "e (cluster 1) 30"]
-    assert headings(page) == ["<b> (cluster 2) 30", "cluster 3 2", *shared, "no object 1"]
+    shared = ["e (cluster 0) · 30", "e (cluster 1) · 30"]
+    assert headings(page) == ["<b> (cluster 2) · 30", "cluster 3 · 2", *shared, "no object · 1"]
     for view, expected, count in (
-        ("unsure", ["Least sure 4", "Next in line"], "4 of 93"),
-        ("odd", ["Oddest 3", "Next in line"], "3 of 93"),
-        ("duplicates", ["Group 1 2"], "2 of 4"),
+        ("unsure", ["Least sure · 4", "Next in line"], "4 of 93"),
+        ("odd", ["Oddest · 3", "Next in line"], "3 of 93"),
+        ("duplicates", ["Group 1 · 2"], "2 of 4"),
     ):
         page.select_option("#view", view)
         assert headings(page) == expected and page.inner_text("#count") == count

@@ -29,16 +29,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from tf_caps.tasks import edit
 
-    written = edit(
-        arguments.run,
-        arguments.photos,
-        {name: _level(name, text) for name, text in arguments.set},
-        arguments.output,
-        strip=arguments.strip,
-        aligned=arguments.aligned,
-        skip_unreadable=arguments.skip_unreadable,
-        faces=arguments.faces,
-    )
+    flags = options.flags(arguments)
+    levels = {name: _level(name, text) for name, text in flags.pop("settings").items()}
+    written = edit(levels=levels, **flags)
     more = f" and {len(written) - 1:,} more" * (len(written) > 1)
     print(f"Wrote {written[0]}{more}.")
 

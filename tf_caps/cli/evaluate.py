@@ -21,16 +21,11 @@ def run(arguments: argparse.Namespace) -> None:
     from tf_caps.runs.run import metrics_json
     from tf_caps.tasks import evaluate
 
-    split = arguments.split or "test"
+    flags = options.flags(arguments) | {"split": (split := arguments.split or "test")}
+    is_json = flags.pop("json")
     with contextlib.redirect_stdout(sys.stderr):  # tensorflow-datasets prints as it prepares a set
-        metrics = evaluate(
-            arguments.run,
-            arguments.data,
-            split,
-            arguments.skip_unreadable,
-            options.settings(arguments),
-        )
-    if arguments.json:
+        metrics = evaluate(**flags)
+    if is_json:
         print(metrics_json(metrics), end="")
     else:
         print(f"Scores on the {split} split")

@@ -19,12 +19,6 @@ def run(arguments: argparse.Namespace) -> None:
     from tf_caps.runs.names import NAMES
     from tf_caps.tasks import name
 
-    table = name(
-        arguments.run,
-        arguments.examples,
-        skip_unreadable=arguments.skip_unreadable,
-        settings=options.settings(arguments),
-        overwrite=arguments.overwrite,
-    )
+    table = name(**options.flags(arguments))
     print(table.to_string(index=False))
     print(f"\nWrote {NAMES} in {arguments.run}. You may edit its column `name` in a spreadsheet.")

@@ -1,6 +1,7 @@
 """Arguments that several verbs take."""
 
 import argparse
+from typing import Any
 
 
 def add_run(parser: argparse.ArgumentParser) -> None:
@@ -61,6 +62,12 @@ def settings(arguments: argparse.Namespace) -> dict[str, str]:
     from tf_caps.models.settings import Text
 
     return {key: Text(value) for key, value in arguments.set}
+
+
+def flags(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The keyword arguments of the function behind a verb, which bear its flags' names."""
+    given = {key: value for key, value in vars(arguments).items() if key not in ("verb", "set")}
+    return given | {"settings": settings(arguments)}
 
 
 def _key_and_value(text: str) -> tuple[str, str]:

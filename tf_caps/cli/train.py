@@ -34,21 +34,11 @@ def run(arguments: argparse.Namespace) -> None:
     from tf_caps.runs.run import REPORT
     from tf_caps.training import train
 
-    flags = {key: getattr(arguments, key) for key in ("data", "steps", "seed")}
-    finished = train(
-        arguments.model,
-        options.settings(arguments)
-        | {key: value for key, value in flags.items() if value is not None},
-        preset=arguments.preset,
-        config_file=arguments.config,
-        run_dir=arguments.run_dir,
-        resume=arguments.resume,
-        init=arguments.init,
-        split=arguments.split,
-        skip_unreadable=arguments.skip_unreadable,
-        strategy=arguments.strategy,
-        checkpoint_every=arguments.checkpoint_every,
-    )
+    flags = options.flags(arguments)
+    for key in ("data", "steps", "seed"):
+        if (value := flags.pop(key)) is not None:
+            flags["settings"][key] = value
+    finished = train(config_file=flags.pop("config"), **flags)
     if finished is not None:
         print(f"\nScores on the {finished.record.options.split} split")
         print_metrics(finished.metrics)

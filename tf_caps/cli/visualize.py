@@ -22,13 +22,4 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from tf_caps.tasks import visualize
 
-    page = visualize(
-        arguments.run,
-        arguments.output,
-        arguments.data,
-        arguments.split,
-        arguments.skip_unreadable,
-        options.settings(arguments),
-        arguments.overwrite,
-    )
-    print(f"Wrote {page}.")
+    print(f"Wrote {visualize(**options.flags(arguments))}.")

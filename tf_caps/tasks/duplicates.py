@@ -16,7 +16,7 @@ from scipy.spatial.distance import pdist, squareform
 DETAIL = 1024
 
 # The coarse sketch finds a tiny copy, and the fine one a small sign on a large ground.
-_SKETCH_SIDES, _SKETCH_SIZE = (16, 64), 64
+_COARSE, _FINE, _SKETCH_SIZE = 16, 64, 64
 _NEAR = 0.35  # the distance within which sketches, whose length is about 1, are candidates
 _CANDIDATES, _TREES, _LEAF = 3, 6, 256
 # Copies differ nowhere by more than this share of their contrast, or else these grey levels.
@@ -27,13 +27,13 @@ _CHANNELS = {"Y": (0.5, 1), "Cb": (2, 2), "Cr": (2, 2)}
 
 
 def sketch(picture: Image.Image) -> np.ndarray:
-    """[2,D]: of the picture's edges, which another size or encoding hardly changes."""
-    levels, found = picture.convert("F"), []
-    for side in _SKETCH_SIDES:
+    """[2,D], which another size or encoding hardly changes. A tiny picture's fine one is NaN."""
+    levels, found = picture.convert("F"), np.full((2, _SKETCH_SIZE), np.nan, "float32")
+    for row, side in enumerate((_COARSE, _FINE) if max(picture.size) > _FINE else (_COARSE,)):
         small = np.asarray(levels.resize((side, side), Image.Resampling.BILINEAR))
         edges = np.append(small[2:] - small[:-2], small[:, 2:] - small[:, :-2])
-        found.append(edges @ _projection(len(edges)) / (np.linalg.norm(edges) + _FAINT * side))
-    return np.array(found)
+        found[row] = edges @ _projection(len(edges)) / (np.linalg.norm(edges) + _FAINT * side)
+    return found
 
 
 def groups_of_copies(
@@ -73,10 +73,10 @@ def _candidates(sketches: np.ndarray) -> dict[int, list[int]]:
     """For each row that has earlier ones near it, the nearest few of those."""
     random, near = np.random.default_rng(0), defaultdict[int, dict[int, float]](dict)
     for _ in range(_TREES):
-        for rows in _leaves(sketches, np.arange(len(sketches)), random):
+        for rows in _leaves(sketches, np.flatnonzero(np.isfinite(sketches[:, 0])), random):
             distances = squareform(pdist(sketches[rows]))
-            distances[np.triu_indices(len(rows))] = np.inf
-            for own in np.flatnonzero(distances.min(1) < _NEAR):
+            distances[~np.tri(len(distances), k=-1, dtype=bool)] = np.inf
+            for own in np.flatnonzero((distances < _NEAR).any(1)):
                 nearest = distances[own].argsort()[:_CANDIDATES]
                 nearest = nearest[distances[own, nearest] < _NEAR]
                 near[rows[own]].update(zip(rows[nearest], distances[own, nearest], strict=True))

@@ -1,5 +1,5 @@
-const UNSURE = 0.5, NOVEL = 1;
-const LONGEST_NAME = 44;  // letters on a tile
+const UNSURE = 0.75, NOVEL = 1;
+const LONGEST_NAME = 32;  // letters on a tile
 const SURROUNDINGS = 4;  // sizes of an object, on each side of it
 const FILTERS = ["view", "cluster", "search"];
 
@@ -148,9 +148,9 @@ function show() {
   const counted = groups.filter(group => !group.isRest);
   const section = ({heading, list, isRest}) => element("section", {},
     element("h2", {}, element("bdi", {}, heading),
-      isRest ? "" : element("span", {className: "quiet"}, ` ${list.length}`)),
+      isRest ? "" : element("span", {className: "quiet"}, ` · ${list.length}`)),
     ...paged(element("div", {className: "tiles"}), list, tile,
-      isRest ? 0 : counted.length > 1 ? 24 : 200));
+      isRest && counted.length ? 0 : counted.length === 1 ? 200 : 24));
   const count = counted.reduce((sum, group) => sum + group.list.length, 0);
   const total = view === VIEWS.duplicates ? pictures.length : items.length;
   byId("hint").textContent = view.hint + (count ? "" : " None was found.");

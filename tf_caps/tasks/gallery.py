@@ -1,9 +1,9 @@
 """One page that shows every input in its cluster, and needs no other file."""
 
 import itertools
+import math
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,8 @@ from tf_caps.tasks import duplicates, rows
 # The longest side, in pixels, of a tile, of a picture with one row, and of one with several.
 _TILE, _PICTURE, _SCENE = 128, 480, 3000
 _PIXELS = 2e8  # many pictures get smaller, down to a tile, so that together they have this many
-_SOURCES_AT_ONCE = 32
+_LOSSLESS = 2000  # up to this many bytes of pixels, PNG is as small as WebP and far quicker
+_THREADS, _SOURCES_AT_ONCE = 2, 64
 
 
 def write_gallery(table: pd.DataFrame, parts: Sequence[Part], path: Path) -> None:
@@ -31,9 +32,12 @@ def write_gallery(table: pd.DataFrame, parts: Sequence[Part], path: Path) -> Non
 
     def entries() -> Iterator[dict[str, Any]]:
         bar = tqdm(None, "Drawing the gallery", len(table), leave=False, disable=None, delay=1)
-        with bar, ThreadPoolExecutor(2) as pool:
+        with bar, ThreadPoolExecutor(_THREADS) as pool:
             while batch := list(itertools.islice(sources, _SOURCES_AT_ONCE)):
-                for entry, sketch in pool.map(partial(_entry, side=side), batch):
+                size = math.ceil(len(batch) / _THREADS)
+                shares = (batch[start : start + size] for start in range(0, len(batch), size))
+                done = pool.map(lambda share: [_entry(each, side) for each in share], shares)
+                for entry, sketch in itertools.chain.from_iterable(done):
                     sketches.append(sketch)
                     areas.append(entry["width"] * entry["height"])
                     bar.update(len(entry["rows"]))
@@ -77,4 +81,6 @@ def _url(picture: Image.Image, side: int) -> str:
     if max(picture.size) > side:
         picture = picture.copy()
         picture.thumbnail((side, side))
+    if picture.width * picture.height * len(picture.getbands()) <= _LOSSLESS:
+        return templates.picture_url(picture, "PNG", compress_level=1)
     return templates.picture_url(picture, "WEBP", quality=70, method=1)
