@@ -54,13 +54,12 @@ class Writer:
         if not real.is_file():
             kind = "a folder" if real.is_dir() else "no ordinary file"
             raise UsageError(f"{path} is {kind}. Give the name of a file.")
-        is_own = self.wrote(real)
-        may_be_read = real.suffix.lower() in _READABLE and not is_own
-        if real in self._inputs or (may_be_read and self.is_input(real)):
+        may_be_read = real.suffix.lower() in _READABLE and self._inputs.intersection(real.parents)
+        if real in self._inputs or (may_be_read and not self._wrote(real)):
             raise UsageError(
                 f"{path} is one of the inputs, which are never replaced. Write elsewhere."
             )
-        if not (self._overwrite or is_own or real.stat().st_size == 0):
+        if not (self._overwrite or self._wrote(real) or real.stat().st_size == 0):
             raise UsageError(
                 f"{path} exists, and was not written by tf_caps or has been changed since. "
                 "Keep it under another name, or pass --overwrite to replace it."
@@ -73,19 +72,6 @@ class Writer:
             raise UsageError(f"{there} is a file. Give a folder, or write elsewhere.")
         if not os.access(there, os.W_OK | os.X_OK):
             raise UsageError(f"{there} is read-only. Write elsewhere.")
-
-    def is_input(self, path: Path) -> bool:
-        """Whether `path` is an input, or lies in one."""
-        real = _real(path)
-        return not self._inputs.isdisjoint((real, *real.parents))
-
-    def wrote(self, path: Path) -> bool:
-        """As `is_ours`, but quick for many files in a folder that is being written to."""
-        real = _real(path)
-        if _is_listed(real, self._ledgers.get(real.parent, {})):
-            return True
-        self._ledgers[real.parent] = _ledger(real.parent)
-        return _is_listed(real, self._ledgers[real.parent])
 
     @contextlib.contextmanager
     def writing(self, path: Path, is_lasting: bool = True) -> Iterator[Path]:
@@ -118,6 +104,13 @@ class Writer:
             path.unlink()
             raise
         return True
+
+    def _wrote(self, path: Path) -> bool:
+        """As `is_ours`, but a ledger that grows with each file is read again only on a miss."""
+        if _is_listed(path, self._ledgers.get(path.parent, {})):
+            return True
+        self._ledgers[path.parent] = _ledger(path.parent)
+        return _is_listed(path, self._ledgers[path.parent])
 
 
 def is_ours(path: StrPath) -> bool:

@@ -106,6 +106,7 @@ class ToyCurriculum(Curriculum):
 
 class ToyFamily(ImageFamily):
     presets: ClassVar = {"quick": ToyConfig(), "paper": replace(ToyConfig(), width=6, seed=7)}
+    model_type = ToyModel
     predict_settings = ToyPredictSettings
 
     def build_model(self, config):

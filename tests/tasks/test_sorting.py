@@ -90,6 +90,15 @@ def test_after_a_renaming_only_our_own_unchanged_copies_move(run):
     assert not Path("out/cluster 0").exists()
 
 
+def test_folders_and_overlays_in_the_input_do_not_count_the_next_time(run):
+    fill(["a.png", "b.png"])
+    for _ in range(2):
+        assert predict(run, ["."], "t.csv", folders="out", overlay="marked") == 2
+    give_names(run, ["", "cat"])
+    predict(run, ["out/cluster 1"], "t.csv", folders="out")
+    assert sorted_files() == ["cat/b.png", "cluster 0/a.png", "cluster 1/b.png"]
+
+
 def test_distinct_names_are_distinct_plain_steps_of_a_path():
     texts = [
         "..",

@@ -11,23 +11,23 @@ from typing import Any
 
 import pandas as pd
 
+from tf_caps.data.images.parts import Part
 from tf_caps.data.listing import composed
-from tf_caps.models.family import PredictRequest
 from tf_caps.report.drawing import as_png
 from tf_caps.tasks import rows
 from tf_caps.tasks.file_names import safe_name
-from tf_caps.written import LEDGER, is_ours, mark_sorted, numbered
+from tf_caps.written import LEDGER, Writer, is_ours, mark_sorted, numbered
 
 logger = logging.getLogger(__name__)
 
 
-def sort_into_folders(table: pd.DataFrame, request: PredictRequest, folder: Path) -> None:
+def sort_into_folders(table: pd.DataFrame, parts: Sequence[Part], folder: Path) -> None:
     """Sorting twice changes nothing, and after a renaming our earlier copies leave the old name."""
-    writer, earlier = request.writer, set(folder.glob("*/[!.]*"))
+    writer, earlier = Writer(), set(folder.glob("*/[!.]*"))
     places = _places(folder, [rows.title(row) for row in table.itertuples()])
     untried = functools.cache(lambda path: numbered(path.stem, path.suffix))
     copies: set[Path] = set()
-    for source in rows.sources(table, request.parts):
+    for source in rows.sources(table, parts):
         for row, name, content in _files(source):
             wanted = places[rows.title(row)] / safe_name(name)
             for copy in map(wanted.with_name, untried(wanted)):
@@ -35,7 +35,8 @@ def sort_into_folders(table: pd.DataFrame, request: PredictRequest, folder: Path
                     copies.add(copy)
                     break
     logger.info("Sorted %d files into %d folders in %s.", len(copies), len(places), folder)
-    spare = {file for file in earlier - copies if not writer.is_input(file)}
+    inputs = {Path(name).resolve() for name in set(table["file"])}
+    spare = {file for file in earlier - copies if file.resolve() not in inputs}
     if others := len(spare) - _remove_outdated(spare, copies):
         logger.info("%d other files were in those of %s already, and stay there.", others, folder)
 

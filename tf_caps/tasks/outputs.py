@@ -49,11 +49,9 @@ class Outputs:
         _check_file("gallery", self.gallery, (".html", ".htm"), writer)
         for folder in filter(None, (self.overlay, self.folders)):
             writer.check_folder(folder)
-        if self.folders and any(
-            self.folders.resolve().is_relative_to(Path(name).resolve()) for name in inputs
-        ):
+        if self.folders and self.folders.resolve() in (Path(name).resolve() for name in inputs):
             raise UsageError(
-                f"{self.folders} lies in an input, whose files would then count twice. "
+                f"{self.folders} is an input, whose files would then count twice. "
                 "Give another folder."
             )
 

@@ -102,7 +102,7 @@ def _write_all(pieces: Iterator[pd.DataFrame], request: PredictRequest, outputs:
             if outputs.folders or outputs.gallery:
                 brief.append(piece.reindex(columns=rows.COLUMNS))
     if outputs.folders:
-        sort_into_folders(pd.concat(brief, ignore_index=True), request, outputs.folders)
+        sort_into_folders(pd.concat(brief, ignore_index=True), request.parts, outputs.folders)
     if outputs.gallery:
         with writer.writing(outputs.gallery) as partial:
             write_gallery(pd.concat(brief, ignore_index=True), request.parts, partial)
