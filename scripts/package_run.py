@@ -18,7 +18,7 @@ from tf_caps.models.gcae.evaluation import classes_of
 from tf_caps.models.inference import collect, sample
 from tf_caps.models.scae import StackedCapsuleAutoencoder
 from tf_caps.runs.names import NAMES
-from tf_caps.runs.run import CONFIG, METRICS, MODEL, PRETRAINED, Run
+from tf_caps.runs.run import METRICS, MODEL, PRETRAINED, Run
 
 _COMPARED_ON = 2000
 
@@ -46,7 +46,7 @@ def main() -> None:
             names = np.append(classes, "")[classes_of(model, data.train)]
             pd.Series(names, name="name").to_csv(folder / NAMES, index_label="cluster")
     model.save(folder / MODEL)
-    (folder / CONFIG).write_text(record.to_json())
+    Run(folder, record).write_record()
     (folder / METRICS).write_text(json.dumps(metrics, indent=2) + "\n")
 
 

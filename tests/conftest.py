@@ -1,8 +1,11 @@
 import gc
 import logging
 import os
+import shutil
+import tempfile
 from pathlib import Path
 
+import filelock
 import pytest
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
@@ -10,6 +13,10 @@ os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
 os.environ.setdefault("TF_CAPS_REQUIRE_FUSED", "1")
 # The tests' models are tiny, so optimising their machine code costs more than it saves.
 os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0")
+# Where runs remember their data. Workers and commands inherit it from the first process.
+if "PYTEST_XDIST_WORKER" not in os.environ:
+    _STATE = tempfile.TemporaryDirectory()
+    os.environ["XDG_STATE_HOME"] = _STATE.name
 
 
 @pytest.fixture(scope="session")
@@ -19,6 +26,36 @@ def real_data():
     if not folder or not Path(folder).is_dir():
         pytest.skip("set TF_CAPS_REAL_DATA to a folder of real data sets")
     return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def tiny_run(tmp_path_factory):
+    """`tiny_run("scae")` is a finished run of `support.public.CASES`, which no test may change.
+
+    Whichever worker first asks for one trains it.
+    """
+    from support.public import CASES, write_data
+    from support.runs import untraced_steps
+
+    from tf_caps.runs import Run
+    from tf_caps.training import train
+
+    base = tmp_path_factory.getbasetemp()
+    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "tiny-runs"
+
+    def run(name):
+        own, case = folder / name, CASES[name]
+        own.mkdir(parents=True, exist_ok=True)
+        with filelock.FileLock(own / "lock"):
+            if not (own / "run/report.html").exists():
+                write_data(fresh := Path(tempfile.mkdtemp(dir=own)))
+                shutil.rmtree(own / "run", ignore_errors=True)
+                settings = case.settings | {"data": fresh / case.settings["data"], "steps": 4}
+                with untraced_steps():
+                    train(name, settings, run_dir=own / "run", checkpoint_every=0)
+        return Run.open(own / "run")
+
+    return run
 
 
 @pytest.fixture
@@ -32,7 +69,7 @@ def caplog(caplog):
 def pytest_collection_modifyitems(items):
     """Files that train or start processes go first, so that no worker is left alone with one."""
     slow = ("test_workers", "test_learning", "test_photographs", "test_commands", "test_model")
-    slow += ("test_compilation", "test_conformance", "test_sorting", "test_names")
+    slow += ("test_compilation", "test_conformance", "test_sorting", "test_names", "test_contract")
     items.sort(key=lambda item: item.path.stem not in slow)
 
 

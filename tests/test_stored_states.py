@@ -2,6 +2,7 @@
 
 import shutil
 import zipfile
+from dataclasses import replace
 
 import keras
 import numpy as np
@@ -10,7 +11,7 @@ from support.public import MODELS, write_data
 from support.store_states import KILLED_AT, STATES, STEPS
 from support.variants import VARIANTS
 
-from tf_caps.migrations import FORMAT_VERSION
+from tf_caps.migrations import FORMAT_VERSION, format_1
 from tf_caps.models import MODEL_NAMES
 from tf_caps.models.family import Curriculum
 from tf_caps.runs.settings import read_settings
@@ -65,7 +66,9 @@ def test_each_weight_and_its_slots_find_their_place(path, tmp_path):
 
     variables = training_variables(model, Curriculum)
     checkpoint = Checkpoint.from_bytes((tmp_path / "checkpoint.npz").read_bytes())
-    checkpoint = checkpoint.migrated(variables)
+    checkpoint = replace(
+        checkpoint, values=format_1.checkpoint_values(checkpoint.values, variables)
+    )
     assert checkpoint.fits(variables)
     for name, variable in variables.items():
         if not name.endswith("seed_generator_state"):  # a .keras file holds none

@@ -111,6 +111,7 @@ MODELS = {
     ),
     "FaceLabeller": _of_faces("mlcr", {"width": 2, "crop_margin": 2, "labelled": 8}),
 }
+CASES = {case.name: case for case in MODELS.values()}
 
 
 def write_data(folder):

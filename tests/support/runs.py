@@ -4,14 +4,16 @@ import os
 import shutil
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
 
 from tf_caps import models
 from tf_caps.runs import Run, run
-from tf_caps.training import results, train
+from tf_caps.training import results, train, trainer
 
 TESTS = Path(__file__).parent.parent
 
@@ -94,6 +96,23 @@ def no_curves(monkeypatch):
     monkeypatch.setattr(results, "read_history", lambda folder: None)
 
 
+def plain_steps(model, curriculum, devices, start, stop):
+    """What `take_steps` does on one device, written as plainly as can be, and without a graph."""
+    for done in range(start, model.config.steps + 1):
+        if done in curriculum.milestones:
+            curriculum.at_milestone(done)
+        if done < model.config.steps:
+            if done == start or done in curriculum.milestones:
+                batches = iter(curriculum.batches(done))
+            terms = model.update(next(batches))
+            yield done + 1, {name: float(value) for name, value in terms.items()}
+
+
+def untraced_steps():
+    """In this block, trainings take `plain_steps`. Tracing would cost as much as twenty of them."""
+    return mock.patch.object(trainer, "take_steps", plain_steps)
+
+
 def weights_of(folder):
     return Run.open(folder).load_model().get_weights()
 
@@ -113,6 +132,15 @@ def last_checkpoint(folder):
 
 def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def assert_nowhere(folder, *secrets):
+    """No file in `folder` holds any of these texts, even inside an archive."""
+    for path, content in contents(folder).items():
+        if path.suffix in (".keras", ".npz"):
+            with zipfile.ZipFile(path) as archive:
+                content = b"".join(map(archive.read, archive.namelist()))
+        assert [each for each in secrets if each.encode() in content] == [], path
 
 
 def start_python(*arguments, **environment):

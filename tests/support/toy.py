@@ -66,10 +66,10 @@ class ToyModel(ConfiguredModel[ToyConfig]):
             code += uniform_noise(code, 0.3, self.seeds)
         return {"code": code, "error": tf.reduce_mean((self.decoder(code) - flat) ** 2, axis=1)}
 
-    def term_names(self):
-        return ("loss", "error", "balance")
+    def term_weights(self):
+        return {"error": 1.0, "balance": 5.0}
 
-    def loss_terms(self, batch, training):
+    def unweighted_terms(self, batch, training):
         outputs = self(batch, training=training)
         shares = tf.nn.softmax(outputs["code"])
         usage = global_sum(tf.reduce_sum(shares, axis=0)) / global_batch_size(shares)
@@ -78,7 +78,7 @@ class ToyModel(ConfiguredModel[ToyConfig]):
         balance *= tf.where(step == self.config.bad_term_at, np.nan, 1.0)
         # The root of zero is finite and its slope is not.
         kink = tf.sqrt(0.0 * error + tf.where(step == self.config.bad_gradient_at, 0.0, 1.0))
-        return {"loss": error + 5 * balance + kink, "error": error, "balance": balance}
+        return {"error": error + kink, "balance": balance}
 
     def default_optimizer(self):
         return keras.optimizers.SGD(self.config.learning_rate, momentum=0.9)
@@ -109,9 +109,6 @@ class ToyFamily(ImageFamily):
     model_type = ToyModel
     predict_settings = ToyPredictSettings
 
-    def build_model(self, config):
-        return ToyModel(config)
-
     def curriculum(self, model, data):
         return ToyCurriculum(model, data)
 
@@ -131,7 +128,8 @@ class ToyFamily(ImageFamily):
     def report(self, model, data, split, metrics):
         picture = Picture("blank", "Blank", "Nothing.", Figure(figsize=(1, 1)))
         score = Score("error", f"{metrics['error']:.4f}", "Mean squared error.")
-        return Report("Toy", f"A toy, scored on the {split} split.", [score], [picture])
+        summary = f"A toy of {model.config.data}, scored on the {split} split of {data.name}."
+        return Report("Toy", summary, [score], [picture])
 
     def serving(self, model):
         def predict(images):

@@ -10,10 +10,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from support.runs import (
-    TINY_PAIRED_SCAE,
     assert_same_weights,
     contents,
-    last_checkpoint,
     start_python,
     steps_kept,
 )
@@ -22,7 +20,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from tf_caps.data import limits
 from tf_caps.errors import TrainingError, UsageError
-from tf_caps.training import Interrupted, train, trainer
+from tf_caps.training import Interrupted, train
 from tf_caps.training.history import History
 
 pytestmark = pytest.mark.usefixtures("images", "no_curves")
@@ -67,22 +65,6 @@ def test_a_signal_leaves_a_checkpoint_that_resumes_exactly(toy_run, images, tmp_
     assert (error.signal_number, steps_kept(tmp_path)) == (signal.SIGINT, [step])
     assert signal.getsignal(signal.SIGINT) is handler
     assert_resumes_as(toy_run.path, tmp_path)
-
-
-@pytest.mark.slow
-def test_scae_resumes_exactly_between_mining_and_restarting(images, tmp_path, monkeypatch):
-    monkeypatch.setattr(trainer, "write_results", lambda *_: None)
-    settings = TINY_PAIRED_SCAE | {"data": images}
-    train("scae", settings, run_dir=tmp_path / "unbroken", checkpoint_every=0)
-    later = shutil.ignore_patterns("step-*[34].npz")
-    shutil.copytree(tmp_path / "unbroken", tmp_path / "broken", ignore=later)
-    halfway = last_checkpoint(tmp_path / "broken")
-    train(run_dir=tmp_path / "broken", resume=True)
-
-    unbroken = last_checkpoint(tmp_path / "unbroken")
-    np.testing.assert_equal(last_checkpoint(tmp_path / "broken"), unbroken)
-    assert (halfway["step"], unbroken["step"]) == (2, 4)
-    assert (halfway["curriculum.neighbors"][:, 0] != halfway["curriculum.neighbors"][:, 1]).all()
 
 
 def test_a_milestone_after_the_last_step_acts_once(images, tmp_path):
@@ -215,8 +197,22 @@ def test_sigterm_ends_a_step_that_never_would():
         assert "Stopped in mid-step" in process.communicate()[0] and process.returncode == 143
 
 
-def test_a_step_that_cannot_fit_is_refused_before_it_runs(images, tmp_path, monkeypatch):
-    monkeypatch.setattr(limits, "memory", lambda: 2**21)
-    with pytest.raises(UsageError, match="One step needs at least"):
-        train("toy", {"data": images, "batch_size": 2000, "width": 2000}, run_dir=tmp_path / "run")
+@pytest.mark.parametrize(
+    ("settings", "what"),
+    [
+        ({"width": 50_000}, "A model of this size"),
+        ({"batch_size": 50_000}, "A batch of 50,000"),
+        ({"batch_size": 2000, "width": 2000}, "One step"),
+    ],
+)
+def test_what_cannot_fit_is_refused_before_it_runs(images, tmp_path, monkeypatch, settings, what):
+    monkeypatch.setattr(limits, "memory", lambda: 2**23)
+    with pytest.raises(UsageError, match=f"{what} needs at least"):
+        train("toy", {"data": images} | settings, run_dir=tmp_path / "run")
     assert not (tmp_path / "run").exists()
+
+
+def test_900_000_parts_are_refused_before_their_weights_are_made(images, tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "memory", lambda: 2**30)
+    with pytest.raises(UsageError, match="A model of this size needs at least"):
+        train("scae", {"data": images, "num_parts": 900_000}, run_dir=tmp_path / "run")

@@ -7,12 +7,13 @@ import keras
 import numpy as np
 import pandas as pd
 import pytest
-from support.runs import assert_same_weights, contents, weights_of, write_images
-from support.toy import ToyFamily, ToyModel
+from support.runs import assert_same_weights, contents, untraced_steps, weights_of, write_images
+from support.toy import ToyModel
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import tf_caps
 from tf_caps.errors import TrainingError, UsageError
+from tf_caps.layers.policy import layers_of
 from tf_caps.runs import Run
 from tf_caps.tasks import evaluate, predict, visualize
 from tf_caps.training import train
@@ -20,20 +21,11 @@ from tf_caps.training import train
 pytestmark = pytest.mark.usefixtures("images", "no_curves")
 
 
-def test_the_loop_does_what_a_plain_loop_does(toy_run):
-    family, config = ToyFamily(), toy_run.record.config
-    data = family.load_data(config)
-    keras.utils.set_random_seed(config.seed)
-    model = family.build_model(config)
-    model.compile()
-    curriculum, losses = family.curriculum(model, data), []
-    for milestone in (0, 4):
-        curriculum.at_milestone(milestone)
-        losses += [model.update(batch)["loss"] for batch in curriculum.batches(milestone).take(4)]
-    family.finish(model, data)
-
-    for ours, plain in zip(weights_of(toy_run.path), model.get_weights(), strict=True):
-        np.testing.assert_allclose(ours, plain, atol=5e-5)
+def test_the_loop_does_what_a_plain_loop_does(toy_run, images, tmp_path):
+    with untraced_steps():
+        plain = train("toy", {"data": images}, run_dir=tmp_path)
+    assert_same_weights(toy_run.path, plain.path, tolerance=5e-5)
+    losses = pd.read_csv(plain.path / "history.csv")["loss"]
     history = pd.read_csv(toy_run.path / "history.csv")
     assert list(history) == ["step", "seconds", "loss", "error", "balance"]
     assert history["step"].tolist() == list(range(1, 9))
@@ -70,8 +62,8 @@ def test_one_step_leaves_a_complete_run_in_the_next_free_folder(images, tmp_path
         *("history.csv", "tensorboard", "figures", "report.html"),
     }
     stored = json.loads((first.path / "config.json").read_text())
-    assert stored["data"] == str(tmp_path / "digits.npz")
-    assert (stored["format_version"], stored["seed"], stored["image_shape"]) == (2, 0, [6, 5, 1])
+    assert stored["data"] == "digits.npz"
+    assert (stored["format_version"], stored["seed"], stored["image_shape"]) == (3, 0, [6, 5, 1])
     assert stored["versions"]["keras"] == keras.__version__
     assert second.metrics["split"] == "validation"
     assert "scored on the validation split" in (second.path / "report.html").read_text()
@@ -117,10 +109,12 @@ def test_a_run_resumes_after_its_data_has_moved(toy_run, images, tmp_path):
     with pytest.raises(UsageError, match="cannot resume with"):
         train(settings={"data": images}, run_dir=path, resume=True)
     moved = data.rename(tmp_path / "there.npz")
-    with pytest.raises(UsageError, match=r"no longer at .*here\.npz.*--data"):
-        train(run_dir=path, resume=True)
+    for use in (evaluate, lambda path: train(run_dir=path, resume=True)):
+        with pytest.raises(UsageError, match=r"no longer at .*here\.npz.*--data"):
+            use(path)
     train(settings={"data": moved}, run_dir=path, resume=True)
     assert_same_weights(path, toy_run.path)
+    assert evaluate(path) == toy_run.metrics
 
 
 def test_long_runs_keep_means_over_several_steps(images, tmp_path):
@@ -194,9 +188,28 @@ def test_other_data_is_converted_to_the_shape_of_the_run(toy_run, tmp_path):
     assert 0 < larger["error"] != toy_run.metrics["error"]
 
 
-def test_data_that_has_moved_is_asked_for(images, tmp_path):
-    data = shutil.copy(images, tmp_path / "here.npz")
-    finished = train("toy", {"data": data, "steps": 1}, run_dir=tmp_path / "run")
-    data.rename(tmp_path / "there.npz")
-    with pytest.raises(UsageError, match=r"no longer at .*here\.npz.*--data"):
-        evaluate(finished.path)
+@pytest.mark.parametrize("policy", ["mixed_bfloat16", "mixed_float16"])
+def test_the_callers_policy_is_followed_kept_and_resumed(toy_run, images, tmp_path, policy):
+    with layers_of(policy):
+        run = train("toy", {"data": images}, run_dir=tmp_path / "run", checkpoint_every=0)
+        assert keras.config.dtype_policy().name == policy
+        with pytest.raises(UsageError, match="started with precision='float32'"):
+            train(run_dir=toy_run.path, resume=True)
+    ours, exact = (pd.read_csv(each.path / "history.csv")["loss"][0] for each in (run, toy_run))
+    assert exact != ours == pytest.approx(exact, rel=0.02)
+    assert evaluate(run) == run.metrics
+
+    later = shutil.ignore_patterns("step-*8.npz", "model.keras")
+    copy = shutil.copytree(run.path, tmp_path / "copy", ignore=later)
+    assert_same_weights(train(run_dir=copy, resume=True), run)
+
+
+def test_a_policy_that_no_model_can_follow_is_refused(images, tmp_path):
+    with layers_of("float16"), pytest.raises(UsageError, match=r"policy 'float16'.*mixed_float16"):
+        train("toy", {"data": images}, run_dir=tmp_path / "run")
+
+
+def test_a_training_leaves_the_names_of_the_callers_layers_apart(images, tmp_path):
+    before = [keras.layers.Dense(1).name for _ in range(4)]
+    train("toy", {"data": images, "steps": 1}, run_dir=tmp_path)
+    assert keras.layers.Dense(1).name not in before

@@ -12,8 +12,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import keras
+import numpy as np
 
 from tf_caps.layers.names import SLOT, Named, numbered, split_number, sublayers
+
+Arrays = Mapping[str, np.ndarray]
 
 # The first name of every weight that came later. Opening format 1 leaves these as they were built.
 _LATER = ("familiar",)
@@ -79,7 +82,30 @@ _GROUPS = {
 }
 
 
-def checkpoint_names(names: Iterable[str]) -> dict[str, str]:
+def checkpoint_values(values: Arrays, variables: Mapping[str, Any]) -> Arrays:
+    """A checkpoint's `values` under today's names, if format 1 wrote them for these `variables`."""
+    old = _checkpoint_names(variables)
+    if values.keys() != set(old.values()):
+        return values
+    return {
+        name: values[old[name]] if name in old else np.asarray(variable.numpy())
+        for name, variable in variables.items()
+    }
+
+
+def keras_values(model: keras.Model, weights: Named, state: Named, store: Any) -> Arrays | None:
+    """The `weights` and optimiser `state` in a `.keras` file's `store`, if format 1 wrote it."""
+    if not all(map(str.isdecimal, store.keys())):
+        return None
+    places, root = _keras_places(model, weights, state), store._h5_entry_path
+    values = {name: weight.numpy() for name, weight in weights.items() if name not in places}
+    for name, (group, key) in places.items():
+        if key in store.get(posixpath.join(root, group).rstrip("/")):
+            values[name] = store[key]
+    return values
+
+
+def _checkpoint_names(names: Iterable[str]) -> dict[str, str]:
     """For each of the `names` of a checkpoint that format 1 had, what it was called there."""
     by_owner: dict[str, list[str]] = {}
     for name in names:
@@ -95,7 +121,7 @@ def checkpoint_names(names: Iterable[str]) -> dict[str, str]:
     return old
 
 
-def keras_places(model: keras.Model, weights: Named, state: Named) -> dict[str, tuple[str, str]]:
+def _keras_places(model: keras.Model, weights: Named, state: Named) -> dict[str, tuple[str, str]]:
     """The group and key in a `.keras` file of the `weights` and optimiser `state` that it had."""
     is_ours = not _MODELS.isdisjoint(kind.__name__ for kind in type(model).__mro__)
     by_keras = dict(_keras_groups(model, "", set()))

@@ -1,7 +1,7 @@
 """The Keras model that every family's model extends."""
 
 import inspect
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from types import MappingProxyType
 from typing import Any, ClassVar, Generic, Self, TypeVar, cast
@@ -9,16 +9,19 @@ from typing import Any, ClassVar, Generic, Self, TypeVar, cast
 import keras
 import tensorflow as tf
 
+from tf_caps.errors import UsageError
+from tf_caps.layers.names import sublayers
 from tf_caps.migrations import FORMAT_VERSION, upgraded
-from tf_caps.models import inputs, keras_file
+from tf_caps.models import building, inputs, keras_file
 from tf_caps.models.config import Config, ReadingConfig
 from tf_caps.models.descent import Learner, Stakes, Terms, descend, weighted_sum
 from tf_caps.models.fit_data import FitData
 from tf_caps.models.optimizers import OptimizerConfig, make_optimizer
-from tf_caps.models.precision import following_the_policy
 
 ConfigT = TypeVar("ConfigT", bound=Config)
 Tensors = dict[str, tf.Tensor]
+
+_LOSS_OPTIONS = ("loss", "loss_weights", "metrics", "weighted_metrics")
 
 
 class ConfiguredModel(keras.Model, Generic[ConfigT]):
@@ -36,7 +39,7 @@ class ConfiguredModel(keras.Model, Generic[ConfigT]):
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
-        cls.__init__ = following_the_policy(cls.__init__)  # type: ignore[method-assign]
+        cls.__init__ = building.guarded(cls.__init__)  # type: ignore[method-assign]
 
     def __init__(self, config: ConfigT, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -61,22 +64,41 @@ class ConfiguredModel(keras.Model, Generic[ConfigT]):
         """Whether the model takes uint8 pixels as well as floats."""
         return False
 
+    @classmethod
+    def config_type_of(cls, settings: Mapping[str, Any]) -> type[Any]:
+        """The type of config that stored `settings` belong to, if the class takes several."""
+        return cls.config_type
+
     def fit(self, x: Any = None, *args: Any, **kwargs: Any) -> keras.callbacks.History:
-        """As in Keras, and then `after_fit`."""
-        self.check_inputs(inputs.first_batch(x))
-        given = inspect.signature(super().fit).bind(x, *args, **kwargs).arguments
+        """As in Keras, between `before_fit` and `after_fit`. Weights for examples are refused."""
+        given = self._checked(super().fit, x, *args, **kwargs)
         held_out = given.get("validation_data") is None and given.get("validation_split")
         data = FitData(x, given.get("y"), bool(given.get("steps_per_epoch")), held_out or 0.0)
-        history = super().fit(data.x, *args, **kwargs)
+        if own := self.before_fit(data):
+            given["callbacks"] = [*own, *(given.get("callbacks") or ())]
+        history = super().fit(**given | {"x": data.x})
         self.after_fit(data)
         return history
+
+    def before_fit(self, x: FitData) -> list[keras.callbacks.Callback]:
+        """Prepares the model for `fit`'s data. The callbacks that it gives join the user's."""
+        return []
 
     def after_fit(self, x: FitData) -> None:
         """Fits what gradients do not, such as clusters, to `x.sample(limit)` of `fit`'s data."""
 
     def evaluate(self, x: Any = None, *args: Any, **kwargs: Any) -> Any:
-        self.check_inputs(inputs.first_batch(x))
+        self._checked(super().evaluate, x, *args, **kwargs)
         return super().evaluate(x, *args, **kwargs)
+
+    def _checked(self, method: Callable[..., Any], *args: Any, **kwargs: Any) -> dict[str, Any]:
+        """The arguments of Keras's `method` by name, unless a step would have to refuse them."""
+        given = inspect.signature(method).bind(*args, **kwargs).arguments
+        inputs.refuse_weights(given.get("sample_weight"), given.get("class_weight"))
+        self.check_inputs(inputs.first_batch(given["x"]))
+        if (held_out := given.get("validation_data")) is not None:
+            self.check_inputs(inputs.first_batch(inputs.unweighted(held_out)))
+        return given
 
     def predict(self, x: Any, *args: Any, **kwargs: Any) -> Any:
         self.check_inputs(inputs.first_batch(x))
@@ -105,7 +127,9 @@ class ConfiguredModel(keras.Model, Generic[ConfigT]):
         # A graph never runs the terms that are dropped here.
         every = self.unweighted_terms(batch, training)
         terms = {name: every[name] for name in self.term_names()[1:]}
-        return {"loss": weighted_sum(terms, self.current_weights(training))} | terms
+        # Keras's own `losses` are those of regularisers, which a user's layers may have.
+        loss = sum(self.losses, start=weighted_sum(terms, self.current_weights(training)))
+        return {"loss": loss} | terms
 
     def default_optimizer(self) -> keras.optimizers.Optimizer:
         """The optimiser that the config describes, by default as an `OptimizerConfig`."""
@@ -114,20 +138,41 @@ class ConfiguredModel(keras.Model, Generic[ConfigT]):
     def build_once(self) -> None:
         """Creates any weights that the constructor has not. The config fixes their shapes."""
         if not self.built:
-            self.build()  # given None, Keras would trace an export for inputs of no known rank
+            with building.within_memory():
+                self.build()  # given None, Keras would trace an export for inputs of no known rank
 
     def compile(self, optimizer: Any = None, jit_compile: Any = False, **kwargs: Any) -> None:
-        """As in Keras, but no loss is needed and the optimiser defaults to the config's.
+        """As in Keras, but the loss is the model's own and the optimiser defaults to the config's.
 
         XLA is off unless asked for, since it takes the slower reference for the fused op.
         """
-        optimizer = optimizer or self.default_optimizer()
+        is_a_loss = jit_compile not in (False, True, "auto")  # Keras takes one in second place
+        if is_a_loss or any(kwargs.get(key) for key in _LOSS_OPTIONS):
+            raise UsageError(
+                "This model has a loss of its own, whose terms are its metrics and whose weights "
+                f"are in its config. Call `compile` without any of: {', '.join(_LOSS_OPTIONS)}."
+            )
+        optimizer = keras.optimizers.get(optimizer or self.default_optimizer())
+        if kwargs.get("auto_scale_loss", True):
+            optimizer = self.loss_scaled(optimizer)
         super().compile(optimizer=optimizer, jit_compile=jit_compile, **kwargs)
         self.build_once()
         for learner in self.learners():
             # Keras skips the state of an unbuilt optimiser when it restores.
             if not learner.optimizer.built:
                 learner.optimizer.build(learner.weights)
+        # After `fit`, Keras overwrites all weights with the averages of this one optimiser.
+        averages = getattr(optimizer, "inner_optimizer", optimizer).use_ema
+        if averages and len(optimizer._trainable_variables) != len(self.trainable_weights):
+            self.compiled = False
+            raise UsageError("use_ema cannot average networks that have other optimisers. Drop it.")
+
+    def loss_scaled(self, optimizer: keras.optimizers.Optimizer) -> keras.optimizers.Optimizer:
+        """With a loss scale if any layer computes in float16, where small gradients vanish."""
+        needs_scale = any(each.compute_dtype == "float16" for each in sublayers(self, True))
+        if needs_scale and not isinstance(optimizer, keras.optimizers.LossScaleOptimizer):
+            return keras.optimizers.LossScaleOptimizer(optimizer)
+        return optimizer
 
     def get_compile_config(self) -> dict[str, Any]:
         # Keras compiles a reloaded model only if a class with its own `compile` has both methods.
@@ -153,17 +198,20 @@ class ConfiguredModel(keras.Model, Generic[ConfigT]):
         return keras.utils.unpack_x_y_sample_weight(data)[0]
 
     def train_step(self, data: Any) -> Terms:
-        return self._running_means(self.update(self.prepared(data)))
+        return self._running_means(self.update, data)
 
     def test_step(self, data: Any) -> Terms:
-        return self._running_means(self.loss_terms(self.prepared(data), training=False))
+        return self._running_means(lambda batch: self.loss_terms(batch, training=False), data)
 
     @property
     def metrics(self) -> list[keras.metrics.Metric]:
         return list(self._term_means.values())
 
-    def _running_means(self, terms: Terms) -> Terms:
-        return {name: self._term_means[name](value) for name, value in terms.items()}
+    def _running_means(self, step: Callable[[Any], Terms], data: Any) -> Terms:
+        """Over the examples so far, with the terms of one more `step`."""
+        rows = tf.shape(tf.nest.flatten(inputs.unweighted(data))[0])[0]
+        terms = step(self.prepared(data))
+        return {name: self._term_means[name](value, rows) for name, value in terms.items()}
 
     def save_own_variables(self, store: Any) -> None:
         keras_file.save(self, self.all_optimizers() if self.compiled else [], store)
@@ -183,10 +231,11 @@ class ConfiguredModel(keras.Model, Generic[ConfigT]):
         return [key for key in super().__dir__() if key not in hidden]
 
     def get_config(self) -> dict[str, Any]:
-        return {"name": self.name, "config": asdict(self.config), "format": FORMAT_VERSION}
+        settings = asdict(self.config.without_private_paths())
+        return {"name": self.name, "config": settings, "format": FORMAT_VERSION}
 
     @classmethod
     def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Self:
         settings = keras.saving.deserialize_keras_object(config["config"])
         settings = upgraded(cls.model_name, settings, config.get("format", 2))
-        return cls(cls.config_type(**settings), name=config["name"])
+        return cls(cls.config_type_of(settings)(**settings), name=config["name"])

@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
-from typing import Annotated, Any, ClassVar
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Self
 
 from tf_caps.data.reading import ChannelAxis, Range, Reading, is_text_encoding
 from tf_caps.errors import UsageError
@@ -24,6 +25,11 @@ PixelRange = Annotated[Range, must_be("[black, white], rising", lambda pair: pai
 Encoding = Annotated[str, must_be("an encoding, such as cp1252", is_text_encoding)]
 
 
+def last_name(name_or_path: str) -> str:
+    path = Path(name_or_path)
+    return path.name if path.is_absolute() else name_or_path
+
+
 @dataclass(frozen=True, kw_only=True)
 class Config:
     """A flat, typed set of settings. The type of a key states its limits.
@@ -37,7 +43,7 @@ class Config:
     left_to_data: ClassVar[tuple[tuple[str, object], ...]] = ()
     #: The keys that change what weights mean, even where their shapes stay.
     reinterpreting: ClassVar[tuple[str, ...]] = ()
-    #: The keys that may hold a path, which a run stores as an absolute one.
+    #: The keys that may hold a path, which a training makes absolute.
     paths: ClassVar[tuple[str, ...]] = ("data",)
 
     data: str = "mnist-5k"
@@ -49,6 +55,11 @@ class Config:
         vars(self).update(typed_settings(type(self), vars(self), strict=False))
         for key in ("steps", "batch_size"):  # subclasses declare them anew, for other defaults
             self.require(getattr(self, key) > 0, key, "above 0")
+
+    def without_private_paths(self) -> Self:
+        """With only the last name of each absolute path, for files that may be shared."""
+        given = {key: getattr(self, key) for key in self.paths if getattr(self, key)}
+        return replace(self, **{key: last_name(path) for key, path in given.items()})
 
     def require(self, holds: bool, key: str, wanted: str) -> None:
         """Raises unless `holds`, saying that `key` must be `wanted`."""

@@ -35,10 +35,14 @@ def descend(compute: Callable[[], Terms], learners: Sequence[Learner]) -> Terms:
         terms = compute()
         moving = [each for each in learners if terms.keys() & each.stakes]
         # Optimisers add up the replicas' gradients.
-        shares = [weighted_sum(terms, each.stakes) / replicas for each in moving]
+        shares = [
+            each.optimizer.scale_loss(weighted_sum(terms, each.stakes) / replicas)
+            for each in moving
+        ]
     gradients = list(map(tape.gradient, shares, (each.weights for each in moving)))
     for learner, own in zip(moving, gradients, strict=True):
         # A term that the config switches off leaves some weights without a gradient.
         pairs = zip(own, learner.weights, strict=True)
-        learner.optimizer.apply_gradients([pair for pair in pairs if pair[0] is not None])
+        if moved := [pair for pair in pairs if pair[0] is not None]:
+            learner.optimizer.apply_gradients(moved)
     return terms

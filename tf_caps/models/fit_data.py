@@ -1,6 +1,7 @@
 """The data that was given to Keras's `fit`, in any of its forms, as something to sample from."""
 
 import itertools
+import threading
 from collections.abc import Generator, Iterable, Iterator
 from typing import Any
 
@@ -21,12 +22,11 @@ class FitData:
         self, x: Any, y: Any = None, may_be_endless: bool = False, validation_split: float = 0.0
     ) -> None:
         self._y, self._may_be_endless, self._validation_split = y, may_be_endless, validation_split
-        self._source = x
         #: What Keras is to read in place of `x`, since a generator can be read only once.
-        self.x = x
+        self.x = self._source = x
         if isinstance(x, Generator):
-            self._source = []
-            self.x = _keeping(x, self._source)
+            self._source, self._may_be_endless = _Replay(x), True
+            self.x = iter(self._source)
 
     def sample(self, limit: int) -> tuple[Any, Any]:
         """The inputs and the labels, or None, of at most `limit` examples, as NumPy arrays.
@@ -51,20 +51,33 @@ class FitData:
         if isinstance(source, keras.utils.PyDataset):
             count = source.num_batches
             source = (self.x[n] for n in (itertools.count() if count is None else range(count)))
-        elif source is self.x and _is_arrays(source):
+        elif _is_arrays(source):
             whole = _as_arrays(keras.utils.pack_x_y_sample_weight(source, self._y))
             rows = int(_rows(whole) * (1 - self._validation_split))
             return [tf.nest.map_structure(lambda each: each[:rows], whole)]
         return map(_as_arrays, source)
 
 
-def _keeping(batches: Iterator[Any], kept: list[Any]) -> Iterator[Any]:
-    size = 0
-    for batch in batches:
-        if size < _MOST_BYTES:
-            kept.append(tf.nest.map_structure(np.array, batch))  # a generator may reuse its arrays
-            size += _size(kept[-1])
-        yield batch
+class _Replay:
+    """Each pass starts with the generator's first batches, which are kept."""
+
+    def __init__(self, batches: Iterator[Any]) -> None:
+        self._batches, self._size = batches, 0
+        self._kept: list[Any] = []
+        self._lock = threading.Lock()  # Keras reads ahead in a thread of its own
+
+    def __iter__(self) -> Iterator[Any]:
+        yield from list(self._kept)
+        while (batch := self._next()) is not None:
+            yield batch
+
+    def _next(self) -> Any:
+        with self._lock:
+            batch = next(self._batches, None)
+            if batch is not None and self._size < _MOST_BYTES:
+                self._kept.append(tf.nest.map_structure(np.array, batch))  # it may reuse its arrays
+                self._size += _size(self._kept[-1])
+            return batch
 
 
 def _lowest(pieces: list[Any], keys: np.ndarray, count: int) -> Any:

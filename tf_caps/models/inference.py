@@ -40,14 +40,15 @@ class Traces:
 
 
 def in_batches(function: ImageFunction, images: Split) -> Iterator[Arrays]:
-    """Traces `function` once and yields its outputs for consecutive batches of `images`."""
+    """Yields the outputs of `function` for consecutive batches of `images`."""
     height, width, _ = shape = images.image_shape
-    if 0 < len(images) <= NOT_WORTH_TRACING:
+    rows = np.clip(_PIXELS_PER_BATCH // (height * width), 1, _MOST_ROWS)
+    if 0 < len(images) <= rows:  # tracing takes longer than one batch does without a graph
         batch = tf.constant(images.read(np.arange(len(images))))
         yield {name: np.asarray(value) for name, value in function(batch).items()}
         return
     traced = tf.function(function, input_signature=[tf.TensorSpec((None, *shape))], autograph=False)
-    for batch in images.batches(np.clip(_PIXELS_PER_BATCH // (height * width), 1, _MOST_ROWS)):
+    for batch in images.batches(rows):
         yield {name: value.numpy() for name, value in traced(batch).items()}
 
 

@@ -1,4 +1,4 @@
-"""What is given to a model from Python: pixels on the wrong scale, and batches of nothing."""
+"""What is given to a model from Python: pixels on the wrong scale, weights, empty batches."""
 
 from collections.abc import Callable
 from typing import Any
@@ -37,7 +37,22 @@ def first_batch(data: Any) -> Any:
     """The inputs of a dataset's first batch. Other `data` is returned as it is."""
     if not isinstance(data, tf.data.Dataset):
         return data
-    return [keras.utils.unpack_x_y_sample_weight(batch)[0] for batch in data.take(1)]
+    return [unweighted(batch) for batch in data.take(1)]
+
+
+def unweighted(batch: Any) -> Any:
+    """The inputs of a batch as Keras packs it."""
+    given, _, weights = keras.utils.unpack_x_y_sample_weight(batch)
+    refuse_weights(weights)
+    return given
+
+
+def refuse_weights(*weights: Any) -> None:
+    if any(each is not None for each in weights):
+        raise UsageError(
+            "This model takes no sample_weight or class_weight, since its loss is of whole "
+            "batches. To make some examples count for more, repeat them in the data."
+        )
 
 
 def is_empty(given: Any) -> bool:

@@ -1,8 +1,7 @@
 """Writes and reads a model's variables by name, in the store that Keras hands to the model."""
 
-import posixpath
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import keras
@@ -20,10 +19,9 @@ def save(model: keras.Model, optimizers: Sequence[keras.Optimizer], store: Any) 
 def load(model: keras.Model, optimizers: Sequence[keras.Optimizer], store: Any) -> None:
     """As in Keras, weights that do not fit are an error, and an optimiser's state a warning."""
     weights, state = named_weights(model), named_optimizers(model, optimizers)
-    if all(map(str.isdecimal, store.keys())):
-        values = _read_format_1(model, weights, state, store)
-    else:
-        values = {name: store[name] for name in weights | state if name in store}
+    values = format_1.keras_values(model, weights, state, store) or {
+        name: store[name] for name in weights | state if name in store
+    }
 
     if _misfits(state, values):
         warnings.warn("The file holds no state for this optimiser.", stacklevel=1)
@@ -38,22 +36,11 @@ def load(model: keras.Model, optimizers: Sequence[keras.Optimizer], store: Any) 
         raise ValueError(f"The file lacks these weights, in this shape: {', '.join(misfits)}.")
 
 
-def _read_format_1(
-    model: keras.Model, weights: Named, state: Named, store: Any
-) -> dict[str, np.ndarray]:
-    places, root = format_1.keras_places(model, weights, state), store._h5_entry_path
-    values = {name: weight.numpy() for name, weight in weights.items() if name not in places}
-    for name, (group, key) in places.items():
-        if key in store.get(posixpath.join(root, group).rstrip("/")):
-            values[name] = store[key]
-    return values
-
-
-def _misfits(variables: Named, values: dict[str, np.ndarray]) -> list[str]:
+def _misfits(variables: Named, values: Mapping[str, np.ndarray]) -> list[str]:
     shapes = {name: value.shape for name, value in values.items()}
     return [name for name, each in variables.items() if shapes.get(name) != tuple(each.shape)]
 
 
-def _assign(variables: Named, values: dict[str, np.ndarray]) -> None:
+def _assign(variables: Named, values: Mapping[str, np.ndarray]) -> None:
     for name, variable in variables.items():
         variable.assign(values[name])

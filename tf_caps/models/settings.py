@@ -36,6 +36,8 @@ def within(low: float, high: float, unit: str = "") -> AfterValidator:
 _AT_MOST = must_be("at most 1,000,000", lambda value: value <= 10**6)
 Count = Annotated[int, must_be("above 0", lambda value: value > 0), _AT_MOST]
 CountOrZero = Annotated[int, must_be("0 or more", lambda value: value >= 0), _AT_MOST]
+#: Of layers. They are made before any of their weights, whose sizes are otherwise what is checked.
+Depth = Annotated[int, within(0, 200)]
 Positive = Annotated[float, must_be("above 0", lambda value: value > 0)]
 NonNegative = Annotated[float, must_be("0 or more", lambda value: value >= 0)]
 Share = Annotated[float, within(0, 1)]

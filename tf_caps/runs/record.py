@@ -14,7 +14,7 @@ import tensorflow as tf
 
 import tf_caps
 from tf_caps.errors import UsageError
-from tf_caps.migrations import FORMAT_VERSION, upgraded
+from tf_caps.migrations import FORMAT_VERSION, upgraded, upgraded_options
 from tf_caps.models import get_family
 from tf_caps.models.config import Config
 from tf_caps.models.family import Family
@@ -34,6 +34,8 @@ class Options:
     split: str = "test"
     skip_unreadable: bool = False
     init: str | None = None
+    #: Keras's dtype policy for the steps.
+    precision: str = "float32"
     #: The run's own data is read as the first release read it, since such a run lists no split.
     format_1_data: bool = False
 
@@ -80,17 +82,11 @@ class Record:
         model, options = table.get("model"), table.get("run", {})
         if not ("format_version" in table and isinstance(model, str) and isinstance(options, dict)):
             raise UsageError("It was not written by tf_caps. Give a folder made by `train`.")
-        if table["format_version"] not in range(1, FORMAT_VERSION + 1):
-            raise UsageError(
-                f"It has format {table['format_version']}, and tf_caps {tf_caps.__version__} "
-                f"reads formats 1 to {FORMAT_VERSION}. Upgrade tf_caps."
-            )
-        chosen = Options(**typed_settings(Options, options))
         settings = {key: value for key, value in table.items() if key not in RESERVED_KEYS}
         settings = upgraded(model, settings, table["format_version"])
-        config_type = get_family(model).variant(chosen.preset, settings).model_type.config_type
-        if table["format_version"] == 1 or table.get("data_rules") == "format-1":
-            chosen = dataclasses.replace(chosen, format_1_data=True)
+        chosen = Options(**typed_settings(Options, upgraded_options(table)))
+        model_type = get_family(model).variant(chosen.preset, settings).model_type
+        config_type = model_type.config_type_of(settings)
         return cls(model, config_type(**typed_settings(config_type, settings)), chosen)
 
 

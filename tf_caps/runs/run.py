@@ -13,10 +13,11 @@ from typing import Any, Self
 
 import filelock
 
+from tf_caps import migrations
 from tf_caps.errors import TrainingError, UsageError
-from tf_caps.migrations import FORMAT_VERSION
 from tf_caps.models.base import ConfiguredModel
 from tf_caps.models.family import Metrics
+from tf_caps.runs import locations
 from tf_caps.runs.data import ARRAYS, ARRAYS_FILE
 from tf_caps.runs.names import NAMES, read_names
 from tf_caps.runs.record import Record
@@ -36,6 +37,7 @@ METRICS = "metrics.json"
 FIGURES = "figures"
 REPORT = "report.html"
 _LOCK = ".lock"
+_FIRST_FILES = (CONFIG, SPLIT, HISTORY)  # written before the first step
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ class Run:
             path = shipped[str(run)]
         table = read_settings(path / CONFIG)
         try:
-            return cls(path, Record.from_table(table))
+            return cls(path, Record.from_table(locations.found(table, path)))
         except UsageError as error:
             raise UsageError(f"Cannot use {path / CONFIG}. {error}") from None
 
@@ -78,8 +80,8 @@ class Run:
 
     @property
     def predates_ledger(self) -> bool:
-        """Before format 3, a run did not note the digests of its report and figures."""
-        is_older = read_settings(self.path / CONFIG)["format_version"] < 3
+        """Whether nothing tells if its report and figures are still as they were written."""
+        is_older = migrations.predates_ledger(read_settings(self.path / CONFIG))
         return is_older and not (self.path / FIGURES / LEDGER).exists()
 
     @property
@@ -114,10 +116,11 @@ class Run:
         model.cluster_names = MappingProxyType(names)
         return model
 
-    def upgrade_record(self) -> None:
-        """Marks an older run as one of today's format, before files of that format join it."""
-        if read_settings(self.path / CONFIG)["format_version"] < FORMAT_VERSION:
-            write_atomically(self.path / CONFIG, self.record.to_json())
+    def write_record(self) -> None:
+        """Writes config.json, in today's format and without any private path."""
+        keys = (*self.record.config.paths, "init")
+        table = locations.hidden(json.loads(self.record.to_json()), keys, self.path)
+        write_atomically(self.path / CONFIG, json.dumps(table, indent=2) + "\n")
 
     def _unfinished(self, name: str) -> UsageError:
         return UsageError(
@@ -162,17 +165,7 @@ def require_free(path: Path, *others: str) -> None:
         raise UsageError(
             f"{path} already holds a run. Add --resume to continue it, or give another --run-dir."
         )
-    for name in (
-        CHECKPOINTS,
-        HISTORY,
-        TENSORBOARD,
-        MODEL,
-        METRICS,
-        FIGURES,
-        REPORT,
-        SPLIT,
-        *others,
-    ):
+    for name in (*_FIRST_FILES, TENSORBOARD, CHECKPOINTS, MODEL, METRICS, FIGURES, REPORT, *others):
         if (path / name).exists():
             raise UsageError(f"Training would overwrite {path / name}. Give another --run-dir.")
 
@@ -192,7 +185,7 @@ def claimed(path: Path | None, record: Record, resume: bool) -> Iterator[Run]:
                     remove_partial_files(folder)
             else:
                 require_free(path)
-                write_atomically(path / CONFIG, record.to_json())
+                Run(path, record).write_record()
         except filelock.Timeout:
             raise UsageError(
                 f"Another process is training in {path}. Stop it, or give another --run-dir."
@@ -217,7 +210,7 @@ def claimed(path: Path | None, record: Record, resume: bool) -> Iterator[Run]:
 
 def _undo_start(path: Path, is_new_folder: bool) -> None:
     shutil.rmtree(path / TENSORBOARD, ignore_errors=True)
-    for name in (HISTORY, CONFIG, SPLIT, _LOCK):
+    for name in (*_FIRST_FILES, _LOCK):
         (path / name).unlink(missing_ok=True)
     if is_new_folder and not any(path.iterdir()):
         path.rmdir()

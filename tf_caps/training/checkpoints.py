@@ -52,15 +52,6 @@ class Checkpoint:
         shapes = {name: value.shape for name, value in self.values.items()}
         return shapes == {name: tuple(variable.shape) for name, variable in variables.items()}
 
-    def migrated(self, variables: Variables) -> Self:
-        """With today's names, if it numbers its values as format 1 did and has the right count."""
-        old_names = format_1.checkpoint_names(variables)
-        if self.values.keys() != set(old_names.values()):
-            return self
-        renamed = {name: self.values[old] for name, old in old_names.items()}
-        later = self.capture({name: variables[name] for name in variables if name not in renamed})
-        return replace(self, values={**renamed, **later.values})
-
     def to_bytes(self) -> bytes:
         buffer = io.BytesIO()
         # Before NumPy 2.2, savez would store `allow_pickle` as one more array.
@@ -107,7 +98,8 @@ class Checkpoints:
                 logger.warning("%s is damaged, so it is passed over.", file)
                 file.replace(file.with_suffix(".damaged"))
             else:
-                return checkpoint.migrated(self._variables)
+                values = format_1.checkpoint_values(checkpoint.values, self._variables)
+                return replace(checkpoint, values=values)
         return None
 
     def _files(self) -> dict[int, Path]:

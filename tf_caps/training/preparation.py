@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-import keras
-
+from tf_caps.layers.policy import layers_of
 from tf_caps.models.base import ConfiguredModel
 from tf_caps.models.family import Curriculum
 from tf_caps.models.seeding import seeded
@@ -37,11 +36,8 @@ def prepared(record: Record, devices: Devices, data: Any = None) -> Iterator[Tra
     if pixel_range := getattr(data, "pixel_range", None):
         config = replace(config, pixel_range=pixel_range)
     record = replace(record, config=config)
-    # Keras numbers layers by what the process built before, and TensorFlow orders the terms
-    # of a sum by those names. So without this, a second training would round differently.
-    keras.backend.clear_session(free_memory=False)
     with seeded(record.config.seed):
-        with devices.strategy.scope():
+        with devices.strategy.scope(), layers_of(record.options.precision):
             model = family.build_model(record.config)
             model.compile()
         curriculum = family.curriculum(model, data)

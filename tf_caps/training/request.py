@@ -10,6 +10,7 @@ from tf_caps.errors import UsageError
 from tf_caps.models import MODEL_NAMES, get_family
 from tf_caps.models.config import Config
 from tf_caps.models.settings import typed_settings
+from tf_caps.runs import locations
 from tf_caps.runs.record import Options, Record, absolute_if_path
 from tf_caps.runs.run import CHECKPOINTS, CONFIG, MODEL, Run, latest_default_folder
 from tf_caps.runs.settings import read_settings
@@ -69,9 +70,9 @@ class Request:
     def _given(self) -> dict[str, Any]:
         """The config file's settings, overridden by the others."""
         table = read_settings(self.config_file) if self.config_file else {}
-        if "format_version" in table:  # the config.json of another run
+        if self.config_file and "format_version" in table:  # the config.json of another run
             # Keys that its release lacked must not come from today's presets.
-            config = Record.from_table(table).config
+            config = Record.from_table(locations.found(table, self.config_file.parent)).config
             table = asdict(config)
             if "data" in self.settings:
                 table = {key: table[key] for key in table if key not in config.from_data}

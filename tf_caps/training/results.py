@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from tf_caps.models.base import ConfiguredModel
+from tf_caps.models.config import last_name
 from tf_caps.models.family import Metrics
 from tf_caps.report.page import loss_curves, render_page
 from tf_caps.runs import splits
@@ -41,10 +42,17 @@ def write_report(
 ) -> None:
     """Writes report.html and figures/ in `folder`, or none of them if one may not be replaced."""
     record = run.record
-    report = record.family.report(model, data, record.options.split, metrics)
+    own, model.config = model.config, model.config.without_private_paths()  # reports are shared
+    try:
+        shown = replace(data, name=last_name(data.name))
+        report = record.family.report(model, shown, record.options.split, metrics)
+    finally:
+        model.config = own
     if (history := read_history(run.path)) is not None:
         report = replace(report, pictures=[*report.pictures, loss_curves(history)])
-    page = render_page(report, {"model": record.model, **asdict(record.config)})
+    page = render_page(
+        report, {"model": record.model, **asdict(record.config.without_private_paths())}
+    )
     for name in page.figures:
         writer.check(folder / FIGURES / f"{name}.png")
     for name, png in page.figures.items():

@@ -12,6 +12,8 @@ from typing import Any
 import tensorflow as tf
 
 from tf_caps.errors import TrainingError, UsageError
+from tf_caps.layers.policy import layers_of
+from tf_caps.models.building import policy_name
 from tf_caps.runs import splits
 from tf_caps.runs.data import ARRAYS, ARRAYS_FILE, is_arrays, load_data, write_arrays
 from tf_caps.runs.record import Record
@@ -45,7 +47,9 @@ def train(
     strategy: str | tf.distribute.Strategy = "single",
     checkpoint_every: float = 60.0,
 ) -> Run | None:
-    """Trains a model and fills a run folder. Clears Keras's session.
+    """Trains a model and fills a run folder.
+
+    The steps follow Keras's dtype policy, which the run records. It is scored in float32.
 
     Args:
         model: the name of a family, such as "scae". `resume` with `run_dir` needs none.
@@ -76,11 +80,13 @@ def train(
         "split": split,
         "skip_unreadable": skip_unreadable or None,
         "init": None if init is None else absolute_if_run(init),
+        "precision": None if policy_name() == "float32" else policy_name(),
     }
     options = {key: value for key, value in given.items() if value is not None}
     devices, settings = Devices(strategy), dict(settings or {})
     with (
         tempfile.TemporaryDirectory() as scratch,
+        layers_of("float32"),
         devices.watching_peers(),
         _explaining_lack_of_memory(),
     ):
@@ -143,7 +149,7 @@ def _fill(run: Run, training: Training, resume: bool, devices: Devices, interval
     with _saying_what_is_kept(run, checkpoints):
         if resume:
             start = _restore(run, training, checkpoints)
-            run.upgrade_record()
+            run.write_record()  # it may be of an older format, or its data may have moved
         else:
             logger.info("Training %s on %s in %s.", record.model, record.config.data, run.path)
             start = Checkpoint.capture(variables)

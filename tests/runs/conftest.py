@@ -1,0 +1,1 @@
+from support.runs import images, no_curves, toy_run  # noqa: F401
