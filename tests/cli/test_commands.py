@@ -1,4 +1,5 @@
 import csv
+import io
 import json
 import shutil
 
@@ -133,6 +134,13 @@ def test_predict_keeps_names_as_text_and_numbers_as_numbers(toy_run, tmp_path):
     assert [row["file"] for row in rows] == ["'=1+1.png", "'@me.png", *names[2:]]
     error = toy_run.load_model()(np.full((1, 6, 5, 1), 90 / 255, np.float32))["error"]
     assert [float(row["score"]) for row in rows] == pytest.approx([-float(error[0])] * 4)
+
+
+def test_a_table_in_a_pipe_is_utf_8_whatever_the_locale(toy_run, tmp_path, monkeypatch):
+    save_picture(tmp_path / "ж.png")
+    monkeypatch.setattr("sys.stdout", pipe := io.TextIOWrapper(io.BytesIO(), "cp1252"))
+    assert main(["predict", str(toy_run.path), "ж.png"]) == 0
+    assert "\nж.png," in pipe.detach().getvalue().decode()
 
 
 def test_predict_inverts_pictures_and_passes_on_typed_settings(toy_run, tmp_path):

@@ -15,7 +15,7 @@ from typing import NoReturn
 
 import tf_caps
 from tf_caps.cli import doctor
-from tf_caps.cli.terminal import import_tensorflow_quietly, showing_messages
+from tf_caps.cli.terminal import import_tensorflow_quietly, showing_messages, write_utf_8
 from tf_caps.errors import TrainingError, UsageError
 
 _VERBS = (
@@ -62,6 +62,7 @@ def _run(arguments: argparse.Namespace) -> int | None:
     if arguments.verb is not doctor:  # it reports a TensorFlow that cannot be imported
         os.environ["KERAS_BACKEND"] = "tensorflow"  # whatever the user's other projects need
         import_tensorflow_quietly()
+    write_utf_8()
     with showing_messages():
         return arguments.verb.run(arguments)
 

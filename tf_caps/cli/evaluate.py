@@ -21,12 +21,12 @@ def run(arguments: argparse.Namespace) -> None:
     from tf_caps.runs.run import metrics_json
     from tf_caps.tasks import evaluate
 
-    flags = options.flags(arguments) | {"split": (split := arguments.split or "test")}
-    is_json = flags.pop("json")
+    flags = options.flags(arguments)
+    flags["split"] = arguments.split or "test"
+    del flags["json"]
     with contextlib.redirect_stdout(sys.stderr):  # tensorflow-datasets prints as it prepares a set
         metrics = evaluate(**flags)
-    if is_json:
+    if arguments.json:
         print(metrics_json(metrics), end="")
     else:
-        print(f"Scores on the {split} split")
-        print_metrics(metrics)
+        print_metrics(metrics, flags["split"])

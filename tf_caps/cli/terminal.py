@@ -3,6 +3,7 @@
 import atexit
 import contextlib
 import gc
+import io
 import logging
 import os
 import sys
@@ -65,7 +66,15 @@ def showing_messages() -> Iterator[None]:
         logger.propagate = propagate
 
 
-def print_metrics(metrics: Mapping[str, object]) -> None:
+def write_utf_8() -> None:
+    """Names may be in any script, which a pipe's usual encoding on Windows cannot hold."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+
+
+def print_metrics(metrics: Mapping[str, object], split: str) -> None:
+    """Where nothing could be held out, the metrics themselves name the split."""
+    print(f"Scores on the {metrics.get('split', split)} split")
     width = max(map(len, metrics), default=0)
     for key, value in metrics.items():
         print(f"  {key:<{width}}  {format(value, '.4g' if isinstance(value, float) else '')}")

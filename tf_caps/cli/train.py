@@ -40,6 +40,6 @@ def run(arguments: argparse.Namespace) -> None:
             flags["settings"][key] = value
     finished = train(config_file=flags.pop("config"), **flags)
     if finished is not None:
-        print(f"\nScores on the {finished.record.options.split} split")
-        print_metrics(finished.metrics)
+        print()
+        print_metrics(finished.metrics, finished.record.options.split)
         print(f"\nOpen {finished.path / REPORT} to see what the model learned.")

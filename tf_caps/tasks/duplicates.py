@@ -107,7 +107,7 @@ def _is_copy(original: Image.Image, other: Image.Image) -> bool:
 
 
 def _agree(first: Image.Image, second: Image.Image) -> bool:
-    allowed = max(_TOLERANCE * np.ptp(first.getchannel("Y")), _FAINT)
+    allowed = max(_TOLERANCE * np.ptp(np.asarray(first.getchannel("Y"))), _FAINT)
     for channel, (radius, slack) in _CHANNELS.items():
         halved = ImageChops.subtract(first.getchannel(channel), second.getchannel(channel), 2, 128)
         extremes = halved.filter(ImageFilter.BoxBlur(radius)).getextrema()

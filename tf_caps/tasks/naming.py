@@ -10,6 +10,7 @@ from sklearn.preprocessing import normalize
 
 from tf_caps.data.images import sources
 from tf_caps.errors import UsageError
+from tf_caps.models.clusters import names_of
 from tf_caps.models.family import Sorter
 from tf_caps.runs.names import NAMES, names_csv
 from tf_caps.runs.run import Run
@@ -56,7 +57,7 @@ def name(
         raise UsageError(f"No object was found in {source}. Give other examples.")
 
     votes = pd.crosstab(found["cluster"].astype(int), found["label"]).reindex(
-        range(opened.record.config.num_clusters), fill_value=0
+        range(len(names_of(model))), fill_value=0
     )
     # In a tie, the class with fewer examples in other clusters has more need of the name.
     names = (votes + 0.5 * votes / votes.sum()).idxmax(axis=1).where(votes.any(axis=1), "")
