@@ -133,11 +133,13 @@ def _parts(listing: Listing, contents: Contents) -> dict[str, Part]:
 def _read_catalog(source: str, wanted: Sequence[str]) -> tuple[tuple[str, ...], dict[str, Part]]:
     from tf_caps.data.images import catalog
 
-    known, parts = catalog.read_attributes(source, _OFFLINE_CHOICES)
-    columns = labels.choose(known, wanted, source)
+    if not (parts := catalog.read(source, _OFFLINE_CHOICES)):
+        raise UsageError(f"tensorflow-datasets has no {source}. Use {_OFFLINE_CHOICES}.")
     for part in parts.values():
-        part.labels = np.asarray(part.labels)[:, columns]
-    return tuple(known[column] for column in columns), parts
+        table = catalog.attributes(part)
+        table = table.iloc[:, labels.choose(list(table), wanted, source)]
+        part.labels = table.to_numpy()
+    return tuple(table), parts
 
 
 def _decode(parts: Mapping[str, Part], size: int, skip_unreadable: bool) -> dict[str, Faces]:

@@ -10,6 +10,7 @@ from typing import Any
 from unittest import mock
 
 import numpy as np
+import pandas as pd
 import tensorflow_datasets as tfds
 from tensorflow_datasets.core.download import downloader
 
@@ -24,35 +25,35 @@ _SECONDS = (10, 120)  # to connect, and between two pieces of an answer
 
 
 class _CatalogPart(Part):
-    def __init__(self, name: str, builder: Any, split: str, image: str, label: str | None) -> None:
+    def __init__(self, name: str, builder: Any, split: str, image: str) -> None:
         self._builder, self._split, self._image = builder, split, image
-        self.names = [
-            f"{name}:{split}[{i}]" for i in range(builder.info.splits[split].num_examples)
-        ]
+        count, features = builder.info.splits[split].num_examples, builder.info.features
+        self.names = [f"{name}:{split}[{i}]" for i in range(count)]
         self.digests = digests_of(map(str.encode, self.names))
-        if label is not None:
-            codes = np.fromiter(self._column(label), np.int64)
+        if label := _find_feature(builder.info, tfds.features.ClassLabel, "label"):
+            codes = np.fromiter(self.column(label), np.int64)
             if (codes >= 0).all():  # tfds writes -1 where a data set withholds its labels
-                self.labels = np.array(builder.info.features[label].names, object)[codes]
+                self.labels = np.array(features[label].names, object)[codes]
 
     def openers(self, enough: int | None = None) -> Iterator[Opener]:
-        return (functools.partial(formats.decode, file) for file in self._column(self._image))
+        return (functools.partial(formats.decode, file) for file in self.column(self._image))
 
     def sample(self, enough: int | None = None) -> Iterable[Opener]:
         return itertools.islice(self.openers(), SAMPLE)  # tfds stores its examples shuffled
 
-    def _column(self, key: str) -> Iterator[Any]:
-        # TensorFlow decodes JPEG a little differently, so images are left to Pillow.
-        decoders = tfds.decode.PartialDecoding({key}, decoders={key: tfds.decode.SkipDecoding()})
-        for batch in self.batches(decoders):
-            yield from batch[key].numpy()
+    def column(self, key: str) -> Iterator[Any]:
+        return (value for batch in self.batches(key) for value in batch.numpy())
 
-    def batches(self, decoders: Any) -> Iterable[Any]:
-        """The features that `decoders` picks, always in the same order."""
+    def batches(self, key: str) -> Iterator[Any]:
+        """Of one feature, always in the same order."""
+        # TensorFlow decodes JPEG a little differently, so images are left to Pillow.
+        encoded = {key: tfds.decode.SkipDecoding()} if key == self._image else None
         examples = self._builder.as_dataset(
-            split=self._split, decoders=decoders, read_config=tfds.ReadConfig(try_autocache=False)
+            split=self._split,
+            decoders=tfds.decode.PartialDecoding({key}, decoders=encoded),
+            read_config=tfds.ReadConfig(try_autocache=False),
         )
-        return examples.batch(CHUNK)
+        return (batch[key] for batch in examples.batch(CHUNK))
 
 
 def names() -> list[str]:
@@ -69,29 +70,15 @@ def read(name: str, offline_choices: str) -> dict[str, Part]:
     if image is None:
         raise UsageError(f"{name} in tensorflow-datasets is not a set of images. Choose another.")
     _prepare(name, builder, offline_choices)
-    label = _find_feature(builder.info, tfds.features.ClassLabel, "label")
-    return {
-        split: _CatalogPart(name, builder, split, image, label)
-        for split in SPLIT_NAMES
-        if split in builder.info.splits
-    }
+    splits = filter(builder.info.splits.__contains__, SPLIT_NAMES)
+    return {split: _CatalogPart(name, builder, split, image) for split in splits}
 
 
-def read_attributes(name: str, offline_choices: str) -> tuple[list[str], dict[str, Part]]:
-    """The sorted attribute names of a set such as `celeb_a`, and parts with int8 labels [n,C]."""
-    builder = _open(name)
-    if builder is None:
-        raise UsageError(f"tensorflow-datasets has no {name}. Use {offline_choices}.")
-    _prepare(name, builder, offline_choices)
-    attributes = sorted(builder.info.features["attributes"].keys())
-    parts: dict[str, Part] = {}
-    for split in filter(builder.info.splits.__contains__, SPLIT_NAMES):
-        parts[split] = part = _CatalogPart(name, builder, split, "image", None)
-        rows = part.batches(tfds.decode.PartialDecoding({"attributes"}))
-        part.labels = np.concatenate(
-            [np.stack([batch["attributes"][key] for key in attributes], axis=1) for batch in rows]
-        ).astype(np.int8)
-    return attributes, parts
+def attributes(part: Part) -> pd.DataFrame:
+    """Those of a part of a set such as `celeb_a`, as int8 columns in the order of their names."""
+    assert isinstance(part, _CatalogPart)
+    tables = (pd.DataFrame(tfds.as_numpy(batch)) for batch in part.batches("attributes"))
+    return pd.concat(tables).sort_index(axis=1).astype(np.int8)
 
 
 def _open(name: str) -> Any:

@@ -62,9 +62,10 @@ def load_inputs(
 def input_parts(paths: Sequence[str], reading: Reading = DEFAULT) -> list[Part]:
     """The images at `paths`, not yet decoded. Says what it found."""
     parts = [part for path in paths for part in sources.read_input(path, reading)]
-    count, place = sum(len(part.names) for part in parts), f"{len(paths):,} paths"
+    count = sum(len(part.names) for part in parts)
+    place = str(paths[0]) if len(paths) == 1 else f"{len(paths):,} paths"
     announce(
-        f"{count:,} image{'s' * (count != 1)} in {paths[0] if len(paths) == 1 else place}", parts
+        f"{count:,} image{'s' * (count != 1)} in {'this folder' if place == '.' else place}", parts
     )
     return parts
 
