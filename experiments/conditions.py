@@ -47,7 +47,7 @@ class Jitter:
         scenes = draw_constellations(60_000, random)
         moved = replace(scenes, points=random.normal(scenes.points, self.deviation))
         with tempfile.TemporaryDirectory() as folder:
-            np.savez(file := Path(folder) / "scenes.npz", **moved._asdict())
+            np.savez(file := Path(folder) / "scenes.npz", **vars(moved))
             return load_points(str(file))
 
 

@@ -118,4 +118,4 @@ def write_data(folder):
     """The files that the models' `data` settings name."""
     write_images(folder / "images.npz", (4, 4))
     write_faces(folder / "faces", banded(24))
-    np.savez(folder / "scenes.npz", **draw_constellations(40, np.random.default_rng(0))._asdict())
+    np.savez(folder / "scenes.npz", **vars(draw_constellations(40, np.random.default_rng(0))))

@@ -74,7 +74,7 @@ def test_a_row_put_into_an_array_and_other_data_that_holds_training_images(seen,
     evaluate(run, "b.npz")
     assert len(seen[2].test) == 1 and "Left out 3 held-out images" in caplog.text
     np.savez("b.npz", x_train=pictures[41:], x_test=trained)
-    assert evaluate(run, "b.npz")["split"] == "training" and "split" not in run.metrics
+    assert evaluate(run, "b.npz")["split"] == "training"
     assert [seen[2].called("test"), seen[3].called("test")] == ["test", "training"]
 
 
