@@ -26,7 +26,8 @@ class Row:
     condition: Callable[[Any], Any] | None = None
 
     def record(self, model: str, sources: Mapping[str, str], split: str = "test") -> Record:
-        config = replace(get_family(model).presets[self.preset], **self.settings)
+        family = get_family(model).variant(self.preset, self.settings)
+        config = replace(family.presets[self.preset], **self.settings)
         source, slash, rest = (self.data or config.data).partition("/")
         config = replace(config, data=sources.get(source, source) + slash + rest)
         return Record(model, config, Options(self.preset, split))

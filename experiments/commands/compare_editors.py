@@ -12,7 +12,7 @@ from experiments.table import Row, Scores, markdown
 from experiments.tables.fae_gan import ROWS
 from tf_caps.data import FaceData
 from tf_caps.models import get_family
-from tf_caps.models.fae_gan import FaceEditor, figures
+from tf_caps.models.fae_gan import FaceEditor, plots
 from tf_caps.models.fae_gan.judge import trained_judge
 from tf_caps.models.fae_gan.report import examples
 from tf_caps.report.drawing import image_rows
@@ -33,7 +33,7 @@ def compare(options: argparse.Namespace) -> str:
     data = family.load_data(base)
     base = replace(family.resolve(base, data), steps=options.steps or base.steps)
     # All rows have the same judge, however many steps their time allows them.
-    judge = functools.cache(lambda: trained_judge(base, data.train).get_weights())
+    judge = functools.cache(lambda: trained_judge(base, data.train, base.steps).get_weights())
 
     runner, scores, models = Runner.timed(options), {}, {}
     for name in options.rows:
@@ -62,14 +62,14 @@ def _draw(models: dict[str, FaceEditor], data: FaceData, options: argparse.Names
     drawn = {
         name: np.stack(
             [faces, model.generate(faces, levels, levels)]
-            + [figures.flip_one(model, faces, levels, column) for column in range(count)],
+            + [plots.flip_one(model, faces, levels, column) for column in range(count)],
             axis=1,
         )
         for name, model in models.items()
     }
     for number in range(len(faces)):
         figure = image_rows({name: pictures[number] for name, pictures in drawn.items()})
-        figures.titled(figure, ["input", "reconstruction", *data.label_names], rotation=90)
+        plots.titled(figure, ["input", "reconstruction", *data.label_names], rotation=90)
         figure.savefig(options.output / f"face-{number + 1}.png", dpi=150, bbox_inches="tight")
 
 

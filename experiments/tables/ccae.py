@@ -7,7 +7,7 @@ ROWS = {
     "cpu": Row("cpu", "cpu").with_seeds(3),
     "quick": Row("quick", "quick").with_seeds(3),
     "baseline": [Row("baseline", "quick", settings={"decoder": "points"})],
-    "no-restarts": [Row("no restarts", "cpu", settings={"restarts": 0})],
+    "no-restarts": Row("no restarts", "cpu", settings={"restarts": 0}).with_seeds(3),
     "paper": [Row("paper", "paper", settings={"steps": 1000})],
     "cpu-jitter-0.01": [Row("cpu, noise of 0.01", "cpu", condition=Jitter(0.01))],
     "cpu-jitter-0.03": [Row("cpu, noise of 0.03", "cpu", condition=Jitter(0.03))],

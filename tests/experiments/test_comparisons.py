@@ -3,7 +3,6 @@
 import argparse
 import contextlib
 import itertools
-from dataclasses import replace
 
 import pytest
 from support.faces import banded, write_faces
@@ -11,7 +10,6 @@ from support.faces import banded, write_faces
 from experiments import runner
 from experiments.commands import compare_editors, compare_labellers
 from experiments.table import Row
-from tf_caps.models import get_family
 
 
 @pytest.fixture
@@ -58,5 +56,5 @@ def test_minutes_become_steps_without_the_time_of_tracing(monkeypatch):
     ("script", "model"), [(compare_editors, "fae_gan"), (compare_labellers, "mlcr")]
 )
 def test_every_row_is_a_valid_config_of_its_own(script, model):
-    preset = get_family(model).presets["cpu"]
-    assert len({replace(preset, **row) for row in script.ROWS.values()}) == 8
+    rows = (Row("", "cpu", settings=settings) for settings in script.ROWS.values())
+    assert len({row.record(model, {}).config for row in rows}) == 8

@@ -40,7 +40,7 @@ class ModelCase:
     labels: Any = None
 
     def make(self):
-        family = get_family(self.name)
+        family = get_family(self.name).variant("quick", self.settings)
         config = replace(family.presets["quick"], **self.settings | self.from_data)
         return family.build_model(config)
 
@@ -106,9 +106,7 @@ MODELS = {
         {"num_points": 11},
         {"points": uniform(11, 2), "presence": np.float32(uniform(11) > 0.2)},
     ),
-    "FaceEditor": _of_faces(
-        "fae_gan", dict.fromkeys(_WIDTHS, 2) | {"max_width": 4, "judge_steps": 2}
-    ),
+    "FaceEditor": _of_faces("fae_gan", dict.fromkeys(_WIDTHS, 2) | {"judge_steps": 2}),
     "FaceLabeller": _of_faces("mlcr", {"width": 2, "crop_margin": 2, "labelled": 8}),
 }
 CASES = {case.name: case for case in MODELS.values()}

@@ -23,6 +23,7 @@ from support.runs import TESTS
 from support.variants import VARIANTS
 
 from tf_caps.migrations import FORMAT_VERSION
+from tf_caps.models import get_family
 from tf_caps.models.family import Curriculum
 from tf_caps.training import train
 from tf_caps.training.checkpoints import Checkpoint, training_variables
@@ -88,4 +89,6 @@ if __name__ == "__main__":
         for name, (model, settings) in VARIANTS.items():
             if not (target := stored / "variants" / f"{name}.zip").exists():
                 case = MODELS[model]
-                store_variant(replace(case, settings=case.settings | settings), target)
+                own = vars(get_family(case.name).variant("quick", settings).presets["quick"])
+                shared = {key: value for key, value in case.settings.items() if key in own}
+                store_variant(replace(case, settings=shared | settings), target)

@@ -1,5 +1,8 @@
 """The order in which training sees its examples."""
 
+from collections.abc import Callable
+
+import numpy as np
 import tensorflow as tf
 
 
@@ -34,3 +37,18 @@ def index_batches(size: int, batch_size: int, seed: int, start: int = 0) -> tf.d
 
     epochs = tf.data.Dataset.counter(first_epoch).map(rest_of_epoch)
     return epochs.rebatch(batch_size, drop_remainder=True).enumerate(start)
+
+
+def drawn_batches(draw: Callable[[int], dict[str, np.ndarray]], start: int) -> tf.data.Dataset:
+    """Endless batches of one shape, which `draw` makes from each step on from `start`."""
+    first = draw(start)
+    dtypes = [tf.as_dtype(each.dtype) for each in first.values()]
+
+    def batch(step: tf.Tensor) -> dict[str, tf.Tensor]:
+        arrays = tf.numpy_function(
+            lambda step: list(draw(int(step)).values()), [step], dtypes, stateful=False
+        )
+        pairs = zip(first, arrays, strict=True)
+        return {name: tf.ensure_shape(each, first[name].shape) for name, each in pairs}
+
+    return tf.data.Dataset.counter(start).map(batch)

@@ -19,6 +19,7 @@ _TO_FORMAT_3: dict[str, Callable[[Settings], Settings]] = {
     "gcae": gcae.upgraded,
     "fae_gan": faces.upgraded_editor,
     "mlcr": faces.upgraded_labeller,
+    "ccae": faces.upgraded_constellations,
 }
 
 

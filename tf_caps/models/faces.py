@@ -10,15 +10,17 @@ import numpy as np
 import pandas as pd
 import tensorflow as tf
 
-from tf_caps.data import FaceData, Faces
+from tf_caps.data import FaceData, Faces, Split
 from tf_caps.data.scenes.pictures import BOX
 from tf_caps.errors import UsageError
 from tf_caps.models.base import Tensors
 from tf_caps.models.config import ReadingConfig
 from tf_caps.models.family import PredictRequest
+from tf_caps.models.fit_data import FitData
 from tf_caps.photos import read_photos
 
 _PHOTOS_PER_BATCH = 32
+_SAMPLED_FACES = 10_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -102,6 +104,12 @@ def labelled_pair(data: Any) -> tuple[tf.Tensor, tf.Tensor]:
     if labels is None:
         raise UsageError("Give pairs of images and labels [B,C], with -1 for an unknown label.")
     return images, labels
+
+
+def sampled_faces(data: FitData) -> Faces:
+    """Some of the faces that `fit` was given."""
+    images, labels = labelled_pair(data.sample(_SAMPLED_FACES))
+    return Faces(Split.from_arrays(np.clip(images, 0, 1)), np.asarray(labels, np.int8))
 
 
 def served_names(config: FaceConfig, images: tf.Tensor) -> Tensors:

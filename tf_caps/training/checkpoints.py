@@ -49,7 +49,9 @@ class Checkpoint:
             variable.assign(self.values[name])
 
     def fits(self, variables: Variables) -> bool:
-        shapes = {name: value.shape for name, value in self.values.items()}
+        """It may also hold the random state of a layer that an older release built in vain."""
+        kept = (name for name in self.values if name in variables or "seed_generator" not in name)
+        shapes = {name: self.values[name].shape for name in kept}
         return shapes == {name: tuple(variable.shape) for name, variable in variables.items()}
 
     def to_bytes(self) -> bytes:

@@ -1,18 +1,15 @@
 """One training on a user's own scenes, in pixels, taken through every command."""
 
-import logging
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
-import tensorflow as tf
 
 from tf_caps import tasks, training
 from tf_caps.data.constellations import draw_constellations, load_points
 from tf_caps.errors import UsageError
 from tf_caps.models.ccae.evaluation import correct_points
-from tf_caps.serving import export
 
 
 def in_pixels(count, seed):
@@ -34,7 +31,7 @@ def run(tmp_path_factory):
 
 def test_it_learns_the_shapes_from_a_file_without_labels(run, tmp_path):
     assert list(run.metrics) == ["point_score"]
-    np.savez(tmp_path / "labelled.npz", **in_pixels(1000, seed=2)._asdict())
+    np.savez(tmp_path / "labelled.npz", **vars(in_pixels(1000, seed=2)))
     scores = tasks.evaluate(run.path, tmp_path / "labelled.npz")
     assert scores["point_accuracy"] > 0.98
 
@@ -43,16 +40,13 @@ def test_it_learns_the_shapes_from_a_file_without_labels(run, tmp_path):
     assert (tmp_path / "figures/scenes.png").is_file()
 
 
-def test_predict_joins_files_of_different_widths_and_warns_of_other_units(run, tmp_path, caplog):
+def test_predict_joins_files_of_different_widths(run, tmp_path):
     np.savez(tmp_path / "new.npz", **NEW.inputs())
-    np.savez(tmp_path / "small.npz", points=np.eye(3, 2)[None])
+    np.savez(tmp_path / "small.npz", points=NEW.points[:1, :3])
     inputs = [tmp_path / name for name in ("small.npz", "missing.npz", "new.npz")]
     with pytest.raises(UsageError, match=r"missing\.npz is not a file"):
         tasks.predict(run.path, inputs, tmp_path / "out.csv")
-    with caplog.at_level(logging.WARNING):
-        tasks.predict(run.path, inputs, tmp_path / "out.csv", skip_unreadable=True)
-    assert "small.npz has points far outside" in caplog.text
-    assert "new.npz has points far outside" not in caplog.text
+    tasks.predict(run.path, inputs, tmp_path / "out.csv", skip_unreadable=True)
 
     table = pd.read_csv(tmp_path / "out.csv")
     assert table["file"].iloc[-1] == f"{tmp_path / 'new.npz'}[19]"
@@ -61,17 +55,20 @@ def test_predict_joins_files_of_different_widths_and_warns_of_other_units(run, t
     np.testing.assert_array_equal(correct_points(capsule[1:], NEW), NEW.presence)
 
 
-def test_exports_group_points_and_vote_in_the_users_units(run, tmp_path):
-    folder = export(run.path, tmp_path, tflite=True)
-    loaded = tf.saved_model.load(folder)
-    served = loaded.signatures["serving_default"](**NEW.inputs())
-    lite = tf.lite.Interpreter(str(folder / "encoder.tflite")).get_signature_runner()
-    for found in (served, lite(**NEW.inputs())):
-        correct = correct_points(np.asarray(found["capsule"]), NEW)
-        np.testing.assert_array_equal(correct, NEW.presence)
-        votes = np.reshape(found["votes"], (20, 1, -1, 2))
-        misses = np.linalg.norm(votes - NEW.points[:, :, None], axis=-1).min(-1)
-        assert misses[NEW.presence > 0].max() < 3  # pixels
+@pytest.mark.parametrize("convert", [lambda xy: xy / 300, lambda xy: xy / 3000 + [500, -2000]])
+def test_points_in_other_units_are_refused(run, tmp_path, convert):
+    other = replace(NEW, points=convert(NEW.points)).inputs()
+    np.savez(tmp_path / "other.npz", **other)
+    with pytest.raises(UsageError, match=r"other\.npz seems to have other units"):
+        tasks.predict(run.path, [tmp_path / "other.npz"], tmp_path / "out.csv")
+    with pytest.raises(UsageError, match="other units"):
+        run.load_model()(other)
+
+
+def test_votes_are_in_the_users_units(run):
+    votes = np.reshape(run.load_model()(NEW.inputs())["votes"], (20, 1, -1, 2))
+    misses = np.linalg.norm(votes - NEW.points[:, :, None], axis=-1).min(-1)
+    assert misses[NEW.presence > 0].max() < 3  # pixels
 
 
 def test_batches_depend_on_the_step_alone(run):

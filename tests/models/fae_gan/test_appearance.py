@@ -3,7 +3,7 @@ import pytest
 from support.faces import NAMES, banded
 
 from tf_caps.models.fae_gan import appearance
-from tf_caps.models.fae_gan.regions import attribute_regions
+from tf_caps.models.fae_gan.local.regions import attribute_regions
 from tf_caps.photos.alignment import MEAN_LANDMARKS
 
 

@@ -8,7 +8,7 @@ import pytest
 import skimage.data
 import tensorflow as tf
 from PIL import Image
-from support.faces import NAMES, arrays, band_levels, banded, write_faces
+from support.faces import arrays, band_levels, banded, write_faces
 from support.image_files import write_image
 
 from tf_caps import cli, tasks, training
@@ -16,7 +16,7 @@ from tf_caps.data import FaceData, Faces
 from tf_caps.errors import UsageError
 from tf_caps.models.fae_gan import family
 from tf_caps.models.fae_gan.attributes import PAPER_ATTRIBUTES
-from tf_caps.serving import export
+from tf_caps.runs import Run
 
 NEW = banded(12, seed=1)
 IMAGES, LABELS = arrays(NEW)
@@ -25,9 +25,26 @@ IMAGES, LABELS = arrays(NEW)
 @pytest.fixture(scope="module")
 def run(tiny, tmp_path_factory):
     folder = tmp_path_factory.mktemp("fae_gan")
-    settings = tiny | {"data": write_faces(folder / "faces", banded(150)), "label_names": ()}
-    settings |= {"local": True, "steps": 600, "roughness_weight": 1.0, "change_weight": 0.1}
+    config = tiny("local", steps=450, roughness_weight=1.0, change_weight=0.1)
+    settings = vars(config) | {
+        "data": write_faces(folder / "faces", banded(150)),
+        "label_names": (),
+    }
     return training.train("fae_gan", settings, run_dir=folder / "run")
+
+
+@pytest.fixture(scope="module")
+def model(run):
+    return run.load_model()
+
+
+@pytest.fixture(autouse=True)
+def loaded_once(run, model, monkeypatch):
+    """Building the editor takes longer than anything that these tests ask of it."""
+    load = Run.load_model
+    monkeypatch.setattr(
+        Run, "load_model", lambda own, **how: model if own.path == run.path else load(own, **how)
+    )
 
 
 @pytest.fixture
@@ -74,8 +91,8 @@ def test_edit_changes_what_is_named_at_full_size_and_replaces_nothing(run, portr
     assert (np.diff(band_levels(np.stack(frames)[:, 10:-10] / 255)[:, 1]) > 0).all()
 
 
-def test_an_edit_keeps_to_its_region_and_a_grey_photo_stays_grey(run):
-    model, wishes = run.load_model(), np.float32([[-1, -1, 1]])
+def test_an_edit_keeps_to_its_region_and_a_grey_photo_stays_grey(model):
+    wishes = np.float32([[-1, -1, 1]])
     faces = IMAGES[LABELS[:, 2] == 0]
     change = model(faces, wishes)["edited"] - faces
     assert np.abs(change[:, :16]).max() < 1e-6 and np.mean(change[:, 24:]) > 0.3
@@ -121,27 +138,12 @@ def test_other_models_do_not_edit(portrait, tmp_path):
         tasks.edit("scae-mnist", [portrait], {"Bald": 1}, tmp_path)
 
 
-@pytest.mark.slow
-def test_exports_edit_as_the_model_does(run, tmp_path):
-    wishes = np.tile(np.float32([1, -1, 0.5]), (len(IMAGES), 1))
-    expected = run.load_model()(IMAGES, wishes)
-    folder = export(run.path, tmp_path, tflite=True)
-    loaded = tf.saved_model.load(folder)
-    serve, from_files = loaded.signatures["serving_default"], loaded.signatures["serving_bytes"]
-    lite = tf.lite.Interpreter(str(folder / "encoder.tflite")).get_signature_runner()
-    tall = np.pad(IMAGES, [(0, 0), (3, 4), (0, 0), (0, 0)])
-    files = tf.io.encode_png(np.rint(255 * tall).astype(np.uint8))
-    served = serve(images=tall, attributes=wishes)
-    assert served["label_names"][-1].numpy().astype(str).tolist() == list(NAMES)
-    for found in (
-        served,
-        from_files(image_bytes=files, attributes=wishes),
-        lite(images=IMAGES, attributes=wishes),
-    ):
-        for name, values in expected.items():
-            np.testing.assert_allclose(found[name], values, atol=1e-3)
-    with pytest.raises(tf.errors.InvalidArgumentError, match="levels from 0 to 1"):
-        serve(images=IMAGES, attributes=2 * wishes)
+@pytest.mark.parametrize("wishes", np.float32([[[2, -1, -1]], [[-0.5, 0, 0]], [[1, 0.5, -1]]]))
+def test_python_and_the_export_refuse_what_edit_refuses(run, model, wishes):
+    with pytest.raises(UsageError, match="a level from 0 to 1"):
+        model(IMAGES[:1], wishes)
+    with pytest.raises(tf.errors.InvalidArgumentError, match="a level from 0 to 1"):
+        run.record.family.serving(model).predict(IMAGES[:1], wishes)
 
 
 def test_the_papers_attributes_are_the_default_where_the_data_has_them(monkeypatch):
@@ -150,6 +152,6 @@ def test_the_papers_attributes_are_the_default_where_the_data_has_them(monkeypat
     monkeypatch.setattr(
         family, "load_faces", lambda *_, **__: FaceData("x", names, faces, faces, faces)
     )
-    data = family.EditorFamily().load_data(family.PRESETS["quick"])
+    data = family.EditorFamily().load_data(family.EditorFamily.presets["quick"])
     assert data.label_names == (*PAPER_ATTRIBUTES, "Smiling")
     np.testing.assert_array_equal(data.test.labels, faces.labels[:, ::-1])

@@ -1,25 +1,18 @@
-import keras
 import numpy as np
 import pytest
 import tensorflow as tf
-from support.faces import NAMES, arrays, band_levels, banded
+from support.faces import arrays, band_levels, banded
 
 from tf_caps.data import Faces
 from tf_caps.errors import UsageError
-from tf_caps.models.fae_gan import EditorConfig, FaceEditor
-from tf_caps.models.fae_gan.curriculum import LabelledFaces
+from tf_caps.models.fae_gan import EditorConfig, LocalConfig
 from tf_caps.models.fae_gan.game import Round
+from tf_caps.models.fae_gan.redrawing.base import LabelledFaces
+from tf_caps.models.fae_gan.redrawing.fae import FaeGame
 from tf_caps.training.devices import Devices
 from tf_caps.training.interrupts import StopRequest
 from tf_caps.training.loop import take_steps
-
-
-def built(settings):
-    keras.utils.set_random_seed(0)
-    model = FaceEditor(EditorConfig(**settings))
-    model.compile()
-    return model
-
+from tf_caps.training.request import Request
 
 # Where a method's own terms end. Each is outside its range if the term is given no weight.
 MECHANISMS = {
@@ -47,9 +40,9 @@ MECHANISMS = {
     ids=lambda changes: changes["method"],
 )
 @pytest.mark.slow
-def test_each_baseline_learns_to_edit(tiny, changes):
-    model = built(tiny | changes)
-    curriculum = LabelledFaces(model.config, banded(200))
+def test_each_baseline_learns_to_edit(built, changes):
+    model = built(**changes)
+    curriculum = model.game.curriculum(banded(200))
     steps = take_steps(model, curriculum, Devices("single"), 0, StopRequest())
     late = [terms for _, terms in steps][-50:]
     for term, (low, high) in MECHANISMS[changes["method"]].items():
@@ -60,9 +53,9 @@ def test_each_baseline_learns_to_edit(tiny, changes):
     assert is_right.mean(0).min() > 0.85
 
 
-def test_stargan_is_asked_to_undo_its_own_edits(tiny):
+def test_stargan_is_asked_to_undo_its_own_edits(built):
     plain = {"conditioning": "target", "own_share": 0, "flip_share": 0, "reconstruction_share": 1}
-    model = built(tiny | plain | {"method": "stargan"})
+    model = built("stargan", **plain)
     images, source = (part.astype(np.float32) for part in arrays(banded(4)))
     target = np.roll(source, 1, axis=0)
     undone = model.generate(model.generate(images, source, target), target, source)
@@ -71,13 +64,11 @@ def test_stargan_is_asked_to_undo_its_own_edits(tiny):
     assert model.game.stakes()["generator"]["reconstruction"] == 10
 
 
-def test_the_papers_step_moves_the_critic_more_often_and_each_rate_falls_once(tiny):
+def test_the_papers_step_moves_the_critic_more_often_and_each_rate_falls_once(built):
     paper = {"conditioning": "target", "simultaneous": False, "warm_up_share": 0}
-    model = built(
-        tiny | paper | {"skips": "none", "critic_steps": 2, "steps": 3, "fine_tune_share": 1 / 3}
-    )
+    model = built("fae_gan", **paper, skips="none", critic_steps=2, steps=3, fine_tune_share=1 / 3)
     rates = []
-    for batch in LabelledFaces(model.config, banded(40)).batches(0).take(3):
+    for batch in model.game.curriculum(banded(40)).batches(0).take(3):
         assert batch["images"].shape == (8, 3, 32, 32, 3)
         rates.append([float(optimizer.learning_rate) for optimizer in model.all_optimizers()])
         model.update(batch)
@@ -87,8 +78,8 @@ def test_the_papers_step_moves_the_critic_more_often_and_each_rate_falls_once(ti
 
 def test_the_default_weights_are_the_published_ones(tiny):
     keys = ["reconstruction_weight", "classification_weight", "critic_classification_weight"]
-    model = built(tiny | {key: getattr(EditorConfig, key) for key in keys})
-    assert model.game.stakes() == {
+    game = FaeGame(tiny("fae_gan", **{key: getattr(EditorConfig, key) for key in keys}))
+    assert game.stakes() == {
         "generator": {"adversarial": 1, "classification": 10, "reconstruction": 100},
         "critic": {"wasserstein": -1, "gradient_penalty": 10, "critic_classification": 1},
     }
@@ -96,37 +87,62 @@ def test_the_default_weights_are_the_published_ones(tiny):
 
 @pytest.mark.parametrize(("skips", "reaching"), [("attention", 5), ("plain", 5), ("none", 1)])
 def test_skips_decide_which_of_the_encoders_maps_reach_the_picture(tiny, skips, reaching):
-    model = built(tiny | {"skips": skips})
+    generator = FaeGame(tiny("fae_gan", skips=skips)).generator
     images, levels = (part.astype(np.float32) for part in arrays(banded(2)))
-    features = model.encode(images)
+    features = generator.encode(images)
     with tf.GradientTape() as tape:
         tape.watch(features)
-        decoded = model.decode(features, levels, levels)
+        decoded = generator.decode(features, levels)
     assert sum(slope is not None for slope in tape.gradient(decoded.images, features)) == reaching
     assert [maps.shape[1] for maps in decoded.attention] == [2, 4, 8, 16] * (skips == "attention")
 
 
-def test_fit_leaves_the_judge_alone_and_the_model_reloads(tiny, tmp_path):
-    model = built(tiny | {"skips": "plain", "decoder_norm": "batch"})
-    images, labels = arrays(banded(16))
-    judge, before = model.judge.get_weights(), model(images)["reconstruction"]
-    model.fit(tf.data.Dataset.from_tensor_slices((images, labels)).batch(8), epochs=15, verbose=0)
-    after = model(images)["reconstruction"]
-    assert np.abs(after - images).mean() < 0.7 * np.abs(before - images).mean()
-    np.testing.assert_equal(model.judge.get_weights(), judge)
+def test_intensity_stretches_only_what_changes(tiny):
+    source, target = np.float32([[0, 1, 1, 0]]), np.float32([[1, 0, 1, 0]])
+    paper, difference = (FaeGame(tiny("fae_gan", conditioning=c)) for c in ("target", "difference"))
+    np.testing.assert_array_equal(paper.code(source, target), [[1, -1, 1, -1]])
+    np.testing.assert_array_equal(paper.code(source, target, 2), [[2, -2, 1, -1]])
+    np.testing.assert_array_equal(difference.code(source, target, 2), [[2, -2, 0, 0]])
 
-    model.save(tmp_path / "model.keras")
-    reloaded = keras.saving.load_model(tmp_path / "model.keras")
-    assert reloaded.config.label_names == NAMES
-    assert [int(optimizer.iterations) for optimizer in reloaded.all_optimizers()] == [30, 30]
-    np.testing.assert_allclose(reloaded(images[:1])["reconstruction"], after[:1], atol=1e-5)
+
+def test_fit_finds_the_regions_and_trains_the_judge(built):
+    model = built("local", skips="none")
+    model.fit(*arrays(banded(200)), batch_size=4, verbose=0)
+    images, labels = arrays(banded(20, seed=1))
+    outputs = model(images, np.float32([-1, -1, 0.5]))
+    np.testing.assert_array_equal(outputs["probabilities"] > 0.5, labels)
+    change = np.abs(outputs["edited"] - images)
+    assert change[:, :16].max() < 1e-6 and change[:, 24:].mean() > 1e-3
     with pytest.raises(UsageError, match=r"faces of shape \(32, 32, 3\)"):
         model(images[:, :16])
+
+
+def config_of(preset, **settings):
+    return Request("fae_gan", None, settings, {"preset": preset}).new_record().config
+
+
+def test_the_preset_chooses_a_method_unless_the_user_does():
+    assert config_of("quick") == LocalConfig() and config_of("paper") == EditorConfig()
+    icgan = config_of("redrawing", method="icgan", steps=5)
+    assert (icgan.image_size, icgan.batch_size, icgan.steps) == (64, 32, 5)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"method": "gan"}, "one of local, fae_gan, attgan"),
+        ({"cycle_weight": 1}, "setting of method=stargan, and this model has method=local"),
+        ({"method": "fader", "skips": "none"}, "setting of method=local or fae_gan"),
+    ],
+)
+def test_a_setting_that_the_method_would_not_use_is_refused(settings, message):
+    with pytest.raises(UsageError, match=message):
+        config_of("quick", **settings)
 
 
 def test_faces_with_a_rare_value_are_repeated(tiny):
     labels = np.zeros((20, 3), np.int8)
     labels[:10, 0], labels[3, 1], labels[:, 2] = 1, 1, -1
-    config = EditorConfig(**tiny | {"rare_share": 0.2})
-    shown = LabelledFaces(config, Faces(banded(20).images, labels)).faces
+    faces = Faces(banded(20).images, labels)
+    shown = LabelledFaces(tiny("fae_gan", rare_share=0.2), faces, 1).faces
     assert len(shown) == 23 and shown.labels[:, 1].sum() == 4

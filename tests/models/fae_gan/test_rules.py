@@ -5,11 +5,11 @@ import pytest
 import tensorflow as tf
 
 from tf_caps.errors import UsageError
-from tf_caps.models.fae_gan import EditorConfig
-from tf_caps.models.fae_gan.attributes import condition, flipped, resolve
+from tf_caps.models.fae_gan.attributes import flipped, resolve
 from tf_caps.models.fae_gan.editing import as_wishes
 from tf_caps.models.fae_gan.evaluation import edit_scores
-from tf_caps.models.fae_gan.losses import as_levels, cross_entropy, gradient_penalty
+from tf_caps.models.fae_gan.losses import as_levels, cross_entropy
+from tf_caps.models.fae_gan.redrawing.wasserstein import gradient_penalty
 
 NAMES = ("Bald", "Bangs", "black hair", "Blond_Hair", "Receding_Hairline", "Eyeglasses")
 
@@ -49,14 +49,6 @@ def test_a_flip_adds_or_removes():
 def test_wishes_that_cannot_be_met_are_refused(levels, message):
     with pytest.raises(UsageError, match=message):
         as_wishes(levels, NAMES)
-
-
-def test_intensity_stretches_only_what_changes():
-    source, target = np.float32([[0, 1, 1, 0]]), np.float32([[1, 0, 1, 0]])
-    paper, difference = EditorConfig(), EditorConfig(conditioning="difference")
-    np.testing.assert_array_equal(condition(paper, source, target), [[1, -1, 1, -1]])
-    np.testing.assert_array_equal(condition(paper, source, target, 2), [[2, -2, 1, -1]])
-    np.testing.assert_array_equal(condition(difference, source, target, 2), [[2, -2, 0, 0]])
 
 
 def test_an_unknown_label_adds_no_loss():

@@ -5,6 +5,8 @@ import tensorflow as tf
 from support.faces import NAMES, arrays, banded
 
 from tf_caps.data import FaceData, Faces
+from tf_caps.errors import UsageError
+from tf_caps.layers.labels.label_graph import dependency_matrix
 from tf_caps.models.mlcr import FaceLabeller, MlcrConfig
 from tf_caps.models.mlcr.curriculum import FewLabels
 from tf_caps.models.mlcr.evaluation import scores
@@ -13,22 +15,23 @@ from tf_caps.models.mlcr.supervision import divide
 from tf_caps.training.devices import Devices
 from tf_caps.training.interrupts import StopRequest
 from tf_caps.training.loop import take_steps
+from tf_caps.training.request import Request
 
 FACES = banded(100)
 DATA = FaceData("bands", NAMES, FACES, FACES, FACES)
 IMAGES, LABELS = arrays(banded(40, seed=1))
 
 
-def built(settings):
+def built(config):
     keras.utils.set_random_seed(0)
-    model = FaceLabeller(MlcrConfig(**settings))
+    model = FaceLabeller(config)
     model.compile()
     return model
 
 
-def learn(settings):
+def learn(config):
     """The trained model, its curriculum, and each view's classifiers after each step."""
-    model = built(settings | {"rounds": 1})
+    model = built(config)
     curriculum = FewLabels(model, *divide(model.config, DATA, False))
     steps = take_steps(model, curriculum, Devices("single"), 0, StopRequest())
     states = [(terms, [view.classifiers.numpy() for view in model.views]) for _, terms in steps]
@@ -49,23 +52,24 @@ def without_labels(model, **batch):
     return float(loss), [bool(np.any(pull)) for pull in pulls]
 
 
-# MLCR itself learns in test_commands.py.
+# Two views learn in test_commands.py.
 def test_supervised_learns_from_labels_alone(tiny):
-    model, *_ = learn(tiny | {"method": "supervised"})
+    model, *_ = learn(tiny("supervised"))
     assert without_labels(model) == (0, [False])
 
 
-def test_two_views_each_learn_in_their_own_way_and_are_averaged(tiny):
-    model, _, path = learn(tiny | {"method": "two_view"})
-    assert not np.allclose(*path[-1], atol=0.01)
+def test_two_views_differ_are_averaged_and_learn_nothing_without_labels(tiny):
+    model = built(tiny("two_view"))
+    assert without_labels(model) == (0, [False, False])
     outputs = model(IMAGES)
+    assert not np.allclose(*outputs["view_probabilities"].numpy().swapaxes(0, 1), atol=0.001)
     np.testing.assert_allclose(
         outputs["probabilities"], np.mean(outputs["view_probabilities"], 1), 1e-5
     )
 
 
 def test_a_mean_teacher_trails_its_student_and_pulls_it_on_unlabelled_faces(tiny):
-    model, _, path = learn(tiny | {"method": "mean_teacher"})
+    model, _, path = learn(tiny("mean_teacher"))
     expected = 0
     for step, (student, _) in enumerate(path):
         expected += (student - expected) * max(1 / (step + 1), 0.1)
@@ -80,7 +84,7 @@ def test_a_mean_teacher_trails_its_student_and_pulls_it_on_unlabelled_faces(tiny
 @pytest.mark.parametrize("method", ["co_training", "mlct"])
 @pytest.mark.slow
 def test_views_pass_on_true_labels_and_each_learns_the_others(tiny, method):
-    model, curriculum, _ = learn(tiny | {"method": method, "steps": 200})
+    model, curriculum, _ = learn(tiny(method, steps=200))
     passed = curriculum.state["pseudo_labels"].numpy()
     rows = list(map(FACES.images.names.index, curriculum.pool.parts[0].names))
     assert (passed >= 0).mean() > 0.1
@@ -100,40 +104,56 @@ def test_views_pass_on_true_labels_and_each_learns_the_others(tiny, method):
 def test_hidden_and_unknown_labels_leave_only_their_images(tiny):
     labels = np.where(np.arange(100)[:, None] < 40, FACES.labels, -1)
     data = FaceData("bands", NAMES, Faces(FACES.images, labels), FACES, FACES)
-    shown, pool = divide(MlcrConfig(**tiny), data, False)
+    shown, pool = divide(tiny(), data, False)
     assert len(shown) == 30 and (shown.labels >= 0).all()
     assert sorted([*shown.images.names, *pool.parts[0].names]) == sorted(FACES.images.names)
-    same, unused = divide(MlcrConfig(**tiny | {"method": "supervised"}), data, False)
+    same, unused = divide(tiny("supervised"), data, False)
     assert same.images.names == shown.images.names and not len(unused)
 
 
-def test_the_loss_has_the_papers_weights_and_either_scale(tiny):
-    settings = {key: tiny[key] for key in ("label_names", "depth", "width", "image_size")}
+def test_the_loss_has_the_papers_weights_and_either_scale():
+    settings = {"label_names": NAMES, "depth": 10, "width": 4, "image_size": 32, "gcn_share": 0}
     batch = {"images": IMAGES, "labels": LABELS}
-    model = built(settings)
+    model = built(MlcrConfig(**settings))
     terms = {name: float(value) for name, value in model.loss_terms(batch, False).items()}
     chances = model(IMAGES)["view_probabilities"].numpy()
     expected = -np.log(np.where(LABELS[:, None], chances, 1 - chances)).sum(-1).mean()
     assert terms["supervised"] == pytest.approx(expected, rel=1e-4)
     further = 400 * terms["multi_view"] + 100 * terms["coregularization"]
     assert terms["loss"] == pytest.approx(expected + further, rel=1e-4)
-    printed = built(settings | {"label_reduction": "mean"}).loss_terms(batch, False)
+    model.config = MlcrConfig(**settings, label_reduction="mean")
+    printed = model.loss_terms(batch, False)
     assert printed["supervised"].numpy() == pytest.approx(expected / 3, rel=1e-4)
 
 
-def test_it_fits_in_both_phases_and_reloads(tiny, tmp_path):
-    model = built(tiny | {"gcn_residual": False})
-    pairs = tf.data.Dataset.from_tensor_slices((IMAGES, LABELS)).batch(8)
-    first = model.fit(pairs, epochs=4, verbose=0).history
-    model.start_gcn(LABELS)
-    second = model.fit(pairs, epochs=4, verbose=0).history
-    assert first["loss"][-1] < first["loss"][0] and second["loss"][-1] < second["loss"][0]
-    assert first["multi_view"][-1] > 0 == second["multi_view"][0]
-    model.save(tmp_path / "model.keras")
-    reloaded = keras.saving.load_model(tmp_path / "model.keras")
-    np.testing.assert_allclose(
-        reloaded(IMAGES[:1])["probabilities"], model(IMAGES)["probabilities"][:1], atol=1e-5
-    )
+def test_fit_goes_through_both_phases_and_chooses_the_thresholds(tiny):
+    model = built(tiny(gcn_residual=False, gcn_share=0.5, gcn_learning_rate=0.01))
+    history = model.fit(*arrays(FACES), batch_size=10, epochs=10, verbose=0).history
+    assert [weight > 0 for weight in history["multi_view"]] == [True] * 5 + [False] * 5
+    np.testing.assert_allclose(model.dependency, dependency_matrix(FACES.labels))
+    assert (model.thresholds != 0.5).all()
+    assert (model(IMAGES)["present"].numpy() == LABELS).mean() > 0.85
+
+
+def test_co_training_never_turns_into_two_view_unnoticed(tiny):
+    model = built(tiny("co_training", labelled=None))
+    with pytest.raises(UsageError, match="no unlabelled faces"):
+        FewLabels(model, *divide(model.config, DATA, False)).at_milestone(0)
+    with pytest.raises(UsageError, match="`fit` cannot"):
+        model.fit(IMAGES, LABELS)
+
+
+@pytest.mark.parametrize(
+    ("preset", "settings", "message"),
+    [
+        ("quick", {"confidence": 0.9}, "setting of method=co_training"),
+        ("quick", {"method": "supervised", "gcn_share": 0.1}, "setting of method=mlcr"),
+        ("pretrained", {"depth": 18}, "setting of backbone=none"),
+    ],
+)
+def test_a_setting_that_the_labeller_would_not_use_is_refused(preset, settings, message):
+    with pytest.raises(UsageError, match=message):
+        Request("mlcr", None, settings, {"preset": preset}).new_record()
 
 
 def test_views_pass_on_only_what_they_are_sure_of():

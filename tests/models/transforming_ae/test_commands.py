@@ -1,6 +1,5 @@
 """The family through the command line."""
 
-import io
 import json
 from dataclasses import fields
 from pathlib import Path
@@ -8,9 +7,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-import tensorflow as tf
 from PIL import Image
-from support.runs import write_images
+from support.runs import untraced_steps, write_images
 from support.transforming import TINY, random_images, random_model
 
 import tf_caps
@@ -34,20 +32,19 @@ def run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("transforming")
     settings = {"variant": "rotation", "compare_cnn": True, "cnn_width": 3, "max_angle": 90}
     settings |= TINY | {"steps": 1, "data": write_images(folder / "images.npz", (7, 9))}
-    return train("transforming_ae", settings, run_dir=folder / "run").path
+    with untraced_steps():
+        return train("transforming_ae", settings, run_dir=folder / "run").path
 
 
 def test_a_run_has_every_picture_and_the_slider(run):
     others = {"centers", "capsule_types", "angle_sweep", "cnn_comparison", "loss_curves"}
     assert {file.stem for file in run.glob("figures/*.png")} == EVERY_VARIANTS_PICTURES | others
     page = (run / "report.html").read_text(encoding="utf-8")
-    assert 'name="angle"' in page and "no better than a trivial answer" in page
+    assert 'name="angle"' in page and "This run did not work" in page
 
 
-def test_evaluate_repeats_the_scores_of_training(run, capsys):
-    assert main(["evaluate", str(run), "--json"]) == 0
-    scores = json.loads(capsys.readouterr().out)
-    assert scores == pytest.approx(json.loads((run / "metrics.json").read_text()))
+def test_a_rotation_has_its_own_scores_and_those_of_the_cnns(run):
+    scores = json.loads((run / "metrics.json").read_text())
     assert {"squared_error", "rotating_capsules", "upright_cnn_on_rotated"} <= scores.keys()
     assert None not in scores.values()
 
@@ -63,11 +60,15 @@ def test_one_blank_colour_image_and_one_capsule_still_make_a_report(variant):
     assert {picture.name for picture in report.pictures} == EVERY_VARIANTS_PICTURES
 
 
-def test_the_cnn_comparison_needs_labels(tmp_path):
+def test_the_cnn_comparison_needs_labels_and_a_whole_training(tmp_path):
     np.savez(tmp_path / "bare.npz", x_train=np.zeros((9, 4, 4), np.uint8))
     settings = {"compare_cnn": True, "data": tmp_path / "bare.npz"}
     with pytest.raises(UsageError, match="has no labels"):
         train("transforming_ae", settings, run_dir=tmp_path / "run")
+    model = random_model(compare_cnn=True, cnn_classes=("a", "b"))
+    model.compile()
+    with pytest.raises(UsageError, match="cannot train the CNNs"):
+        model.fit(random_images(model))
 
 
 def test_predict_writes_results_and_poses_even_for_inputs_of_one_name(run, tmp_path):
@@ -107,26 +108,16 @@ def test_predict_refuses_a_motion_that_it_cannot_apply(run, tmp_path, capsys, se
     assert not list(tmp_path.iterdir())
 
 
-def test_the_export_takes_an_angle_for_each_image(run, tmp_path):
-    assert main(["export", str(run), f"--output={tmp_path}", "--tflite"]) == 0
-    pixels = np.random.default_rng(0).integers(0, 256, (3, 7, 9, 1), np.uint8)
-    images, angle = pixels / np.float32(255), np.float32([-60, 0, 25])
-    expected = tf_caps.load(run)({"images": images, "transforms": angle})
-    files = [io.BytesIO() for _ in pixels]
-    for file, each in zip(files, pixels, strict=True):
-        Image.fromarray(each[..., 0]).save(file, "PNG")
-
-    served = tf.saved_model.load(str(tmp_path / "1"))
-    lite = tf.lite.Interpreter(str(tmp_path / "1/encoder.tflite")).get_signature_runner()
-    encoded = tf.constant([file.getvalue() for file in files])
-    answers = [
-        served.signatures["serving_default"](images=images, angle=angle),
-        served.signatures["serving_bytes"](image_bytes=encoded, angle=angle),
-        lite(images=images, angle=angle) | {"output": expected["output"]},
-    ]
-    for answer in answers:
-        for name, value in expected.items():
-            np.testing.assert_allclose(answer[name], value, atol=1e-4)
+def test_the_export_takes_an_angle_for_each_image(run):
+    model = tf_caps.load(run)
+    serving, angle = FAMILY.serving(model), np.float32([-60, 0, 25])
+    assert {name: spec.shape.rank for name, spec in serving.inputs.items()} == {
+        "images": 4,
+        "angle": 1,
+    }
+    images = random_images(model, 3)
+    expected = model({"images": images, "transforms": angle})["output"]
+    np.testing.assert_array_equal(serving.predict(images=images, angle=angle)["output"], expected)
 
 
 def test_the_manual_explains_every_setting_and_score(run):

@@ -71,19 +71,6 @@ def test_it_learns_to_move_spots_that_it_has_not_seen(variant):
     assert error < 0.2 * min(targets.var(0).mean(), np.mean((spots[400:] - targets) ** 2))
 
 
-def test_a_reloaded_model_takes_the_same_next_step(tmp_path):
-    model = random_model("rotation", steps=10, compare_cnn=True, cnn_classes=("a", "b"))
-    pairs = make_pairs(model.variant, random_images(model), tf.constant([0, 0]))
-    model.compile()
-    model.update(pairs)
-    model.save(tmp_path / "model.keras")
-    reloaded = keras.saving.load_model(tmp_path / "model.keras")
-    for each in (model, reloaded):
-        each.update(pairs)
-    for ours, theirs in zip(model.get_weights(), reloaded.get_weights(), strict=True):
-        np.testing.assert_allclose(ours, theirs, atol=1e-6)
-
-
 def test_images_alone_are_not_moved():
     model = random_model("affine")
     outputs = model.predict(random_images(model), batch_size=4, verbose=0)

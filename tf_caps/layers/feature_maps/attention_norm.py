@@ -9,6 +9,7 @@ from tf_caps.layers.feature_maps.batch_norm import FusedBatchNormalization
 from tf_caps.layers.feature_maps.convolution import Convolution
 
 Statistics = Literal["batch", "instance", "layer"]
+Gate = Literal["sigmoid", "linear"]
 
 _EPSILON = 1e-5
 
@@ -46,7 +47,7 @@ class AttentionNormalization(keras.Layer):
         self,
         hidden: int = 128,
         statistics: Statistics = "batch",
-        gate: Literal["sigmoid", "linear"] = "sigmoid",
+        gate: Gate = "sigmoid",
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)

@@ -1,4 +1,7 @@
-"""The settings of the constellation autoencoder."""
+"""The settings of the two constellation autoencoders, and their presets.
+
+docs/ccae.md explains each key.
+"""
 
 from dataclasses import dataclass
 from typing import Annotated, ClassVar, Literal
@@ -8,15 +11,17 @@ from tf_caps.models.optimizers import OptimizerConfig
 from tf_caps.models.settings import (
     Count,
     CountOrZero,
+    Depth,
     NonNegative,
     Positive,
+    must_be,
     within,
 )
 
 
 @dataclass(frozen=True, kw_only=True)
-class CcaeConfig(OptimizerConfig):
-    """The defaults are the released recipe. docs/ccae.md explains each key."""
+class ConstellationConfig(OptimizerConfig):
+    """What both have. The defaults are the released recipe."""
 
     from_data: ClassVar[tuple[str, ...]] = ("num_points", "frame")
 
@@ -24,35 +29,13 @@ class CcaeConfig(OptimizerConfig):
     steps: int = 300_000
     batch_size: int = 32
     learning_rate: Positive = 1e-4
-    clip_norm: float | None = None
+    clip_norm: Positive | None = None
 
     num_points: Annotated[int, within(2, MAX_POINTS)] | None = None
     frame: tuple[float, float, float] | None = None
-
     num_capsules: Count = 3
     num_votes: Count = 4
-    encoder: Literal["transformer", "agreement"] = "transformer"
-    decoder: Literal["capsules", "points"] = "capsules"
 
-    # The transformer and its decoder.
-    num_blocks: CountOrZero = 4
-    num_heads: Count = 4
-    token_width: Count = 128
-    code_width: Count = 32
-    capsule_layers: tuple[int, ...] = (128, 32)
-    capsule_hidden: Count = 128
-    deformations: bool = True
-    equal_votes: bool = False
-    presence_noise: NonNegative = 2.0
-    center_scenes: bool = False
-    input_gain: Positive = 1.0
-    pose_gain: Positive = 1.0
-    scale_gain: Positive = 1.0
-
-    # The search for agreement.
-    restarts: CountOrZero = 0
-
-    deformation_weight: NonNegative = 10.0
     prior_within_weight: NonNegative = 1.0
     prior_between_weight: NonNegative = 1.0
     lone_point_weight: NonNegative = 10.0
@@ -60,24 +43,79 @@ class CcaeConfig(OptimizerConfig):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.require(min(self.capsule_layers, default=1) > 0, "capsule_layers", "widths above 0")
-        self.require(self.clip_norm is None or self.clip_norm > 0, "clip_norm", "above 0, or none")
         if self.frame is not None:
             self.require(self.frame[2] > 0, "frame", "[x, y, radius] with a radius above 0")
-        if self.encoder == "agreement":
-            self.require(self.num_votes >= 3, "num_votes", "3 or more if encoder is agreement")
-            wanted = "capsules if encoder is agreement. Run the baseline with --preset=quick"
-            self.require(self.decoder == "capsules", "decoder", wanted)
-        else:
-            self.require(not self.restarts, "restarts", "0 unless encoder is agreement")
 
-    def term_weights(self) -> dict[str, float]:
-        """The weight of each term of the loss. "points" is minus their score."""
-        return {
-            "points": 1.0,
-            "deformation": self.deformation_weight,
-            "prior_within": self.prior_within_weight,
-            "prior_between": self.prior_between_weight,
-            "lone_point": self.lone_point_weight,
-            "capsule_count": self.capsule_count_weight,
-        }
+
+@dataclass(frozen=True, kw_only=True)
+class CcaeConfig(ConstellationConfig):
+    """The paper's model, in which a set transformer gives the poses."""
+
+    encoder: Literal["transformer"] = "transformer"
+    decoder: Literal["capsules", "points"] = "capsules"
+    num_blocks: Depth = 4
+    num_heads: Count = 4
+    token_width: Count = 128
+    code_width: Count = 32
+    capsule_layers: tuple[Count, ...] = (128, 32)
+    capsule_hidden: Count = 128
+    deformations: bool = True
+    deformation_weight: NonNegative = 10.0
+    equal_votes: bool = False
+    presence_noise: NonNegative = 2.0
+    center_scenes: bool = False
+    input_gain: Positive = 1.0
+    pose_gain: Positive = 1.0
+    scale_gain: Positive = 1.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class AgreementConfig(ConstellationConfig):
+    """Our model, in which a search gives the poses. The defaults are the `cpu` preset."""
+
+    encoder: Literal["agreement"] = "agreement"
+    num_votes: Annotated[Count, must_be("3 or more", lambda count: count >= 3)] = 4
+    restarts: CountOrZero = 5
+
+    steps: int = 1500
+    optimizer: Literal["rmsprop", "adam"] = "adam"
+    learning_rate: Positive = 0.01
+    schedule: Literal["constant", "cosine"] = "cosine"
+    prior_within_weight: NonNegative = 0.0
+    prior_between_weight: NonNegative = 0.0
+    lone_point_weight: NonNegative = 0.0
+
+
+ENCODERS = {"transformer": CcaeConfig, "agreement": AgreementConfig}
+
+_QUICK = CcaeConfig(
+    steps=3000,
+    optimizer="adam",
+    learning_rate=3e-3,
+    schedule="cosine",
+    clip_norm=5.0,
+    num_blocks=2,
+    num_heads=2,
+    token_width=32,
+    code_width=64,
+    capsule_layers=(),
+    capsule_hidden=64,
+    deformations=False,
+    equal_votes=True,
+    presence_noise=0.0,
+    center_scenes=True,
+    input_gain=10.0,
+    pose_gain=0.1,
+    scale_gain=0.2,
+    deformation_weight=0.0,
+    prior_within_weight=0.0,
+    prior_between_weight=0.0,
+    lone_point_weight=0.0,
+    capsule_count_weight=30.0,
+)
+
+PRESETS: dict[str, CcaeConfig | AgreementConfig] = {
+    "quick": _QUICK,
+    "cpu": AgreementConfig(),
+    "paper": CcaeConfig(),
+}

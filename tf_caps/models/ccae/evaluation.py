@@ -8,17 +8,17 @@ from tf_caps.models.ccae.inference import Arrays
 from tf_caps.models.family import Metrics
 
 
-def correct_points(capsule: np.ndarray, scenes: PointSets) -> np.ndarray:
+def correct_points(capsule: np.ndarray, sets: PointSets) -> np.ndarray:
     """Marks [n,P] the present points whose `capsule` [n,P] is matched to their object.
 
-    Capsules and objects are matched one to one in each scene, so that most points agree.
+    Capsules and objects are matched one to one in each set, so that most points agree.
     """
-    assert scenes.labels is not None
+    assert sets.labels is not None
     correct = np.zeros(capsule.shape, bool)
-    for row in np.flatnonzero(scenes.presence.any(1)):
-        is_present = scenes.presence[row] > 0
+    for row in np.flatnonzero(sets.presence.any(1)):
+        is_present = sets.presence[row] > 0
         found = capsule[row, is_present]
-        objects = np.unique(scenes.labels[row, is_present], return_inverse=True)[1]
+        objects = np.unique(sets.labels[row, is_present], return_inverse=True)[1]
         table = np.zeros((found.max() + 1, objects.max() + 1))
         np.add.at(table, (found, objects), 1)
         is_matched = np.zeros(table.shape, bool)
@@ -27,14 +27,14 @@ def correct_points(capsule: np.ndarray, scenes: PointSets) -> np.ndarray:
     return correct
 
 
-def scores(outputs: Arrays, scenes: PointSets) -> Metrics:
-    """Accuracies need labels. Scenes without a point count for nothing."""
-    counts = scenes.presence.sum(1, dtype=np.int64)
+def scores(outputs: Arrays, sets: PointSets) -> Metrics:
+    """Accuracies need labels. Sets without a point count for nothing."""
+    counts = sets.presence.sum(1, dtype=np.int64)
     unlabelled: Metrics = {"point_score": float(outputs["score"].sum() / counts.sum())}
-    if scenes.labels is None:
+    if sets.labels is None:
         return unlabelled
-    correct = correct_points(outputs["capsule"], scenes).sum(1)
-    ungrouped = correct_points(np.zeros_like(outputs["capsule"]), scenes)
+    correct = correct_points(outputs["capsule"], sets).sum(1)
+    ungrouped = correct_points(np.zeros_like(outputs["capsule"]), sets)
     return {
         "point_accuracy": float(correct.sum() / counts.sum()),
         "scene_accuracy": float(np.mean((correct == counts)[counts > 0])),

@@ -1,8 +1,9 @@
 """`--model=ccae`."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,52 +13,58 @@ from tf_caps.data.constellations import PointData, PointSets, load_points, read_
 from tf_caps.errors import UsageError
 from tf_caps.models.base import Tensors
 from tf_caps.models.ccae import evaluation
-from tf_caps.models.ccae.config import CcaeConfig
-from tf_caps.models.ccae.curriculum import RandomScenes
-from tf_caps.models.ccae.inference import infer, scene_specs
+from tf_caps.models.ccae.config import PRESETS, ConstellationConfig
+from tf_caps.models.ccae.curriculum import RandomSets
+from tf_caps.models.ccae.inference import infer, set_specs
 from tf_caps.models.ccae.model import ConstellationAutoencoder
-from tf_caps.models.ccae.presets import PRESETS
 from tf_caps.models.ccae.report import constellation_report
-from tf_caps.models.family import Curriculum, Family, Metrics, PredictRequest, Serving
+from tf_caps.models.family import AnyFamily, Curriculum, Family, Metrics, PredictRequest, Serving
+from tf_caps.models.kinds import with_presets
 
 logger = logging.getLogger(__name__)
 
 
-class CcaeFamily(Family[CcaeConfig, PointData, ConstellationAutoencoder]):
+class CcaeFamily(Family[ConstellationConfig, PointData, ConstellationAutoencoder]):
     presets = PRESETS
     model_type = ConstellationAutoencoder
     report = staticmethod(constellation_report)
 
-    def load_data(self, config: CcaeConfig, skip_unreadable: bool = False) -> PointData:
+    def variant(self, preset: str, settings: Mapping[str, Any]) -> AnyFamily:
+        if preset not in PRESETS:
+            return self
+        kind = self.model_type.config_type_of({"encoder": PRESETS[preset].encoder, **settings})
+        own = {name: config for name, config in PRESETS.items() if isinstance(config, kind)}
+        return with_presets(self, {"quick": PRESETS["cpu"]} | own)
+
+    def load_data(self, config: ConstellationConfig, skip_unreadable: bool = False) -> PointData:
         return load_points(config.data)
 
-    def resolve(self, config: CcaeConfig, data: PointData) -> CcaeConfig:
+    def resolve(self, config: ConstellationConfig, data: PointData) -> ConstellationConfig:
         width = data.test.points.shape[1]
         num_points = config.num_points or width
         config.require(num_points >= width, "num_points", f"at least the data's {width}")
         return replace(config, num_points=num_points, frame=config.frame or _frame_of(data))
 
     def curriculum(self, model: ConstellationAutoencoder, data: PointData) -> Curriculum:
-        return RandomScenes(model, data)
+        return RandomSets(model, data)
 
     def evaluate(self, model: ConstellationAutoencoder, data: PointData, split: str) -> Metrics:
-        scenes = data.split(split)
-        _warn_if_out_of_frame(model, scenes, data.name)
-        return evaluation.scores(infer(model, scenes), scenes)
+        sets = data.split(split)
+        model.require_same_units(sets.points, sets.presence, data.name)
+        return evaluation.scores(infer(model, sets), sets)
 
     def predict(
         self, model: ConstellationAutoencoder, request: PredictRequest
     ) -> Iterator[pd.DataFrame]:
         if request.invert:
             raise UsageError("This model reads points, which cannot be inverted. Drop --invert.")
-        files = list(_readable_files(request))
+        files = list(_usable_files(model, request))
         if not files:
             raise UsageError("No input could be read. Give .npz files with an array of points.")
-        width = max(scenes.points.shape[1] for _, scenes in files)
-        for name, scenes in files:
-            _warn_if_out_of_frame(model, scenes, name)
-            found = infer(model, scenes)
-            count, missing = len(scenes.points), width - scenes.points.shape[1]
+        width = max(sets.points.shape[1] for _, sets in files)
+        for name, sets in files:
+            found = infer(model, sets)
+            count, missing = len(sets.points), width - sets.points.shape[1]
             capsule = np.pad(found["capsule"], [(0, 0), (0, missing)], constant_values=-1)
             names = [f"{name}[{row}]" for row in range(count)]
             columns = [
@@ -71,10 +78,10 @@ class CcaeFamily(Family[CcaeConfig, PointData, ConstellationAutoencoder]):
         if model.config.num_points is None:
             raise UsageError("An export needs num_points in the model's config, such as 11.")
 
-        def predict(**scenes: tf.Tensor) -> Tensors:
-            return model(scenes)
+        def predict(**sets: tf.Tensor) -> Tensors:
+            return model(sets)
 
-        return Serving(scene_specs(model.config.num_points), predict, predict)
+        return Serving(set_specs(model.config.num_points), predict, predict)
 
 
 def _frame_of(data: PointData) -> tuple[float, float, float]:
@@ -86,23 +93,15 @@ def _frame_of(data: PointData) -> tuple[float, float, float]:
     return float(x), float(y), float(np.ptp(points, axis=0).max() / 2) or 1.0
 
 
-def _readable_files(request: PredictRequest) -> Iterator[tuple[str, PointSets]]:
+def _usable_files(
+    model: ConstellationAutoencoder, request: PredictRequest
+) -> Iterator[tuple[str, PointSets]]:
     for name in request.inputs:
         try:
-            yield name, read_points(name)
+            sets = read_points(name)
+            model.require_same_units(sets.points, sets.presence, name)
+            yield name, sets
         except UsageError as error:
             if not request.skip_unreadable:
                 raise
             logger.warning("Skipping a file. %s", error)
-
-
-def _warn_if_out_of_frame(model: ConstellationAutoencoder, scenes: PointSets, name: str) -> None:
-    offsets = np.abs(scenes.points[scenes.presence > 0] - model.center)
-    if offsets.max(initial=0) > 2 * model.radius:
-        logger.warning(
-            "%s has points far outside the training data, which lay within %g of (%g, %g). "
-            "Convert them to those units.",
-            name,
-            model.radius,
-            *model.center,
-        )

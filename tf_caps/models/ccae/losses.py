@@ -14,9 +14,9 @@ def lone_point(presence: tf.Tensor, wins: tf.Tensor) -> tf.Tensor:
 
 
 def capsule_count(mass: tf.Tensor, num_points: tf.Tensor, num_votes: int) -> tf.Tensor:
-    """Asks a scene to share its points evenly among the fewest capsules that can hold them.
+    """Asks a set to share its points evenly among the fewest capsules that can hold them.
 
-    `mass` [B,K] is each capsule's summed responsibility for a scene's `num_points` [B] points.
+    `mass` [B,K] is each capsule's summed responsibility for a set's `num_points` [B] points.
     Its entropy is the log of the number of capsules in use. This term is an extension.
     """
     shares = mass / (tf.reduce_sum(mass, 1, keepdims=True) + 1e-8)

@@ -1,4 +1,4 @@
-"""The report: scenes whose points are coloured by capsule."""
+"""The report: sets of points, coloured by capsule."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from tf_caps.data.constellations import PointData, PointSets
-from tf_caps.models.ccae.config import CcaeConfig
+from tf_caps.models.ccae.config import AgreementConfig, CcaeConfig
 from tf_caps.models.ccae.evaluation import correct_points
 from tf_caps.models.ccae.inference import infer
 from tf_caps.models.ccae.model import ConstellationAutoencoder
@@ -16,12 +16,12 @@ from tf_caps.report import Picture, Report
 from tf_caps.report.content import Verdict, graded, score_rows, split_in_words
 from tf_caps.report.drawing import palette
 
-_MOST_SCENES = 1000
+_MOST_SETS = 1000
 _COLUMNS = 4
 
 _MEANINGS = {
-    "point_accuracy": "Points in the capsule of their object, matched anew in each scene.",
-    "scene_accuracy": "Scenes in which every point is right.",
+    "point_accuracy": "Points in the capsule of their object, matched anew in each set.",
+    "scene_accuracy": "Sets in which every point is right.",
     "one_capsule_accuracy": "point_accuracy if one capsule takes every point: the score to beat.",
     "point_score": "How well the votes explain a point. Higher is better. It needs no labels.",
 }
@@ -30,26 +30,26 @@ _MEANINGS = {
 def constellation_report(
     model: ConstellationAutoencoder, data: PointData, split: str, metrics: dict[str, Any]
 ) -> Report:
-    scenes = data.split(split)
-    scenes = scenes.subset(np.flatnonzero(scenes.presence.any(1))[:_MOST_SCENES])
-    score = infer(model, scenes)["score"] / scenes.presence.sum(1)
+    sets = data.split(split)
+    sets = sets.subset(np.flatnonzero(sets.presence.any(1))[:_MOST_SETS])
+    score = infer(model, sets)["score"] / sets.presence.sum(1)
     key = "Dots are points, in the colour of their capsule. Rings are the capsules' votes."
-    if scenes.labels is not None:
+    if sets.labels is not None:
         key += " Grey outlines join the true objects, and a cross marks a point that is wrong."
     pictures = [
         Picture(
             "scenes",
             "Points by capsule",
-            f"The first scenes of the {split} split. {key} "
+            f"The first sets of the {split} split. {key} "
             "Each object should have one colour, and each dot a ring around it.",
-            _scene_grid(model, scenes.subset(slice(3 * _COLUMNS))),
+            _set_grid(model, sets.subset(slice(3 * _COLUMNS))),
         ),
         Picture(
             "least_explained",
-            "The scenes that are explained worst",
-            f"The lowest scores for a point among {len(score):,} scenes, found without labels. "
+            "The sets that are explained worst",
+            f"The lowest scores for a point among {len(score):,} sets, found without labels. "
             "Look for dots far from every ring: stray points, or a shape that no capsule knows.",
-            _scene_grid(model, scenes.subset(np.argsort(score)[:_COLUMNS])),
+            _set_grid(model, sets.subset(np.argsort(score)[:_COLUMNS])),
         ),
     ]
     rows = score_rows(_MEANINGS, metrics, ".4g")
@@ -64,7 +64,7 @@ def _verdict(metrics: dict[str, Any]) -> Verdict:
     )
     if "point_accuracy" not in metrics:
         evidence = (
-            "There are no labels, so look at the scenes below: an object should have one colour."
+            "There are no labels, so look at the sets below: an object should have one colour."
         )
         return Verdict("unchecked", evidence, f"If so: {good} If not: {poor}")
     score, trivial = metrics["point_accuracy"], metrics["one_capsule_accuracy"]
@@ -74,8 +74,10 @@ def _verdict(metrics: dict[str, Any]) -> Verdict:
     return graded(score, trivial, trivial + 0.7 * (1 - trivial), evidence, good, poor)
 
 
-def _summary(config: CcaeConfig, data: PointData, split: str, metrics: dict[str, Any]) -> str:
-    shown = split_in_words(split, data.name, config.data, synthetic=data.train is None)
+def _summary(
+    config: CcaeConfig | AgreementConfig, data: PointData, split: str, metrics: dict[str, Any]
+) -> str:
+    shown = split_in_words(data.called(split), data.name, config.data, synthetic=data.train is None)
     result = f"a point scores {metrics['point_score']:.2f}"
     if "point_accuracy" in metrics:
         result = (
@@ -86,31 +88,31 @@ def _summary(config: CcaeConfig, data: PointData, split: str, metrics: dict[str,
         f"{config.num_capsules} capsules were trained without labels on {config.data} for "
         f"{config.steps:,} steps. On {shown}, {result}."
     )
-    if config.encoder == "agreement":
+    if isinstance(config, AgreementConfig):
         text += " A search takes the place of the paper's set transformer, which is an extension."
-    if config.decoder == "points":
+    elif config.decoder == "points":
         text += " The decoder is the baseline, which outputs points directly."
     if config.capsule_count_weight:
         text += " The loss counts the capsules in use, which is an extension."
     return text
 
 
-def _scene_grid(model: ConstellationAutoencoder, scenes: PointSets) -> Figure:
-    found = {name: np.asarray(value) for name, value in model.call(scenes.inputs()).items()}
+def _set_grid(model: ConstellationAutoencoder, sets: PointSets) -> Figure:
+    found = {name: np.asarray(value) for name, value in model.call(sets.inputs()).items()}
     colors = palette(model.config.num_capsules)
-    is_present = scenes.presence > 0
+    is_present = sets.presence > 0
     is_wrong = np.zeros_like(is_present)
-    if scenes.labels is not None:
-        is_wrong = is_present & ~correct_points(found["capsule"], scenes)
+    if sets.labels is not None:
+        is_wrong = is_present & ~correct_points(found["capsule"], sets)
 
     rows = -(-len(is_present) // _COLUMNS)
     figure = Figure(figsize=(9, 2.25 * rows + 0.3))
     figure.subplots_adjust(0.01, 0.3 / figure.get_figheight(), 0.99, 0.99, 0.04, 0.04)
     for row, shown in enumerate(is_present):
         axes = figure.add_subplot(rows, _COLUMNS, row + 1, xticks=[], yticks=[], aspect="equal")
-        points = scenes.points[row, shown]
-        if scenes.labels is not None:
-            _outline_objects(axes, points, scenes.labels[row, shown])
+        points = sets.points[row, shown]
+        if sets.labels is not None:
+            _outline_objects(axes, points, sets.labels[row, shown])
         _ring_votes(axes, found["votes"][row], found["vote_presence"][row], colors)
         x, y, wrong = points[:, 0], points[:, 1], is_wrong[row, shown]
         axes.scatter(x, y, s=30, color=colors[found["capsule"][row, shown]], zorder=3)

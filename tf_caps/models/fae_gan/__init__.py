@@ -1,6 +1,19 @@
-"""Face attribute editing with FAE-GAN, and its baselines."""
+"""Face attribute editing with FAE-GAN, its baselines, and our local editor."""
 
-from tf_caps.models.fae_gan.config import EditorConfig
+from tf_caps.models.fae_gan.local.config import LocalConfig
 from tf_caps.models.fae_gan.model import FaceEditor
+from tf_caps.models.fae_gan.redrawing.attgan import AttganConfig
+from tf_caps.models.fae_gan.redrawing.fader import FaderConfig
+from tf_caps.models.fae_gan.redrawing.fae import EditorConfig
+from tf_caps.models.fae_gan.redrawing.icgan import IcganConfig
+from tf_caps.models.fae_gan.redrawing.stargan import StarganConfig
 
-__all__ = ["EditorConfig", "FaceEditor"]
+__all__ = [
+    "AttganConfig",
+    "EditorConfig",
+    "FaceEditor",
+    "FaderConfig",
+    "IcganConfig",
+    "LocalConfig",
+    "StarganConfig",
+]

@@ -1,4 +1,4 @@
-"""What an edit asks for: levels of attributes, their conflicts, and the generator's code."""
+"""What an edit asks for: levels of attributes, and their conflicts."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,6 @@ import numpy as np
 import tensorflow as tf
 
 from tf_caps.data.tables.labels import key
-from tf_caps.models.fae_gan.config import EditorConfig
 
 #: As a wished level: leave this attribute as it is.
 KEEP = -1.0
@@ -30,6 +29,17 @@ def rivals(names: Sequence[str]) -> np.ndarray:
     return ((is_member @ is_member.T) & ~np.eye(len(names), dtype=bool)).astype(np.float32)
 
 
+def can_be_met(wishes: tf.Tensor, names: Sequence[str]) -> tf.Tensor:
+    """Whether all `wishes` [...,C] are levels or `KEEP`, and no two rivals add up to over 1."""
+    are_levels = (wishes == KEEP) | ((wishes >= 0) & (wishes <= 1))
+    return tf.reduce_all(are_levels) & ~tf.reduce_any(clashes(wishes, names))
+
+
+def clashes(wishes: tf.Tensor, names: Sequence[str]) -> tf.Tensor:
+    """bool [...,C,C]: the pairs of rivals that `wishes` [...,C] ask too much of."""
+    return (wishes[..., None] + wishes[..., None, :]) * rivals(names) > 1 + 1e-6
+
+
 def resolve(source: tf.Tensor, wishes: tf.Tensor, names: Sequence[str]) -> tf.Tensor:
     """The levels [B,C] after an edit: as wished, or else as in `source`, less what a rival takes.
 
@@ -43,12 +53,3 @@ def flipped(source: tf.Tensor, chosen: tf.Tensor, names: Sequence[str]) -> tf.Te
     """`source` [B,C] with the attribute `chosen` [B] turned over. -1 chooses none."""
     wishes = tf.where(tf.one_hot(chosen, len(names)) > 0, 1 - source, KEEP)
     return resolve(source, wishes, names)
-
-
-def condition(
-    config: EditorConfig, source: tf.Tensor, target: tf.Tensor, intensity: float = 1.0
-) -> tf.Tensor:
-    """The generator's code [B,C] for levels [B,C]. A whole change ends at +-`intensity`."""
-    if config.is_local or (config.conditioning == "difference" and config.has_image_critic):
-        return intensity * (target - source)
-    return 2 * source - 1 + (1 + intensity) * (target - source)

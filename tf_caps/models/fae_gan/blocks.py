@@ -1,6 +1,5 @@
-"""The pieces that every method's networks are made of."""
+"""The pieces of the judge and of every method's networks."""
 
-from collections.abc import Sequence
 from typing import Any, Literal
 
 import keras
@@ -42,27 +41,6 @@ class Block(Composite):
         return rectify(maps, self.leak)
 
 
-class Pyramid(Composite):
-    """Halves maps of `side` once for each of `widths`, and returns the maps of every stage."""
-
-    def __init__(
-        self, side: int, widths: Sequence[int], norm: Norm, leak: float = 0.2, **kwargs: Any
-    ) -> None:
-        super().__init__(**kwargs)
-        self.stages = []
-        for width in widths:
-            side //= 2
-            # Instance norm would erase a map of one pixel.
-            own: Norm = "none" if norm == "instance" and side <= 1 else norm
-            self.stages.append(Block(width, own, leak))
-
-    def call(self, maps: tf.Tensor, training: bool = False) -> list[tf.Tensor]:
-        found = [maps]
-        for stage in self.stages:
-            found.append(stage(found[-1], training=training))
-        return found[1:]
-
-
 class Head(Composite):
     """Maps [B,H,W,C] to [B,outputs], through a hidden layer unless `hidden` is 0."""
 
@@ -79,23 +57,8 @@ class Head(Composite):
         return self.outputs(rows)
 
 
-def with_code(maps: Sequence[tf.Tensor], code: tf.Tensor) -> tf.Tensor:
-    """`maps`, each [B,H,W,*], and `code` [B,C] at every pixel, joined along the channels."""
-    grid: Any = maps[0].shape[1:3]
-    return tf.concat([*maps, tf.tile(code[:, None, None], [1, *grid, 1])], axis=-1)
-
-
 def rectify(values: tf.Tensor, leak: float) -> tf.Tensor:
     if leak in (0, 1):
         return values if leak else tf.nn.relu(values)
     # Grappler fuses tf.nn.leaky_relu with a bias, then fails on its gradient and fuses nothing.
     return leak * values + (1 - leak) * tf.nn.relu(values)
-
-
-def he_convolution(channels: int, size: int, stride: int = 1, gain: float = 2.0) -> Convolution:
-    start = keras.initializers.VarianceScaling(gain)
-    return Convolution(channels, size, stride, kernel_initializer=start, name="convolve")
-
-
-def standardized(maps: tf.Tensor) -> tf.Tensor:
-    return maps * tf.math.rsqrt(tf.reduce_mean(tf.square(maps), [1, 2, 3], keepdims=True) + 1e-5)

@@ -8,7 +8,7 @@ from PIL import Image
 
 from tf_caps.data.tables import labels
 from tf_caps.errors import UsageError
-from tf_caps.models.fae_gan.attributes import KEEP, resolve, rivals
+from tf_caps.models.fae_gan.attributes import KEEP, clashes, resolve
 from tf_caps.models.fae_gan.model import FaceEditor
 from tf_caps.models.family import EditedPicture, EditRequest
 from tf_caps.photos import read_photos
@@ -71,9 +71,8 @@ def as_wishes(levels: Mapping[str, float], names: Sequence[str]) -> np.ndarray:
         if not 0 <= level <= 1:
             raise UsageError(f"{name} is {level:g}, but a level must be from 0 to 1.")
         wishes[column] = level
-    clashes = np.argwhere((wishes + wishes[:, None] > 1 + 1e-6) & (rivals(names) > 0))
-    if len(clashes):
-        first, second = (names[column] for column in clashes[0])
+    if len(pairs := np.argwhere(clashes(wishes, names))):
+        first, second = (names[column] for column in pairs[0])
         raise UsageError(
             f"{first} and {second} exclude each other. Their levels may add up to at most 1."
         )

@@ -22,7 +22,6 @@ logger = logging.getLogger(__name__)
 
 _PIXELS_PER_BATCH = 100_000
 _MOST_COMPARED = 300
-_EXACT = 100.0  # the PSNR of an exact copy, which would be infinite
 
 
 def evaluate(model: FaceEditor, faces: Faces) -> Metrics:
@@ -66,13 +65,11 @@ def edit_scores(verdicts: Arrays, labels: np.ndarray, names: Sequence[str]) -> d
         }
     )
     copies = np.broadcast_to(verdicts["original"][:, None], verdicts["edits"].shape)
-    means = table.mean().dropna().to_dict() | {
+    return _flattened(table) | {
         "edit_accuracy_reconstruction": float(differs(verdicts["reconstruction"]).mean().mean()),
         "preservation_error": others_differ(verdicts["edits"]),
         "preservation_error_unedited": others_differ(copies),
     }
-    each = table.unstack().dropna()
-    return means | {f"{measure}/{name}": value for (measure, name), value in each.items()}
 
 
 def appearance_scores(found: Arrays, labels: np.ndarray, names: Sequence[str]) -> dict[str, float]:
@@ -100,10 +97,13 @@ def appearance_scores(found: Arrays, labels: np.ndarray, names: Sequence[str]) -
         names,
         dtype=float,
     )
-    each = table.unstack().dropna()
-    return table.mean().dropna().to_dict() | {
-        f"{score}/{name}": value for (score, name), value in each.items()
-    }
+    return _flattened(table)
+
+
+def _flattened(table: pd.DataFrame) -> dict[str, float]:
+    """The mean of each column, and then each cell as `score/attribute`. NaN is left out."""
+    cells = {f"{score}/{name}": value for (score, name), value in table.unstack().dropna().items()}
+    return table.mean().dropna().to_dict() | cells
 
 
 def _measure(model: FaceEditor, faces: Faces) -> Arrays:
@@ -152,8 +152,5 @@ def _measure(model: FaceEditor, faces: Faces) -> Arrays:
         images, labels = faces.images.read(rows), faces.labels[rows].astype(np.float32)
         piece = {name: value.numpy() for name, value in judged(images, labels).items()}
         redrawn = piece.pop("redrawn")
-        pieces.append(
-            piece
-            | {"psnr": np.minimum(psnr(images, redrawn), _EXACT), "ssim": ssim(images, redrawn)}
-        )
+        pieces.append(piece | {"psnr": psnr(images, redrawn), "ssim": ssim(images, redrawn)})
     return joined(pieces)

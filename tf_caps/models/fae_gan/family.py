@@ -1,45 +1,45 @@
 """`--model=fae_gan`."""
 
-import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 import tensorflow as tf
 
-from tf_caps.backbones.pretrained import read_weights
 from tf_caps.data import FaceData, Faces, load_faces
 from tf_caps.data.tables.labels import key
-from tf_caps.errors import UsageError
 from tf_caps.models import faces
 from tf_caps.models.base import Tensors
-from tf_caps.models.fae_gan.attributes import KEEP, PAPER_ATTRIBUTES
-from tf_caps.models.fae_gan.config import EditorConfig
-from tf_caps.models.fae_gan.curriculum import LabelledFaces, MatchedPairs
+from tf_caps.models.fae_gan.attributes import PAPER_ATTRIBUTES, can_be_met
+from tf_caps.models.fae_gan.config import MethodConfig
 from tf_caps.models.fae_gan.editing import edit_photos
 from tf_caps.models.fae_gan.evaluation import evaluate
-from tf_caps.models.fae_gan.model import FaceEditor
-from tf_caps.models.fae_gan.presets import PRESETS, RESNET
+from tf_caps.models.fae_gan.local import config as local
+from tf_caps.models.fae_gan.model import BAD_WISHES, FaceEditor
+from tf_caps.models.fae_gan.redrawing.fae import EditorConfig
+from tf_caps.models.fae_gan.redrawing.presets import presets_of
 from tf_caps.models.fae_gan.report import make_report
-from tf_caps.models.family import (
-    Curriculum,
-    Family,
-    Metrics,
-    PredictRequest,
-    Serving,
-)
+from tf_caps.models.family import AnyFamily, Curriculum, Family, Metrics, PredictRequest, Serving
+from tf_caps.models.kinds import with_presets
 
-logger = logging.getLogger(__name__)
+_PRESETS = presets_of(EditorConfig) | local.PRESETS
 
 
-class EditorFamily(Family[EditorConfig, FaceData, FaceEditor]):
-    presets = PRESETS
+class EditorFamily(Family[MethodConfig, FaceData, FaceEditor]):
+    presets = _PRESETS
     model_type = FaceEditor
     edit = staticmethod(edit_photos)
     report = staticmethod(make_report)
     predict_settings = faces.PhotoSettings
 
-    def load_data(self, config: EditorConfig, skip_unreadable: bool = False) -> FaceData:
+    def variant(self, preset: str, settings: Mapping[str, Any]) -> AnyFamily:
+        if preset not in _PRESETS:
+            return self
+        kind = FaceEditor.config_type_of({"method": _PRESETS[preset].method, **settings})
+        return with_presets(self, local.PRESETS if kind is local.LocalConfig else presets_of(kind))
+
+    def load_data(self, config: MethodConfig, skip_unreadable: bool = False) -> FaceData:
         data = load_faces(
             config.data,
             config.image_size,
@@ -49,20 +49,12 @@ class EditorFamily(Family[EditorConfig, FaceData, FaceEditor]):
         )
         return data if config.label_names else _paper_attributes_if_present(data)
 
-    def resolve(self, config: EditorConfig, data: FaceData) -> EditorConfig:
+    def resolve(self, config: MethodConfig, data: FaceData) -> MethodConfig:
         faces.with_known_labels(data, "train")
-        if config.is_local and config.pretrained == RESNET:
-            try:
-                read_weights(RESNET)
-            except UsageError as error:  # the preset is released as one that runs offline
-                logger.warning("%s\nGoing on without it, which makes edits much worse.", error)
-                config = replace(config, pretrained=None)
         return replace(config, label_names=config.label_names or data.label_names)
 
     def curriculum(self, model: FaceEditor, data: FaceData) -> Curriculum:
-        if model.config.is_local:
-            return MatchedPairs(model, data.train)
-        return LabelledFaces(model.config, data.train)
+        return model.game.curriculum(data.train)
 
     def finish(self, model: FaceEditor, data: FaceData) -> None:
         model.fit_judge(data.train)
@@ -77,10 +69,8 @@ class EditorFamily(Family[EditorConfig, FaceData, FaceEditor]):
         config, count = model.config, len(model.config.label_names)
 
         def predict(images: tf.Tensor, attributes: tf.Tensor) -> Tensors:
-            are_levels = (attributes == KEEP) | ((attributes >= 0) & (attributes <= 1))
-            is_valid = tf.reduce_all(are_levels) & (tf.shape(attributes)[-1] == count)
-            advice = f"attributes must hold {count} levels from 0 to 1, or -1 to keep, for a face."
-            tf.debugging.Assert(is_valid, [advice])
+            is_whole = tf.shape(attributes)[-1] == count
+            tf.debugging.Assert(is_whole & can_be_met(attributes, config.label_names), [BAD_WISHES])
             return model(images, attributes) | faces.served_names(config, images)
 
         inputs = {

@@ -8,7 +8,7 @@ from tf_caps.data import Faces, index_batches
 from tf_caps.layers.augmentation.crops import RandomCrop
 from tf_caps.layers.composite import Composite
 from tf_caps.models.fae_gan.blocks import Block, Head
-from tf_caps.models.fae_gan.config import STAGES, EditorConfig
+from tf_caps.models.fae_gan.config import STAGES, MethodConfig
 from tf_caps.models.fae_gan.losses import as_levels, cross_entropy
 from tf_caps.models.helpers import train_helper
 from tf_caps.models.seeding import seeded
@@ -21,7 +21,7 @@ _SEED = 0  # not the run's, so that runs which differ in method or seed face the
 class Judge(Composite):
     """Faces [B,S,S,3] in [0, 1] to the logits [B,C] of their attributes."""
 
-    def __init__(self, config: EditorConfig, **kwargs: Any) -> None:
+    def __init__(self, config: MethodConfig, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         widths = [config.judge_width * 2**stage for stage in range(STAGES)]
         self.stages = [[Block(w, "batch", kernel=3, stride=1) for _ in range(2)] for w in widths]
@@ -46,12 +46,16 @@ class Judge(Composite):
         return maps[1:]
 
 
-def trained_judge(config: EditorConfig, faces: Faces) -> Judge:
-    """A new judge after `judge_steps`, or `steps` if those are fewer."""
-    steps, margin = min(config.judge_steps, config.steps), config.image_size // 32
+def trained_judge(
+    config: MethodConfig, faces: Faces, steps: int, start: Judge | None = None
+) -> Judge:
+    """A new judge, or a copy of `start`, after `steps`, or `judge_steps` if those are fewer."""
+    steps, margin = min(config.judge_steps, steps), config.image_size // 32
     with seeded(_SEED):
         judge, crop = Judge(config), RandomCrop(2 * margin)
         judge(tf.zeros((1, *config.shape)))
+    if start is not None:
+        judge.set_weights(start.get_weights())
     levels, border = as_levels(faces.labels), [[0, 0], [margin, margin], [margin, margin], [0, 0]]
 
     def loss(_: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:

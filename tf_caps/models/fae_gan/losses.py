@@ -1,6 +1,4 @@
-"""Loss terms that several methods use."""
-
-from collections.abc import Callable
+"""The cross-entropy of attributes, some of which may be unknown."""
 
 import tensorflow as tf
 
@@ -18,15 +16,3 @@ def cross_entropy(logits: tf.Tensor, levels: tf.Tensor) -> tf.Tensor:
     """The mean over faces and attributes [B,C], in which an unknown one counts as 0."""
     each = tf.nn.sigmoid_cross_entropy_with_logits(levels, logits)
     return tf.reduce_mean(tf.where(levels == UNSURE, 0.0, each))
-
-
-def gradient_penalty(
-    score: Callable[[tf.Tensor], tf.Tensor], real: tf.Tensor, fake: tf.Tensor, mix: tf.Tensor
-) -> tf.Tensor:
-    """The mean of (|grad score| - 1)^2 at the share `mix` [B] of the way from real to fake."""
-    between = tf.stop_gradient(real + mix[:, None, None, None] * (fake - real))
-    with tf.GradientTape(watch_accessed_variables=False) as tape:
-        tape.watch(between)
-        scores = score(between)
-    squares = tf.reduce_sum(tf.square(tape.gradient(scores, between)), [1, 2, 3])
-    return tf.reduce_mean(tf.square(tf.sqrt(squares + 1e-12) - 1))

@@ -7,45 +7,59 @@ import keras
 import tensorflow as tf
 
 from tf_caps.data import Faces
+from tf_caps.errors import UsageError
 from tf_caps.models.base import ConfiguredModel, Tensors, Terms
 from tf_caps.models.descent import Learner, descend, weighted_sum
-from tf_caps.models.faces import labelled_pair
-from tf_caps.models.fae_gan.attributes import KEEP, condition, resolve
-from tf_caps.models.fae_gan.config import EditorConfig
-from tf_caps.models.fae_gan.fader import FaderGame
-from tf_caps.models.fae_gan.game import Game, Phase, Round
-from tf_caps.models.fae_gan.generators import Decoded
-from tf_caps.models.fae_gan.icgan import InvertibleGame
+from tf_caps.models.faces import labelled_pair, sampled_faces
+from tf_caps.models.fae_gan.attributes import KEEP, can_be_met, resolve
+from tf_caps.models.fae_gan.config import MethodConfig
+from tf_caps.models.fae_gan.game import Decoded, Game, Phase, Round
 from tf_caps.models.fae_gan.judge import Judge, trained_judge
-from tf_caps.models.fae_gan.local import LocalGame
+from tf_caps.models.fae_gan.local.config import LocalConfig
+from tf_caps.models.fae_gan.local.game import LocalGame
 from tf_caps.models.fae_gan.losses import as_levels
-from tf_caps.models.fae_gan.wasserstein import WassersteinGame
-from tf_caps.models.optimizers import cosine_rate
+from tf_caps.models.fae_gan.redrawing import attgan, fader, fae, icgan, stargan
+from tf_caps.models.fit_data import FitData
+from tf_caps.models.kinds import chosen_kind
 
-_GAMES: Mapping[str, type[Game]] = {"icgan": InvertibleGame, "fader": FaderGame}
-_FINE_TUNE_FACTOR = 0.1
+_GAMES: dict[type[MethodConfig], type[Game[Any]]] = {
+    LocalConfig: LocalGame,
+    fae.EditorConfig: fae.FaeGame,
+    attgan.AttganConfig: attgan.AttganGame,
+    stargan.StarganConfig: stargan.StarganGame,
+    icgan.IcganConfig: icgan.IcganGame,
+    fader.FaderConfig: fader.FaderGame,
+}
+_CONFIGS = {kind.method: kind for kind in _GAMES}
+
+#: What the model and its export say of wishes that cannot be met.
+BAD_WISHES = (
+    "attributes must hold a level from 0 to 1, or -1 to keep, for each of the model's labels. "
+    "The levels of two rivals may add up to at most 1."
+)
 
 
 @keras.saving.register_keras_serializable("tf_caps")
-class FaceEditor(ConfiguredModel[EditorConfig]):
-    """Changes the attributes of aligned faces [B,S,S,3] in [0, 1].
+class FaceEditor(ConfiguredModel[MethodConfig]):
+    """Changes the attributes of aligned faces [B,S,S,3] in [0, 1], by its config's method.
 
     `model(images, attributes)` takes a wished level from 0 to 1 for each face and attribute [B,C],
     or -1 to keep it, and returns `edited` and `reconstruction` [B,S,S,3], and the judge's
     `probabilities` [B,C] of the input.
 
-    `fit` takes pairs of images and labels [B,C] (1, 0, or -1 for unknown). It does not train the
-    judge: call `fit_judge` too, or use `generate`, which needs none.
+    `fit` takes pairs of images and labels [B,C] (1, 0, or -1 for unknown). It ends by training the
+    judge for as many steps as it took itself; `fit_judge` trains a new one in full.
     """
 
-    config_type = EditorConfig
     model_name = "fae_gan"
 
-    def __init__(self, config: EditorConfig, **kwargs: Any) -> None:
+    @classmethod
+    def config_type_of(cls, settings: Mapping[str, Any]) -> type[MethodConfig]:
+        return chosen_kind("method", _CONFIGS, settings)
+
+    def __init__(self, config: MethodConfig, **kwargs: Any) -> None:
         config.require_labels()
-        game = (LocalGame if config.is_local else _GAMES.get(config.method, WassersteinGame))(
-            config
-        )
+        game = _GAMES[_CONFIGS[config.method]](config)
         self._term_names = tuple(name for terms in game.stakes().values() for name in terms)
         super().__init__(config, **kwargs)
         self.game = game
@@ -60,7 +74,11 @@ class FaceEditor(ConfiguredModel[EditorConfig]):
         config, features = self.config, self.encode(images)
         probabilities = self.probabilities(images)
         source = self.present(images, probabilities)
-        wishes = KEEP if attributes is None else tf.cast(attributes, tf.float32)
+        wishes = tf.cast(KEEP if attributes is None else attributes, tf.float32)
+        if tf.executing_eagerly() and attributes is not None:
+            is_whole = wishes.shape[-1:] == source.shape[1:]
+            if not (is_whole and can_be_met(wishes, config.label_names)):
+                raise UsageError(BAD_WISHES)
         target = resolve(source, wishes * tf.ones_like(source), config.label_names)
         return {
             "edited": self.decode(features, source, target).images,
@@ -78,7 +96,7 @@ class FaceEditor(ConfiguredModel[EditorConfig]):
         return self.game.generator.encode(self._centred(images))
 
     def decode(self, features: list[tf.Tensor], source: tf.Tensor, target: tf.Tensor) -> Decoded:
-        code = condition(self.config, source, target, self.config.intensity)
+        code = self.game.code(source, target, self.config.intensity)
         images, attention = self.game.generator.decode(features, code)
         return Decoded((images + 1) / 2, attention)
 
@@ -93,17 +111,18 @@ class FaceEditor(ConfiguredModel[EditorConfig]):
         own = self.game.describe(self._centred(images))
         return tf.cast(probabilities > 0.5, tf.float32) if own is None else own
 
-    def load_pretrained(self) -> None:
-        """Gives the critic the frozen weights that the config names, if it names any."""
-        if self.config.is_local and self.config.pretrained:
-            self.game.critic.maps.load(self.config.pretrained)
-
-    def fit(self, *args: Any, **kwargs: Any) -> keras.callbacks.History:
-        self.load_pretrained()
-        return super().fit(*args, **kwargs)
-
     def fit_judge(self, faces: Faces) -> None:
-        self.judge.set_weights(trained_judge(self.config, faces).get_weights())
+        self.judge.set_weights(trained_judge(self.config, faces, self.config.steps).get_weights())
+
+    def before_fit(self, x: FitData) -> list[keras.callbacks.Callback]:
+        self.game.before_fit(sampled_faces(x))
+        self._steps_before_fit = int(self.optimizer.iterations)
+        return []
+
+    def after_fit(self, x: FitData) -> None:
+        if steps := int(self.optimizer.iterations) - self._steps_before_fit:
+            judge = trained_judge(self.config, sampled_faces(x), steps, self.judge)
+            self.judge.set_weights(judge.get_weights())
 
     def term_names(self) -> tuple[str, ...]:
         return "loss", *self._term_names
@@ -112,12 +131,12 @@ class FaceEditor(ConfiguredModel[EditorConfig]):
         return self._reported(self.game.play(self._round(batch, 0, training)))
 
     def default_optimizer(self) -> keras.optimizers.Optimizer:
-        return self._optimizer_of("generator")
+        return self.game.optimizer("generator")
 
     def compile(self, optimizer: Any = None, jit_compile: Any = False, **kwargs: Any) -> None:
         """`optimizer` trains the generator. The other networks always have the config's."""
         _, *others = self.game.players()
-        self.other_optimizers = [self._optimizer_of(player) for player in others]
+        self.other_optimizers = [self.loss_scaled(self.game.optimizer(player)) for player in others]
         super().compile(optimizer, jit_compile, **kwargs)
 
     def learners(self) -> list[Learner]:
@@ -127,14 +146,10 @@ class FaceEditor(ConfiguredModel[EditorConfig]):
 
     def update(self, batch: Tensors) -> Terms:
         """`images` [B,K,S,S,3] and `labels` [B,K,C] hold a batch for each move of this step."""
-        config = self.config
-        *before, last = range(config.batches_per_step)
-        for number in before:
-            self._move(self._round(batch, number)._replace(critic_only=True), ["critic"])
-        players = list(self.game.players())
-        if config.has_image_critic and not config.simultaneous:
-            players.remove("critic")
-        return self._reported(self._move(self._round(batch, last), players))
+        *before, last = self.game.moves()
+        for number, players in enumerate(before):
+            self._move(self._round(batch, number)._replace(critic_only=True), players)
+        return self._reported(self._move(self._round(batch, len(before)), last))
 
     def prepared(self, data: Any) -> Tensors:
         images, labels = labelled_pair(data)
@@ -164,20 +179,3 @@ class FaceEditor(ConfiguredModel[EditorConfig]):
         losses = [weighted_sum(terms, stakes[name]) for name in stakes if name != "critic"]
         every = {name: terms.get(name, tf.zeros(())) for name in self._term_names}
         return {"loss": tf.add_n(losses)} | every
-
-    def _optimizer_of(self, player: str) -> keras.optimizers.Optimizer:
-        """Adam, at a tenth of the rate for the last `fine_tune_share` of the player's moves."""
-        config = self.config
-        moves = config.steps
-        if config.method == "icgan":
-            moves = moves - config.early_steps if player == "encoders" else config.early_steps
-        elif config.has_image_critic and player == "critic":
-            moves *= config.critic_steps
-        if config.is_local:
-            rate = cosine_rate(config.learning_rate, moves)
-            return keras.optimizers.Adam(rate, beta_1=0.5, beta_2=0.99)
-        schedule = keras.optimizers.schedules.PiecewiseConstantDecay(
-            [round(moves * (1 - config.fine_tune_share)) - 1],
-            [config.learning_rate, config.learning_rate * _FINE_TUNE_FACTOR],
-        )
-        return keras.optimizers.Adam(schedule, beta_1=0.5)

@@ -1,12 +1,18 @@
-"""The settings of a face labeller."""
+"""The settings of a face labeller: those of one kind of views, joined to those of one method.
+
+The defaults are the `paper` preset. docs/mlcr-config.md explains every key.
+"""
 
 import math
-from dataclasses import dataclass
-from typing import Annotated, ClassVar, Literal
+from collections.abc import Mapping
+from dataclasses import dataclass, make_dataclass
+from functools import cache
+from typing import Annotated, Any, ClassVar, Literal, get_args
 
 from tf_caps.backbones.dinov2 import PATCH
 from tf_caps.backbones.frozen import Backbone
 from tf_caps.models.faces import FaceConfig
+from tf_caps.models.kinds import chosen_kind
 from tf_caps.models.optimizers import OptimizerConfig
 from tf_caps.models.settings import (
     Count,
@@ -15,122 +21,185 @@ from tf_caps.models.settings import (
     Positive,
     Share,
     ShareBelowOne,
+    must_be,
     within,
 )
 
-Method = Literal["mlcr", "supervised", "two_view", "mean_teacher", "co_training", "mlct"]
-
 
 @dataclass(frozen=True, kw_only=True)
-class MlcrConfig(FaceConfig, OptimizerConfig):
-    """The defaults are the `paper` preset. docs/mlcr-config.md explains every key."""
+class LabellerConfig(FaceConfig, OptimizerConfig):
+    """What every labeller has."""
 
     paths: ClassVar[tuple[str, ...]] = ("data", "unlabelled", "pretrained")
 
+    method: str
     fold: CountOrZero = 0
-    labelled: int | None = None
+    labelled: Count | None = None
     unlabelled: str | None = None
+    image_size: Annotated[int, within(8, 1024)] = 240
+    pretrained: str | None = None
 
-    method: Method = "mlcr"
     steps: int = 24_000
     batch_size: int = 50
     unlabelled_ratio: CountOrZero = 1
     optimizer: Literal["rmsprop", "adam"] = "adam"
     learning_rate: Positive = 1e-3
 
+    balance: tuple[Share, ...] = (0.5,)
+    positive_cap: Annotated[float, must_be("1 or more", lambda cap: cap >= 1)] = 1.0
+    label_reduction: Literal["sum", "mean"] = "sum"
+    threshold: Annotated[float, must_be("between 0 and 1", lambda p: 0 < p < 1)] | None = 0.5
+    classifier_decay: NonNegative = 0.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        count = len(self.label_names) or len(self.balance)
+        wanted = "one share for all labels, or one for each"
+        self.require(bool(self.balance) and len(self.balance) in (1, count), "balance", wanted)
+
+    @property
+    def method_weights(self) -> dict[str, float]:
+        """The weight of each term that the method adds to the labels' cross-entropy."""
+        return {}
+
+    @property
+    def exchanges_labels(self) -> bool:
+        return "pseudo_label" in self.method_weights
+
+    @property
+    def uses_unlabelled(self) -> bool:
+        terms = ("coregularization", "consistency", "pseudo_label")
+        return self.unlabelled_ratio > 0 and any(map(self.method_weights.get, terms))
+
+
+@dataclass(frozen=True, kw_only=True)
+class ResNetViews(LabellerConfig):
+    """Each view is a ResNet that learns."""
+
     depth: Literal[10, 18, 34] = 34
     width: Count = 64
-    backbone: Backbone | None = None
-    pretrained: str | None = None
     frozen_stages: Annotated[int, within(0, 4)] = 0
 
-    image_size: Annotated[int, within(8, 1024)] = 240
-    crop_margin: int = 16
+    crop_margin: CountOrZero = 16
     flip: bool = True
     distortion: Annotated[float, within(0, 3)] = 0.0
     erase: Share = 0.0
     separate_augmentation: bool = False
 
-    balance: tuple[float, ...] = (0.5,)
-    positive_cap: float = 1.0
-    label_reduction: Literal["sum", "mean"] = "sum"
-    threshold: float | None = 0.5
-    classifier_decay: NonNegative = 0.0
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.require(self.crop_margin <= self.image_size / 2, "crop_margin", "half a side at most")
 
+
+@dataclass(frozen=True, kw_only=True)
+class FrozenViews(LabellerConfig):
+    """The views are linear classifiers on the features of one frozen network."""
+
+    backbone: Backbone
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.require(self.image_size % PATCH == 0, "image_size", "a multiple of 14 for a backbone")
+
+
+@dataclass(frozen=True, kw_only=True)
+class LabelsAlone(LabellerConfig):
+    method: Literal["supervised", "two_view"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class MeanTeacher(LabellerConfig):
+    method: Literal["mean_teacher"]
+    consistency_weight: NonNegative = 100.0
+    teacher_decay: ShareBelowOne = 0.999
+    ramp_share: Share = 0.0
+
+    @property
+    def method_weights(self) -> dict[str, float]:
+        return {"consistency": self.consistency_weight}
+
+
+@dataclass(frozen=True, kw_only=True)
+class LabelExchange(LabellerConfig):
+    """In each of some rounds, the views give the unlabelled faces labels to learn from."""
+
+    rounds: Count = 3
+    pseudo_label_weight: NonNegative = 1.0
+
+    @property
+    def method_weights(self) -> dict[str, float]:
+        return {"pseudo_label": self.pseudo_label_weight}
+
+
+@dataclass(frozen=True, kw_only=True)
+class CoTraining(LabelExchange):
+    method: Literal["co_training"]
+    confidence: Annotated[float, must_be("0.5 or more, and below 1", lambda p: 0.5 <= p < 1)] = 0.95
+
+
+@dataclass(frozen=True, kw_only=True)
+class Mlct(LabelExchange):
+    method: Literal["mlct"]
+    mlct_blend: Share = 0.2
+    mlct_share: Share = 0.5
+
+
+@dataclass(frozen=True, kw_only=True)
+class Coregularization(LabelExchange):
+    """The first phase of MLCR. It exchanges labels only if it is `class_aware`."""
+
+    method: Literal["mlcr"] = "mlcr"
     multi_view_weight: NonNegative = 400.0
     signed_cosine: bool = False
     coregularization_weight: NonNegative = 100.0
     ramp_share: Share = 0.0
+    class_aware: bool = False
+
+    @property
+    def method_weights(self) -> dict[str, float]:
+        own = {
+            "multi_view": self.multi_view_weight,
+            "coregularization": self.coregularization_weight,
+        }
+        return own | (super().method_weights if self.class_aware else {})
+
+
+@dataclass(frozen=True, kw_only=True)
+class MlcrConfig(Coregularization, ResNetViews):
+    """MLCR as published, with the GCN. `config_type` gives the class for any other labeller."""
 
     gcn_share: ShareBelowOne = 0.25
     gcn_learning_rate: Positive = 1e-3
     normalize_dependency: bool = True
     gcn_residual: bool = False
 
-    consistency_weight: NonNegative = 100.0
-    teacher_decay: ShareBelowOne = 0.999
-    rounds: Count = 3
-    pseudo_label_weight: NonNegative = 1.0
-    class_aware: bool = False
-    confidence: float = 0.95
-    mlct_blend: Share = 0.2
-    mlct_share: Share = 0.5
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self.require(self.labelled is None or self.labelled > 0, "labelled", "above 0, or none")
-        self.require(
-            0 <= self.crop_margin <= self.image_size / 2, "crop_margin", "0 to half of image_size"
-        )
-        self.require(self.positive_cap >= 1, "positive_cap", "1 or more")
-        self.require(
-            self.threshold is None or 0 < self.threshold < 1,
-            "threshold",
-            "between 0 and 1, or none",
-        )
-        if self.backbone:
-            self.require(
-                self.image_size % PATCH == 0, "image_size", "a multiple of 14 for a backbone"
-            )
-            self.require(not self.gcn_steps, "gcn_share", "0, as a backbone has too many features")
-        self.require(0.5 <= self.confidence < 1, "confidence", "0.5 or more, and below 1")
-        are_shares = bool(self.balance) and all(0 <= share <= 1 for share in self.balance)
-        self.require(are_shares, "balance", "a list of shares from 0 to 1")
-        if count := len(self.label_names):
-            wanted = f"one share for all labels, or one for each of the {count}"
-            self.require(len(self.balance) in (1, count), "balance", wanted)
-
     @property
     def gcn_steps(self) -> int:
         """The length of the second phase, which ends the run."""
-        return math.ceil(self.gcn_share * self.steps) if self.method == "mlcr" else 0
+        return math.ceil(self.gcn_share * self.steps)
 
-    @property
-    def exchanges_labels(self) -> bool:
-        return self.method in ("co_training", "mlct") or (
-            self.method == "mlcr" and self.class_aware
-        )
 
-    @property
-    def term_weights(self) -> dict[str, float]:
-        """The weight of each term of this method's loss."""
-        exchanged = {"pseudo_label": self.pseudo_label_weight}
-        further = {
-            "mlcr": {
-                "multi_view": self.multi_view_weight,
-                "coregularization": self.coregularization_weight,
-            },
-            "mean_teacher": {"consistency": self.consistency_weight},
-        }
-        decay = {"decay": self.classifier_decay} if self.classifier_decay else {}
-        return (
-            {"supervised": 1.0}
-            | further.get(self.method, {})
-            | (exchanged if self.exchanges_labels else {})
-            | decay
-        )
+_VIEWS = {"none": ResNetViews} | dict.fromkeys(get_args(Backbone), FrozenViews)
+_METHODS = {
+    "mlcr": Coregularization,
+    "supervised": LabelsAlone,
+    "two_view": LabelsAlone,
+    "mean_teacher": MeanTeacher,
+    "co_training": CoTraining,
+    "mlct": Mlct,
+}
 
-    @property
-    def uses_unlabelled(self) -> bool:
-        terms = ("coregularization", "consistency", "pseudo_label")
-        return self.unlabelled_ratio > 0 and any(map(self.term_weights.get, terms))
+
+def config_type(settings: Mapping[str, Any]) -> type[LabellerConfig]:
+    """The config that has just the keys of the `method` and `backbone` among `settings`."""
+    views = chosen_kind("backbone", _VIEWS, settings)
+    kinds = {name: _joined(method, views) for name, method in _METHODS.items()}
+    return chosen_kind("method", kinds, {"method": "mlcr", **settings})
+
+
+@cache
+def _joined(method: type, views: type) -> type[LabellerConfig]:
+    if (method, views) == MlcrConfig.__bases__:
+        return MlcrConfig
+    name = f"{method.__name__}On{views.__name__}"
+    return make_dataclass(name, [], bases=(method, views), frozen=True, kw_only=True)

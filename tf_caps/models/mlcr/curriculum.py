@@ -7,17 +7,16 @@ import tensorflow as tf
 
 from tf_caps.data import Faces, Split, index_batches
 from tf_caps.data.tables.labels import UNKNOWN
-from tf_caps.layers.labels.label_graph import dependency_matrix
+from tf_caps.errors import UsageError
 from tf_caps.models.base import Tensors
 from tf_caps.models.family import Curriculum
-from tf_caps.models.inference import collect, sample
+from tf_caps.models.inference import collect
+from tf_caps.models.mlcr.config import Coregularization, CoTraining, LabelExchange, Mlct
 from tf_caps.models.mlcr.model import FaceLabeller
 from tf_caps.models.mlcr.pseudo_labels import by_share, confident_labels, reliable_labels
 from tf_caps.models.mlcr.supervision import Pool
 
 logger = logging.getLogger(__name__)
-
-_ADAPTED_ON = 1000
 
 
 class FewLabels(Curriculum):
@@ -25,14 +24,14 @@ class FewLabels(Curriculum):
 
     def __init__(self, model: FaceLabeller, labelled: Faces, pool: Pool) -> None:
         self.model, config = model, model.config
-        self.config = config
-        if config.backbone:
-            model.load_pretrained()
+        self.config, self.faces = config, labelled
+        if model.backbone:
+            model.backbone.load(config.pretrained)
         self.labelled = Faces(model.inputs_of(labelled.images), labelled.labels)
         self.pool = Pool(list(map(model.inputs_of, pool.parts)))
-        self.gcn_at = {config.steps - config.gcn_steps} if config.gcn_steps else set()
+        self.gcn_at = {model.refinement.first_step} if model.refinement else set()
         self.exchange_at: set[int] = set()
-        if config.exchanges_labels and len(pool):
+        if isinstance(config, LabelExchange) and config.exchanges_labels and len(pool):
             parts = config.rounds + 1
             self.exchange_at = {config.steps * done // parts for done in range(1, parts)}
             unknown = np.full((len(pool), 2, len(config.label_names)), UNKNOWN, np.int8)
@@ -71,27 +70,23 @@ class FewLabels(Curriculum):
 
     def _begin(self) -> None:
         logger.info("%d labelled and %d unlabelled faces.", len(self.labelled), len(self.pool))
-        if self.config.exchanges_labels and not len(self.pool):
-            logger.warning("The views have no unlabelled faces to label, so this is two_view.")
-        self.model.load_pretrained()
-        if self.config.backbone:
-            some = sample(self.labelled.images, _ADAPTED_ON)
-            for view in self.model.views:
-                view.adapt(some.read(np.arange(len(some))))
-        self.model.dependency.assign(dependency_matrix(self.labelled.labels))
-        if self.model.refinement is not None:
-            self.model.refinement.is_on.assign(0.0)  # --init brings a finished run's phase
+        if isinstance(self.config, CoTraining | Mlct) and not len(self.pool):
+            raise UsageError(
+                f"method={self.config.method} has no unlabelled faces to label. Give a folder of "
+                "them as unlabelled, hide labels with labelled, or set method=two_view."
+            )
+        self.model.begin(self.faces)
 
     def _exchange_labels(self) -> None:
         config = self.config
         found = np.concatenate([self._by_view(part) for part in self.pool.parts], axis=1)
-        if config.class_aware:
+        if isinstance(config, Coregularization):
             given = [by_share(found.mean(0), self.labelled.labels)] * 2
-        elif config.method == "mlct":
+        elif isinstance(config, Mlct):
             rule = self.labelled.labels, config.mlct_blend, config.mlct_share
             pairs = zip(found, self._by_view(self.labelled.images), strict=True)
             given = [reliable_labels(new, seen, *rule) for new, seen in pairs]
-        else:
+        elif isinstance(config, CoTraining):
             given = [confident_labels(view, config.confidence) for view in found]
         self.state["pseudo_labels"].assign(np.stack(given[::-1], axis=1))
 

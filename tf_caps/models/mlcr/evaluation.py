@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import average_precision_score
+from sklearn.metrics import accuracy_score, average_precision_score, f1_score
 
 from tf_caps.models.family import Metrics
 from tf_caps.models.inference import Arrays
@@ -18,12 +18,11 @@ def label_scores(predicted: np.ndarray, labels: np.ndarray) -> pd.DataFrame:
 
     F1 is 0 for a label that is never found, even if it is never present.
     """
-    known = (labels >= 0).sum(0)
-    hits = (predicted & (labels == 1)).sum(0)
-    errors = np.where(predicted, labels == 0, labels == 1).sum(0)
-    f1 = 2 * hits / np.maximum(2 * hits + errors, 1)
-    table = pd.DataFrame({"f1": f1, "accuracy": 1 - errors / np.maximum(known, 1)})
-    table[known == 0] = np.nan
+    table = pd.DataFrame(np.nan, range(labels.shape[1]), ["f1", "accuracy"])
+    for label in np.flatnonzero((labels >= 0).any(0)):
+        is_known = labels[:, label] >= 0
+        pair = labels[is_known, label] == 1, predicted[is_known, label]
+        table.loc[label] = f1_score(*pair, zero_division=0), accuracy_score(*pair)
     return table
 
 

@@ -1,7 +1,8 @@
 """`--model=mlcr`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,19 +11,15 @@ import tensorflow as tf
 from tf_caps.data import FaceData, load_faces
 from tf_caps.models.base import Tensors
 from tf_caps.models.faces import PhotoSettings, label_photos, served_names, with_known_labels
-from tf_caps.models.family import Curriculum, Family, Metrics, PredictRequest, Serving
-from tf_caps.models.inference import sample
-from tf_caps.models.mlcr.config import MlcrConfig
+from tf_caps.models.family import AnyFamily, Curriculum, Family, Metrics, PredictRequest, Serving
+from tf_caps.models.kinds import with_presets
+from tf_caps.models.mlcr.config import LabellerConfig
 from tf_caps.models.mlcr.curriculum import FewLabels
 from tf_caps.models.mlcr.evaluation import scores
 from tf_caps.models.mlcr.model import FaceLabeller
-from tf_caps.models.mlcr.presets import PRESETS
-from tf_caps.models.mlcr.pseudo_labels import decision_thresholds
+from tf_caps.models.mlcr.presets import PRESETS, presets_for
 from tf_caps.models.mlcr.report import make_report
 from tf_caps.models.mlcr.supervision import divide, shown_rows
-from tf_caps.report import Report
-
-_THRESHOLD_FACES = 3000
 
 
 @dataclass(frozen=True)
@@ -32,12 +29,18 @@ class Source(FaceData):
     skip_unreadable: bool = False
 
 
-class MlcrFamily(Family[MlcrConfig, Source, FaceLabeller]):
+class MlcrFamily(Family[LabellerConfig, Source, FaceLabeller]):
     presets = PRESETS
     model_type = FaceLabeller
     predict_settings = PhotoSettings
+    report = staticmethod(make_report)
 
-    def load_data(self, config: MlcrConfig, skip_unreadable: bool = False) -> Source:
+    def variant(self, preset: str, settings: Mapping[str, Any]) -> AnyFamily:
+        backbone = getattr(PRESETS.get(preset), "backbone", None)
+        presets = presets_for({"backbone": backbone, **settings})
+        return with_presets(self, presets) if preset in PRESETS else self
+
+    def load_data(self, config: LabellerConfig, skip_unreadable: bool = False) -> Source:
         faces = load_faces(
             config.data,
             config.image_size,
@@ -48,7 +51,7 @@ class MlcrFamily(Family[MlcrConfig, Source, FaceLabeller]):
         )
         return Source(**vars(faces), skip_unreadable=skip_unreadable)
 
-    def resolve(self, config: MlcrConfig, data: Source) -> MlcrConfig:
+    def resolve(self, config: LabellerConfig, data: Source) -> LabellerConfig:
         return replace(config, label_names=config.label_names or data.label_names)
 
     def curriculum(self, model: FaceLabeller, data: Source) -> Curriculum:
@@ -56,16 +59,12 @@ class MlcrFamily(Family[MlcrConfig, Source, FaceLabeller]):
 
     def finish(self, model: FaceLabeller, data: Source) -> None:
         """Chooses the thresholds, from the labels that training saw and faces that it did not."""
-        if model.config.threshold is None:
-            shown = shown_rows(model.config, data)
-            hidden = data.train.images.subset(np.setdiff1d(np.arange(len(data.train)), shown))
-            # A linear classifier hardly learns many faces by heart, so its own will do.
-            others = data.train if model.config.backbone else data.validation
-            fresh = sample(
-                hidden if len(hidden) > len(data.validation) else others.images, _THRESHOLD_FACES
-            )
-            found = model.answers(fresh)["probabilities"]
-            model.own_thresholds.assign(decision_thresholds(found, data.train.labels[shown]))
+        shown = shown_rows(model.config, data)
+        hidden = data.train.images.subset(np.setdiff1d(np.arange(len(data.train)), shown))
+        # A linear classifier hardly learns many faces by heart, so its own will do.
+        others = data.train if model.backbone else data.validation
+        fresh = hidden if len(hidden) > len(data.validation) else others.images
+        model.choose_thresholds(fresh, data.train.labels[shown])
 
     def evaluate(self, model: FaceLabeller, data: Source, split: str) -> Metrics:
         config, faces = model.config, with_known_labels(data, split)
@@ -81,18 +80,11 @@ class MlcrFamily(Family[MlcrConfig, Source, FaceLabeller]):
             table.insert(table.shape[1], "present", ["; ".join(names[row]) for row in found], True)
             yield table
 
-    def report(self, model: FaceLabeller, data: Source, split: str, metrics: Metrics) -> Report:
-        return make_report(model, data, split, metrics)
-
     def serving(self, model: FaceLabeller) -> Serving:
-        config, thresholds = model.config, model.thresholds
-
-        def encode(images: tf.Tensor) -> Tensors:
-            outputs = model(images)
-            return outputs | {"present": outputs["probabilities"] > thresholds}
+        config = model.config
 
         def predict(images: tf.Tensor) -> Tensors:
-            return encode(images) | served_names(config, images)
+            return model(images) | served_names(config, images)
 
         inputs = {"images": tf.TensorSpec((None, *config.shape))}
-        return Serving(inputs, predict, encode, config.shape, centre_square=True)
+        return Serving(inputs, predict, model.call, config.shape, centre_square=True)

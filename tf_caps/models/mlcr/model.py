@@ -1,6 +1,6 @@
 """The model: one or two views, and the loss of the config's method."""
 
-from dataclasses import replace
+from collections.abc import Mapping
 from typing import Any
 
 import keras
@@ -11,18 +11,20 @@ from tf_caps.backbones.frozen import FrozenBackbone
 from tf_caps.backbones.pretrained import read_weights
 from tf_caps.backbones.store import FeatureStore
 from tf_caps.backbones.timm_weights import assign_timm_weights
-from tf_caps.data import Split
+from tf_caps.data import Faces, Split
 from tf_caps.errors import UsageError
 from tf_caps.layers.labels import label_losses
 from tf_caps.layers.labels.label_graph import dependency_matrix
 from tf_caps.layers.replicas import uniform_noise
 from tf_caps.models.base import ConfiguredModel, Tensors, Terms
 from tf_caps.models.descent import Learner, Stakes
-from tf_caps.models.faces import labelled_pair
+from tf_caps.models.faces import labelled_pair, sampled_faces
 from tf_caps.models.features import described
-from tf_caps.models.inference import Arrays, collect
-from tf_caps.models.mlcr.config import MlcrConfig
+from tf_caps.models.fit_data import FitData
+from tf_caps.models.inference import Arrays, collect, sample
+from tf_caps.models.mlcr import config as configs
 from tf_caps.models.mlcr.preparation import Preparation
+from tf_caps.models.mlcr.pseudo_labels import decision_thresholds
 from tf_caps.models.mlcr.refinement import Refinement
 from tf_caps.models.mlcr.view import FrozenView, View
 from tf_caps.models.optimizers import make_optimizer
@@ -30,53 +32,60 @@ from tf_caps.models.optimizers import make_optimizer
 # What becomes of the backbones' constant rate in the second phase.
 _SLOWDOWN = 0.1
 _CELLS, _USUAL_FACES = 5, 1000
+_ADAPTED_ON, _THRESHOLD_FACES = 1000, 3000
 _RAMPED = ("coregularization", "consistency")
 
 
 @keras.saving.register_keras_serializable("tf_caps")
-class FaceLabeller(ConfiguredModel[MlcrConfig]):
+class FaceLabeller(ConfiguredModel[configs.LabellerConfig]):
     """Aligned faces [B,S,S,3] in [0, 1] to `probabilities` [B,C] and `view_probabilities` [B,V,C].
 
     The first is the mean of the views, or the teacher's, which is a mean teacher's second view.
+    `present` [B,C] marks where it is above the `thresholds`.
 
     A training batch holds `images` and `labels` [B,C] (1, 0, or -1 for unknown). It may add
     `unlabelled` [B,R,S,S,3], and with them `pseudo_labels` [B,R,V,C] for each view to learn.
-    `fit` takes pairs of images and labels, and stays in the first phase until `start_gcn`.
+    `fit` takes pairs of images and labels. It enters the second phase at the step that the config
+    gives, or after `start_gcn`, and ends by choosing the thresholds.
     """
 
-    config_type = MlcrConfig
     model_name = "mlcr"
 
-    def __init__(self, config: MlcrConfig, **kwargs: Any) -> None:
+    @classmethod
+    def config_type_of(cls, settings: Mapping[str, Any]) -> type[configs.LabellerConfig]:
+        return configs.config_type(settings)
+
+    def __init__(self, config: configs.LabellerConfig, **kwargs: Any) -> None:
         super().__init__(config, **kwargs)
         config.require_labels()
         count = len(config.label_names)
-        self.prepare = Preparation(config, name="prepare")
         numbers = range(1 if config.method == "supervised" else 2)
         self.views: list[Any]
-        if config.backbone:
+        self.backbone: Any = None
+        if isinstance(config, configs.FrozenViews):
             self.backbone = FrozenBackbone(
                 config.backbone, config.image_size, _CELLS, midway=True, name="backbone"
             )
             shape = self.backbone.feature_shape
             self.views = [FrozenView(config, shape, number, name="view") for number in numbers]
-        else:
+        elif isinstance(config, configs.ResNetViews):
+            self.prepare = Preparation(config, name="prepare")
             self.views = [View(config, name="view") for _ in numbers]
         if config.threshold is None:
             even = keras.initializers.Constant(0.5)
             self.own_thresholds = self.add_weight(
                 (count,), even, trainable=False, name="thresholds"
             )
-        self.has_teacher = config.method == "mean_teacher"
+        self.has_teacher = isinstance(config, configs.MeanTeacher)
         if self.has_teacher:
             self.views[1].trainable = False
         self.dependency = self.add_weight(
             (count, count), "identity", trainable=False, name="dependency"
         )
-        both = (2, *self.views[0].classifiers.shape)
-        self.refinement: Any = (
-            Refinement(config, both, name="refinement") if config.gcn_steps else None
-        )
+        self.refinement: Any = None
+        if isinstance(config, configs.MlcrConfig) and config.gcn_steps:
+            both = (2, *self.views[0].classifiers.shape)
+            self.refinement = Refinement(config, both, name="refinement")
         self.seeds = keras.random.SeedGenerator()
         self.built = True
 
@@ -93,7 +102,7 @@ class FaceLabeller(ConfiguredModel[MlcrConfig]):
 
     def inputs_of(self, faces: Split) -> Split:
         """What the views are shown of `faces`: their pixels, or a frozen backbone's features."""
-        return described(FeatureStore(self.backbone), faces) if self.config.backbone else faces
+        return described(FeatureStore(self.backbone), faces) if self.backbone else faces
 
     def answers(self, faces: Split) -> Arrays:
         return collect(self.answer, self.inputs_of(faces))
@@ -102,22 +111,58 @@ class FaceLabeller(ConfiguredModel[MlcrConfig]):
         """The outputs, for a batch of `inputs_of`."""
         by_view = tf.sigmoid(tf.stack(self._logits(inputs, training=False), axis=1))
         overall = by_view[:, 1] if self.has_teacher else tf.reduce_mean(by_view, axis=1)
-        return {"probabilities": overall, "view_probabilities": by_view}
+        is_present = overall > (self.config.threshold or self.own_thresholds)
+        return {"probabilities": overall, "view_probabilities": by_view, "present": is_present}
 
-    def load_pretrained(self) -> None:
-        """Gives the config's `pretrained` weights, if any, to views that have none yet."""
-        if self.config.backbone:
+    def begin(self, faces: Faces) -> None:
+        """Before the first step: takes any pretrained weights, and what labelled `faces` tell."""
+        if self.backbone:
             self.backbone.load(self.config.pretrained)
-        new = [view for view in self.views if view.is_new]
-        if self.config.pretrained and new:
+            some = self.inputs_of(sample(faces.images, _ADAPTED_ON))
+            for view in self.views:
+                view.adapt(some.read(np.arange(len(some))))
+        elif self.config.pretrained and (new := [view for view in self.views if view.is_new]):
             arrays = read_weights(self.config.pretrained)
             for view in new:
                 assign_timm_weights(view.backbone, arrays)
+        self.dependency.assign(dependency_matrix(faces.labels))
+        if self.refinement is not None:
+            self.refinement.is_on.assign(0.0)  # --init brings a finished run's phase
+
+    def choose_thresholds(self, images: Split, labels: np.ndarray) -> None:
+        """Unless the config has one. `images` get each label about as often as `labels` [n,C]."""
+        if self.config.threshold is None:
+            found = self.answers(sample(images, _THRESHOLD_FACES))["probabilities"]
+            self.own_thresholds.assign(decision_thresholds(found, labels))
+
+    def before_fit(self, x: FitData) -> list[keras.callbacks.Callback]:
+        faces = sampled_faces(x)
+        is_co_training = isinstance(self.config, configs.CoTraining | configs.Mlct)
+        if is_co_training or (self.config.exchanges_labels and (faces.labels < 0).all(1).any()):
+            raise UsageError(
+                "This method labels unlabelled faces between rounds, which `fit` cannot do. "
+                "Train it with tf_caps.train."
+            )
+        if self.views[0].is_new:
+            self.begin(faces)
+        if self.refinement is None:
+            return []
+
+        def enter_second_phase(*_: Any) -> None:
+            is_due = int(self.optimizer.iterations) >= self.refinement.first_step
+            if is_due and not self.refinement.is_on.numpy():
+                self.start_gcn(faces.labels)
+
+        return [keras.callbacks.LambdaCallback(on_train_batch_begin=enter_second_phase)]
+
+    def after_fit(self, x: FitData) -> None:
+        faces = sampled_faces(x)
+        self.choose_thresholds(faces.images, faces.labels)
 
     def start_gcn(self, labels: np.ndarray) -> None:
         """Begins the second phase of a compiled model, with its training `labels` [n,C]."""
         if self.refinement is None:
-            raise UsageError("This model has no GCN. Build it with method='mlcr' and a gcn_share.")
+            raise UsageError("This model has no GCN. Build it from an MlcrConfig with a gcn_share.")
         self.dependency.assign(dependency_matrix(np.asarray(labels)))
         self.refinement.start(self._own_classifiers())
         # It has only seen gradients of zero, so this makes it as good as new.
@@ -126,7 +171,8 @@ class FaceLabeller(ConfiguredModel[MlcrConfig]):
             rate.assign(_SLOWDOWN * rate)
 
     def term_weights(self) -> Stakes:
-        return self.config.term_weights
+        decay = {"decay": self.config.classifier_decay} if self.config.classifier_decay else {}
+        return {"supervised": 1.0} | self.config.method_weights | decay
 
     def term_names(self) -> tuple[str, ...]:
         """An ablation still reports the terms that it has switched off."""
@@ -148,7 +194,7 @@ class FaceLabeller(ConfiguredModel[MlcrConfig]):
         students = grouped[:1] if self.has_teacher else grouped
         terms = {"supervised": self._cross_entropy(students[:, :, 0], batch["labels"], training)}
 
-        if config.method == "mlcr":
+        if isinstance(config, configs.Coregularization):
             first, second = tf.unstack(self._own_classifiers())
             similarity = label_losses.multi_view_loss(first, second, config.signed_cosine)
             is_refined = 0.0 if self.refinement is None else self.refinement.is_on
@@ -169,11 +215,11 @@ class FaceLabeller(ConfiguredModel[MlcrConfig]):
     def compile(self, optimizer: Any = None, jit_compile: Any = False, **kwargs: Any) -> None:
         """`optimizer` trains the views. The GCN always has the config's."""
         if self.refinement is not None:
-            config = self.config
-            phase = replace(config, steps=config.gcn_steps, learning_rate=config.gcn_learning_rate)
-            self.gcn_optimizer = make_optimizer(phase)
+            self.gcn_optimizer = self.loss_scaled(make_optimizer(self.refinement.phase))
             # Stored runs have unused slots for the GCN in the views' optimiser.
-            optimizer = keras.optimizers.get(optimizer or self.default_optimizer())
+            optimizer = self.loss_scaled(
+                keras.optimizers.get(optimizer or self.default_optimizer())
+            )
             if not optimizer.built:
                 optimizer.build(self.trainable_weights)
         super().compile(optimizer, jit_compile, **kwargs)
@@ -184,20 +230,16 @@ class FaceLabeller(ConfiguredModel[MlcrConfig]):
 
     def update(self, batch: Tensors) -> Terms:
         terms = super().update(batch)
-        if self.has_teacher:
-            self._move_teacher()
+        if isinstance(self.config, configs.MeanTeacher):
+            self._move_teacher(self.config.teacher_decay)
         return terms
-
-    def fit(self, *args: Any, **kwargs: Any) -> keras.callbacks.History:
-        self.load_pretrained()
-        return super().fit(*args, **kwargs)
 
     def prepared(self, data: Any) -> Tensors:
         images, labels = labelled_pair(data)
         return {"images": self._features(images), "labels": labels}
 
     def _features(self, images: tf.Tensor) -> tf.Tensor:
-        return self.backbone(images)[..., None] if self.config.backbone else images
+        return self.backbone(images)[..., None] if self.backbone else images
 
     def _own_classifiers(self) -> tf.Tensor:
         return tf.stack([view.classifiers.value for view in self.views])
@@ -207,14 +249,12 @@ class FaceLabeller(ConfiguredModel[MlcrConfig]):
         classifiers = self._own_classifiers()
         if self.refinement is not None:
             classifiers = self.refinement(classifiers, tf.convert_to_tensor(self.dependency))
-        is_separate = training and (self.config.separate_augmentation or self.has_teacher)
-        logits = []
+        is_separate = self.has_teacher or getattr(self.config, "separate_augmentation", False)
+        logits, shown = [], images
         for number, view in enumerate(self.views):
-            if number == 0 or is_separate:
-                prepared = (
-                    images if self.config.backbone else self.prepare(images, training=training)
-                )
-            features = view(prepared, training=training)
+            if not self.backbone and (number == 0 or (training and is_separate)):
+                shown = self.prepare(images, training=training)
+            features = view(shown, training=training)
             logits.append(tf.matmul(features, classifiers[number], transpose_b=True))
         return logits
 
@@ -246,15 +286,15 @@ class FaceLabeller(ConfiguredModel[MlcrConfig]):
         )
 
     def _ramp(self) -> tf.Tensor | float:
-        if not (length := self.config.ramp_share * self.config.steps):
+        if not (length := getattr(self.config, "ramp_share", 0) * self.config.steps):
             return 1.0
         progress = tf.minimum(tf.cast(self.optimizer.iterations, tf.float32) / length, 1)
         return tf.exp(-5 * tf.square(1 - progress))
 
-    def _move_teacher(self) -> None:
+    def _move_teacher(self, most_decay: float) -> None:
         """The first step copies the student. Batch statistics are averaged like the weights."""
-        done = tf.cast(self.optimizer.iterations, tf.float32)
-        decay = tf.minimum(1 - 1 / done, self.config.teacher_decay)
+        done = tf.maximum(tf.cast(self.optimizer.iterations, tf.float32), 1)
+        decay = tf.minimum(1 - 1 / done, most_decay)
         student, teacher = self.views
         for own, target in zip(teacher.weights, student.weights, strict=True):
             own.assign(decay * own + (1 - decay) * target)

@@ -8,7 +8,7 @@ from tf_caps.backbones.pretrained import IMAGENET_DEVIATION, IMAGENET_MEAN
 from tf_caps.layers.augmentation.crops import RandomCrop
 from tf_caps.layers.augmentation.views import RandomView
 from tf_caps.layers.composite import Composite
-from tf_caps.models.mlcr.config import MlcrConfig
+from tf_caps.models.mlcr.config import ResNetViews
 
 # Of aligned faces, as in the authors' code.
 _FACE_MEAN = (0.5355, 0.4249, 0.3801)
@@ -18,7 +18,7 @@ _FACE_DEVIATION = (0.2832, 0.2578, 0.2548)
 class Preparation(Composite):
     """Normalises and crops faces [B,S,S,3] in [0, 1], and in training augments them."""
 
-    def __init__(self, config: MlcrConfig, **kwargs: Any) -> None:
+    def __init__(self, config: ResNetViews, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.mean = IMAGENET_MEAN if config.pretrained else _FACE_MEAN
         self.deviation = IMAGENET_DEVIATION if config.pretrained else _FACE_DEVIATION

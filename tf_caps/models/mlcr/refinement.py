@@ -1,5 +1,6 @@
 """The second phase, in which a graph network rewrites both views' classifiers."""
 
+from dataclasses import replace
 from typing import Any
 
 import tensorflow as tf
@@ -13,10 +14,16 @@ class Refinement(Composite):
     """Passes classifiers [V,C,D] through until `start`, and then refines its own copy of them.
 
     The phase is a weight. So it is saved with the model, and one trace serves both phases.
+
+    Attributes:
+        first_step: the number of steps after which it should start.
+        phase: the config with the length and the rate of this phase.
     """
 
     def __init__(self, config: MlcrConfig, shape: tuple[int, ...], **kwargs: Any) -> None:
         super().__init__(**kwargs)
+        self.first_step = config.steps - config.gcn_steps
+        self.phase = replace(config, steps=config.gcn_steps, learning_rate=config.gcn_learning_rate)
         self.graph = ClassifierGraph(config.normalize_dependency, config.gcn_residual, name="graph")
         self.graph.build(shape)
         self.stored = self.add_weight(shape, "zeros", trainable=False, name="stored")

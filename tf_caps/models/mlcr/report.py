@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from tf_caps.data import FaceData, Faces
-from tf_caps.models.mlcr import figures
-from tf_caps.models.mlcr.config import MlcrConfig
+from tf_caps.models.mlcr import plots
+from tf_caps.models.mlcr.config import LabellerConfig, MlcrConfig
 from tf_caps.models.mlcr.evaluation import label_scores
 from tf_caps.models.mlcr.model import FaceLabeller
 from tf_caps.report import Picture, Report
 from tf_caps.report.content import graded, score_rows, split_in_words
+from tf_caps.report.label_plots import dependency_map, label_bars
 
 _TITLES = {
     "mlcr": "Multi-label co-regularisation",
@@ -38,9 +39,6 @@ _EXTENSIONS = (
 def make_report(model: FaceLabeller, data: FaceData, split: str, metrics: dict[str, Any]) -> Report:
     meanings = {key: text + _trivial_scores(key, metrics) for key, text in _MEANINGS.items()}
     rows = score_rows(meanings, metrics, ".3f")
-    warnings = []
-    if metrics["f1"] <= metrics["always_present_f1"]:
-        warnings.append("Its F1 is no better than answering 'present' every time. Train longer.")
     pictures = list(_pictures(model, data.split(split)))
     summary = _summary(model.config, data, split, metrics)
     score, trivial = metrics["f1"], metrics["always_present_f1"]
@@ -49,7 +47,7 @@ def make_report(model: FaceLabeller, data: FaceData, split: str, metrics: dict[s
     )
     advice = "Label your photos with `predict`.", "Use --preset=pretrained, or label more faces."
     verdict = graded(score, trivial, trivial + 0.4 * (1 - trivial), evidence, *advice)
-    return Report(_TITLES[model.config.method], summary, rows, pictures, warnings, verdict=verdict)
+    return Report(_TITLES[model.config.method], summary, rows, pictures, verdict=verdict)
 
 
 def _trivial_scores(key: str, metrics: dict[str, Any]) -> str:
@@ -60,16 +58,17 @@ def _trivial_scores(key: str, metrics: dict[str, Any]) -> str:
     return f" Always absent: {absent:.3f}; always present: {present:.3f}."
 
 
-def _summary(config: MlcrConfig, data: FaceData, split: str, metrics: dict[str, Any]) -> str:
+def _summary(config: LabellerConfig, data: FaceData, split: str, metrics: dict[str, Any]) -> str:
     labels = "every label" if config.labelled is None else f"{config.labelled:,} labelled faces"
-    shown = split_in_words(split, data.name, config.data, data.synthetic)
+    shown = split_in_words(data.called(split), data.name, config.data, data.synthetic)
     text = (
         f"Trained on {config.data} with {labels} for {config.steps:,} steps. "
         f"On {shown}, the mean F1 is {metrics['f1']:.3f} "
         f"(always present: {metrics['always_present_f1']:.3f}) and the accuracy "
         f"{metrics['accuracy']:.3f} (always absent: {metrics['always_absent_accuracy']:.3f})."
     )
-    if used := [key for key in _EXTENSIONS if getattr(config, key) != getattr(MlcrConfig, key)]:
+    own = (key for key in _EXTENSIONS if hasattr(config, key))
+    if used := [key for key in own if getattr(config, key) != getattr(MlcrConfig, key, None)]:
         text += f" Extensions to the paper's recipe: {', '.join(used)}."
     return text
 
@@ -88,7 +87,7 @@ def _pictures(model: FaceLabeller, faces: Faces) -> Iterator[Picture]:
         "F1 for each label",
         "A label counts as found above its threshold, which metrics.json gives. "
         "A bar that ends at or before its black mark has learned nothing of use.",
-        figures.label_bars(names, score("f1", probabilities > threshold), trivial, "F1"),
+        label_bars(names, score("f1", probabilities > threshold), trivial, "F1"),
     )
     yield Picture(
         "dependency",
@@ -96,7 +95,7 @@ def _pictures(model: FaceLabeller, faces: Faces) -> Iterator[Picture]:
         "How far the chance of a row's label changes when a column's is present, not absent. "
         "It comes from the labels that training saw, and is what the GCN mixes classifiers by. "
         "Dark cells off the diagonal are labels that go together or rule each other out.",
-        figures.dependency_map(names, model.dependency.numpy()),
+        dependency_map(names, model.dependency.numpy()),
     )
     if len(model.views) == 2:
         first, second = found["view_probabilities"].swapaxes(0, 1) > threshold
@@ -109,12 +108,12 @@ def _pictures(model: FaceLabeller, faces: Faces) -> Iterator[Picture]:
             "Agreement between the views",
             "Views agree easily on a rare label, by saying 'absent'. The marks leave that out. "
             "A mark far short of its bar is a label that the views find in different faces.",
-            figures.label_bars(names, score("accuracy", first, as_labels), on_presence, "all"),
+            label_bars(names, score("accuracy", first, as_labels), on_presence, "all"),
         )
-    if mistakes := figures.worst_mistakes(probabilities, labels, threshold):
+    if mistakes := plots.worst_mistakes(probabilities, labels, threshold):
         yield Picture(
             "mistakes",
             "The most confident mistakes",
             "At most one for each label, with the model's probability. The label may be at fault.",
-            figures.mistake_grid(mistakes, faces, names, probabilities),
+            plots.mistake_grid(mistakes, faces, names, probabilities),
         )

@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from tf_caps.data import FaceData, Faces, Split, load_unlabelled_faces
 from tf_caps.models.faces import with_known_labels
-from tf_caps.models.mlcr.config import MlcrConfig
+from tf_caps.models.mlcr.config import LabellerConfig
 
 logger = logging.getLogger(__name__)
 
@@ -36,7 +36,7 @@ class Pool:
         return images
 
 
-def shown_rows(config: MlcrConfig, data: FaceData) -> np.ndarray:
+def shown_rows(config: LabellerConfig, data: FaceData) -> np.ndarray:
     """The training faces whose labels may be seen."""
     shown = np.flatnonzero((with_known_labels(data, "train").labels >= 0).any(axis=1))
     if config.labelled is None:
@@ -46,7 +46,7 @@ def shown_rows(config: MlcrConfig, data: FaceData) -> np.ndarray:
     return np.sort(np.random.default_rng(config.seed).permutation(shown)[: config.labelled])
 
 
-def divide(config: MlcrConfig, data: FaceData, skip_unreadable: bool) -> tuple[Faces, Pool]:
+def divide(config: LabellerConfig, data: FaceData, skip_unreadable: bool) -> tuple[Faces, Pool]:
     """The labelled faces, and the unlabelled ones if the method has a use for them.
 
     Hidden labels end here: the pool holds images alone.

@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from tf_caps.backbones.resnet import ResNet
 from tf_caps.layers.composite import Composite
-from tf_caps.models.mlcr.config import MlcrConfig
+from tf_caps.models.mlcr.config import FrozenViews, ResNetViews
 
 _WHOLE_EMPHASIS, _LENGTH = 2.0, 10.0
 
@@ -21,7 +21,7 @@ class View(Composite):
         classifiers: [C,D], with the biases in the last column.
     """
 
-    def __init__(self, config: MlcrConfig, **kwargs: Any) -> None:
+    def __init__(self, config: ResNetViews, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         frozen = config.frozen_stages if config.pretrained else 0
         self.backbone = ResNet(config.depth, config.width, frozen, name="backbone")
@@ -50,28 +50,25 @@ class FrozenView(Composite):
     chessboard, with the colours swapped at the second depth.
     """
 
-    is_new = False
-
     def __init__(
-        self, config: MlcrConfig, shape: tuple[int, int], number: int, **kwargs: Any
+        self, config: FrozenViews, shape: tuple[int, int], number: int, **kwargs: Any
     ) -> None:
         super().__init__(**kwargs)
         depth, cell = np.divmod(np.arange(shape[0]), shape[0] // 2)
-        self.rows = np.flatnonzero(
-            (cell == 0)
-            | ((cell + depth) % 2 == number)
-            | (config.method in ("supervised", "mean_teacher"))
-        )
+        takes_all = config.method in ("supervised", "mean_teacher")
+        self.rows = np.flatnonzero((cell == 0) | ((cell + depth) % 2 == number) | takes_all)
+        self.emphasis = np.where(cell[self.rows, None] == 0, _WHOLE_EMPHASIS, 1).astype("float32")
         own = (len(self.rows), shape[1])
-        self.emphasis = np.where(cell[self.rows] == 0, _WHOLE_EMPHASIS, 1.0).astype("float32")[
-            :, None
-        ]
         self.mean = self.add_weight(own, "zeros", trainable=False, name="mean")
         self.scale = self.add_weight(own, "ones", trainable=False, name="scale")
         size, start = math.prod(own), keras.initializers.RandomNormal(stddev=1e-3)
         self.classifiers = self.add_weight(
             (len(config.label_names), size + 1), start, name="classifiers"
         )
+
+    @property
+    def is_new(self) -> bool:
+        return not self.mean.numpy().any()
 
     def adapt(self, features: np.ndarray) -> None:
         """On faces like these, the view will give a mean of 0 and a length near `_LENGTH`."""

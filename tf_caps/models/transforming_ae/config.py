@@ -5,11 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 
 from tf_caps.models.config import ImageConfig
-from tf_caps.models.settings import (
-    Count,
-    Positive,
-    within,
-)
+from tf_caps.models.settings import Count, Positive, within
 
 
 @dataclass(frozen=True, kw_only=True)

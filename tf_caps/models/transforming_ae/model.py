@@ -8,6 +8,7 @@ import tensorflow as tf
 
 from tf_caps.errors import UsageError
 from tf_caps.models.base import ConfiguredModel, Tensors, Terms
+from tf_caps.models.fit_data import FitData
 from tf_caps.models.transforming_ae.capsules import Capsules, Reading
 from tf_caps.models.transforming_ae.cnn import build_classifier
 from tf_caps.models.transforming_ae.config import TransformingConfig
@@ -72,6 +73,11 @@ class TransformingAutoencoder(ConfiguredModel[TransformingConfig]):
             )
         reading = self.capsules.recognize(images)
         return reading, self.variant.move(reading.poses, reading.centers, transforms)
+
+    def before_fit(self, x: FitData) -> list[keras.callbacks.Callback]:
+        if self.config.compare_cnn:
+            raise UsageError("`fit` cannot train the CNNs of compare_cnn. Use tf_caps.train.")
+        return []
 
     def default_optimizer(self) -> keras.optimizers.Optimizer:
         return make_optimizer(self.config)

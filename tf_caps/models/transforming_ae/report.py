@@ -7,7 +7,7 @@ import tensorflow as tf
 
 from tf_caps.data import ImageData
 from tf_caps.models.base import Tensors
-from tf_caps.models.transforming_ae import image_figures, pose_figures
+from tf_caps.models.transforming_ae import image_plots, pose_plots
 from tf_caps.models.transforming_ae.equivariance import measure_equivariance
 from tf_caps.models.transforming_ae.evaluation import studied_images, studied_pairs
 from tf_caps.models.transforming_ae.model import TransformingAutoencoder
@@ -48,7 +48,7 @@ def make_report(
 ) -> Report:
     config, pairs = model.config, studied_pairs(model, data.split(split))
     trivial = min(metrics[f"{name}_error"] for name in ("black", "mean_target", "copied_input"))
-    shown = split_in_words(split, data.name, config.data)
+    shown = split_in_words(data.called(split), data.name, config.data)
     summary = (
         f"{config.num_capsules} capsules learned to {_TASKS[config.variant]}, without labels, in "
         f"{config.steps:,} steps on {config.data}. On {shown}, the "
@@ -60,9 +60,6 @@ def make_report(
             f" A CNN trained on upright images falls from {metrics['upright_cnn_on_upright']:.1%} "
             f"to {metrics['upright_cnn_on_rotated']:.1%} accuracy when they are rotated."
         )
-    warnings = []
-    if not metrics["squared_error"] < trivial:
-        warnings.append("The model is no better than a trivial answer. Train it for more steps.")
     rows = score_rows(_MEANINGS, metrics, ".4g")
     few = {name: tf.gather(each, _shown_rows(data, split)) for name, each in pairs.items()}
     pictures, panels = _pictures(model, few, pairs["images"]), [slider(model, few["images"])]
@@ -72,7 +69,7 @@ def make_report(
     )
     advice = "Move your own images with `predict`.", "Train for more steps, or use --preset=cpu."
     verdict = graded(error, trivial, 0.4 * trivial, evidence, *advice)
-    return Report("Transforming auto-encoder", summary, rows, pictures, warnings, panels, verdict)
+    return Report("Transforming auto-encoder", summary, rows, pictures, (), panels, verdict)
 
 
 def _shown_rows(data: ImageData, split: str) -> np.ndarray:
@@ -80,26 +77,26 @@ def _shown_rows(data: ImageData, split: str) -> np.ndarray:
     images, first = studied_images(data.split(split)), 0
     if data.class_names and "3" in data.class_names:
         first = int(np.argmax(images.labels == data.class_names.index("3")))
-    return np.roll(np.arange(len(images)), -first)[: image_figures.COLUMNS]
+    return np.roll(np.arange(len(images)), -first)[: image_plots.COLUMNS]
 
 
 def _pictures(model: TransformingAutoencoder, few: Tensors, images: tf.Tensor) -> list[Picture]:
     """Draws the `few` pairs, and measures the capsules on all `images`."""
-    config, drawn = model.config, image_figures.Drawn(model, few)
+    config, drawn = model.config, image_plots.Drawn(model, few)
     shares = turning_shares(model, images) if model.variant.has_centers else None
     pictures = [
-        image_figures.outputs(drawn),
-        image_figures.sums(drawn),
-        image_figures.capsule_images(drawn),
-        image_figures.across_inputs(model, few["images"]),
-        image_figures.generation_weights(model, drawn),
-        pose_figures.pose_points(drawn, shares),
+        image_plots.outputs(drawn),
+        image_plots.sums(drawn),
+        image_plots.capsule_images(drawn),
+        image_plots.across_inputs(model, few["images"]),
+        image_plots.generation_weights(model, drawn),
+        pose_plots.pose_points(drawn, shares),
     ]
     if shares is not None and drawn.centers is not None:
-        pictures.append(pose_figures.centers(drawn, drawn.centers))
-        pictures += image_figures.turning_capsules(model, few["images"][0], shares)
+        pictures.append(pose_plots.centers(drawn, drawn.centers))
+        pictures += image_plots.turning_capsules(model, few["images"][0], shares)
     inputs_vary = bool(config.input_shift or config.input_angle)
-    pictures.append(pose_figures.equivariance(measure_equivariance(model, images), inputs_vary))
+    pictures.append(pose_plots.equivariance(measure_equivariance(model, images), inputs_vary))
     if config.compare_cnn:
-        pictures.append(image_figures.cnn_comparison(model, drawn))
+        pictures.append(image_plots.cnn_comparison(model, drawn))
     return pictures

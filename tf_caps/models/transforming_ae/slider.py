@@ -1,8 +1,6 @@
 """The sliders of report.html. The page holds the generators' weights and runs them itself."""
 
 import base64
-import json
-from importlib import resources
 from typing import Any
 
 import matplotlib as mpl
@@ -12,49 +10,13 @@ import tensorflow as tf
 from tf_caps.models.transforming_ae.model import TransformingAutoencoder
 from tf_caps.models.transforming_ae.tiles import color_limit
 from tf_caps.report import Panel
-
-_LABELS = {"dx": "Right (pixels)", "dy": "Down (pixels)", "angle": "Anticlockwise (degrees)"}
-
-_STYLE = """
-#slider-panel canvas { display: block; width: 100%; image-rendering: pixelated; }
-#slider-panel .choices { display: flex; flex-wrap: wrap; gap: .3rem; margin: .75rem 0; }
-#slider-panel button { width: 3rem; padding: 0; border: 3px solid #fff; cursor: pointer; }
-#slider-panel button[aria-pressed=true] { border-color: #d98e04; }
-#slider-panel label { display: grid; grid-template-columns: min(12rem, 35%) 1fr 4rem; gap: .5rem; }
-#slider-panel input { min-width: 0; }
-#slider-panel .views, #slider-panel .capsules { display: grid; gap: .3rem; margin-top: .75rem; }
-#slider-panel .views { grid-template-columns: repeat(4, 1fr); }
-#slider-panel .capsules { grid-template-columns: repeat(auto-fill, minmax(3.6rem, 1fr)); }
-#slider-panel figcaption { font-size: .75rem; text-align: center; }
-"""
+from tf_caps.report.templates import render
 
 
 def slider(model: TransformingAutoencoder, images: tf.Tensor) -> Panel:
     """Lets the reader move or turn each of `images` [n,H,W,C]."""
-    controls = "".join(
-        f'<label>{_LABELS[name]}<input type="range" name="{name}" min="{-limit}" max="{limit}" '
-        f'step="{0.25 if name != "angle" else "any"}" value="0" autocomplete="off">'
-        "<output>0</output></label>"
-        for name, limit in model.variant.limits.items()
-    )
-    views = "".join(
-        f'<figure><canvas data-view="{name}"></canvas><figcaption>{text}</figcaption></figure>'
-        for name, text in [
-            ("input", "input"),
-            ("target", "target"),
-            ("output", "output"),
-            ("poses", "poses on the output"),
-        ]
-    )
-    script = resources.files(__package__).joinpath("slider.js").read_text(encoding="utf-8")
-    html = (
-        f'<style>{_STYLE}</style>\n<div id="slider-panel">\n'
-        "<noscript>The sliders need JavaScript.</noscript>"
-        f'<div class="choices"></div>{controls}<div class="views">{views}</div>\n'
-        '<p>Squared error: <output class="error"></output></p><div class="capsules"></div>\n'
-        f'<script type="application/json">{json.dumps(_contents(model, images))}</script>\n'
-        f"</div>\n<script>\n{script}</script>"
-    )
+    limits, contents = model.variant.limits, _contents(model, images)
+    html = render("models/transforming_ae/slider.html", limits=limits, contents=contents)
     caption = (
         "Pick an image and drag. The capsules read the input once; the sliders change only their "
         "poses, from which this page draws everything anew. Below is each capsule's image, with "

@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from tf_caps.models.transforming_ae.equivariance import Equivariance
-from tf_caps.models.transforming_ae.image_figures import Drawn
+from tf_caps.models.transforming_ae.image_plots import Drawn
 from tf_caps.models.transforming_ae.turning import ROTATING
 from tf_caps.report import Picture, drawing
 

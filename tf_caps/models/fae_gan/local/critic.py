@@ -1,4 +1,4 @@
-"""The critic of the local recipe, which is our extension. Images are [B,S,S,3] in [-1, 1]."""
+"""The critic."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -10,10 +10,10 @@ from tf_caps.backbones.pretrained import IMAGENET_DEVIATION, IMAGENET_MEAN, read
 from tf_caps.backbones.resnet import ResNet
 from tf_caps.backbones.timm_weights import assign_timm_weights
 from tf_caps.layers.composite import Composite
-from tf_caps.models.fae_gan.blocks import Head, he_convolution, rectify, standardized
-from tf_caps.models.fae_gan.config import EditorConfig
+from tf_caps.models.fae_gan.blocks import Head, rectify
+from tf_caps.models.fae_gan.local.blocks import LEAK, he_convolution, standardized
+from tf_caps.models.fae_gan.local.config import LocalConfig
 
-_LEAK = 0.2
 # The blocks of a ResNet-18 whose maps are read, at a 4th, an 8th and a 16th of the side.
 _READ_BLOCKS = (0, 3, 4)
 
@@ -41,7 +41,7 @@ class _LearnedMaps(Composite):
     def call(self, images: tf.Tensor) -> list[tf.Tensor]:
         maps = [images]
         for convolve in self.down:
-            maps.append(rectify(convolve(maps[-1]), _LEAK))
+            maps.append(rectify(convolve(maps[-1]), LEAK))
         return maps[2:]
 
 
@@ -68,7 +68,7 @@ class PretrainedMaps(Composite):
     def call(self, images: tf.Tensor) -> list[tf.Tensor]:
         blocks = self.resnet.maps(((images + 1) / 2 - IMAGENET_MEAN) / IMAGENET_DEVIATION)
         fine, middle, coarse = (
-            rectify(convolve(standardized(blocks[number])), _LEAK)
+            rectify(convolve(standardized(blocks[number])), LEAK)
             for convolve, number in zip(self.read, _READ_BLOCKS, strict=True)
         )
         return [fine, middle, tf.concat([coarse, tf.nn.avg_pool2d(middle, 2, 2, "VALID")], 3)]
@@ -77,7 +77,7 @@ class PretrainedMaps(Composite):
 class LocalCritic(Composite):
     """Has a head for each attribute in each state, which looks at that attribute's region."""
 
-    def __init__(self, config: EditorConfig, **kwargs: Any) -> None:
+    def __init__(self, config: LocalConfig, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.count, width = len(config.label_names), config.critic_width
         self.maps = (PretrainedMaps if config.pretrained else _LearnedMaps)(width)

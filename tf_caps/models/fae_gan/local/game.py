@@ -1,17 +1,22 @@
-"""How the local recipe is trained: one attribute of a face at a time, against faces like it."""
+"""How the editor is trained: one attribute of a face at a time, against faces like it."""
 
 from collections.abc import Mapping
 
 import keras
 import tensorflow as tf
 
+from tf_caps.data import Faces
 from tf_caps.models.base import Terms
 from tf_caps.models.fae_gan.attributes import flipped
-from tf_caps.models.fae_gan.config import EditorConfig
 from tf_caps.models.fae_gan.game import Game, Round
-from tf_caps.models.fae_gan.local_critic import LocalCritic
-from tf_caps.models.fae_gan.local_generator import LocalGenerator
+from tf_caps.models.fae_gan.local.config import LocalConfig
+from tf_caps.models.fae_gan.local.critic import LocalCritic
+from tf_caps.models.fae_gan.local.curriculum import MatchedPairs
+from tf_caps.models.fae_gan.local.generator import LocalGenerator
+from tf_caps.models.fae_gan.local.regions import attribute_regions
 from tf_caps.models.fae_gan.losses import UNSURE, cross_entropy
+from tf_caps.models.family import Curriculum
+from tf_caps.models.optimizers import cosine_rate
 
 # An edit that convinces the classifier by this logit gains no more, or it would learn to fool it.
 _MARGIN = 2.0
@@ -19,16 +24,35 @@ _SPARING_AFTER = 0.25  # the share of the steps by which a change has its full c
 _SATURATION, _CONTRAST, _BRIGHTNESS, _SHIFT = 0.3, 0.2, 0.15, 0.04
 
 
-class LocalGame(Game):
+class LocalGame(Game[LocalConfig]):
     """An edit must look like real faces in its new state, and change as little as it can."""
 
-    def __init__(self, config: EditorConfig) -> None:
+    title = "Local editing"
+    extensions = "The method is our extension: edits are local, so a reconstruction is the input."
+
+    def __init__(self, config: LocalConfig) -> None:
         super().__init__(config)
         self.generator = LocalGenerator(config, name="generator")
         self.critic = LocalCritic(config, name="critic")
 
-    def players(self) -> dict[str, list[keras.Layer]]:
-        return {"generator": [self.generator], "critic": [self.critic]}
+    def optimizer(self, player: str) -> keras.optimizers.Optimizer:
+        rate = cosine_rate(self.config.learning_rate, self.config.steps)
+        return keras.optimizers.Adam(rate, beta_1=0.5, beta_2=0.99)
+
+    def code(self, source: tf.Tensor, target: tf.Tensor, intensity: float = 1.0) -> tf.Tensor:
+        return intensity * (target - source)
+
+    def curriculum(self, faces: Faces) -> Curriculum:
+        return MatchedPairs(self.config, faces, self._begin)
+
+    def before_fit(self, faces: Faces) -> None:
+        if self.generator.regions.numpy().min() == 1:  # as they were built
+            self._begin(faces)
+
+    def _begin(self, faces: Faces) -> None:
+        if self.config.pretrained:
+            self.critic.maps.load(self.config.pretrained)
+        self.generator.regions.assign(attribute_regions(faces, self.config.label_names))
 
     def stakes(self) -> Mapping[str, Mapping[str, float]]:
         is_pretrained = bool(self.config.pretrained)

@@ -36,7 +36,7 @@ class Drawn:
 def outputs(drawn: Drawn) -> Picture:
     rows = {"input": drawn.inputs, "target": drawn.targets, "output": drawn.outputs}
     caption = (
-        "Held-out images, each transformed at random. The model never sees the target: it is told "
+        "Each image is transformed at random. The model never sees the target: it is told "
         "the transformation, and may apply it only to its capsules' poses. The output should "
         "match the target, not the input."
     )

@@ -1,4 +1,4 @@
-"""The generator of the local recipe, which is our extension. Images are [B,S,S,3] in [-1, 1]."""
+"""The generator."""
 
 from typing import Any
 
@@ -7,11 +7,12 @@ import tensorflow as tf
 
 from tf_caps.layers.composite import Composite
 from tf_caps.layers.feature_maps.attention_norm import AttentionNormalization
-from tf_caps.models.fae_gan.blocks import he_convolution, rectify, standardized
-from tf_caps.models.fae_gan.config import EditorConfig
-from tf_caps.models.fae_gan.generators import Decoded
+from tf_caps.models.fae_gan.blocks import rectify
+from tf_caps.models.fae_gan.game import Decoded
+from tf_caps.models.fae_gan.local.blocks import LEAK, he_convolution, standardized
+from tf_caps.models.fae_gan.local.config import LocalConfig
 
-_STAGES, _LEAK = 4, 0.2
+_STAGES = 4
 # Each change has a learned map at the first stages, which learns this many times faster.
 _MAPPED_STAGES, _MAP_GAIN = 3, 10.0
 _MASK_LIMIT = 4.0  # on its logit: a mask that once shut would never open again
@@ -45,7 +46,7 @@ class _Stage(Composite):
         gain, shift = tf.split(tf.matmul(changes, self.styles)[:, None, None], 2, -1)
         if self.maps is not None:
             shift += tf.tensordot(_MAP_GAIN * changes, self.maps, 1)
-        return rectify(standardized(self.convolve(maps)) * (1 + gain) + shift, _LEAK)
+        return rectify(standardized(self.convolve(maps)) * (1 + gain) + shift, LEAK)
 
 
 class LocalGenerator(Composite):
@@ -55,7 +56,7 @@ class LocalGenerator(Composite):
         regions: [C,S,S]. No pixel changes where they are 0.
     """
 
-    def __init__(self, config: EditorConfig, **kwargs: Any) -> None:
+    def __init__(self, config: LocalConfig, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         side, count = config.image_size, len(config.label_names)
         self.regions = self.add_weight((count, side, side), "ones", trainable=False, name="regions")
@@ -78,7 +79,7 @@ class LocalGenerator(Composite):
     def encode(self, images: tf.Tensor, training: bool = False) -> list[tf.Tensor]:
         features = [images]
         for convolve in self.down:
-            features.append(rectify(standardized(convolve(features[-1])), _LEAK))
+            features.append(rectify(standardized(convolve(features[-1])), LEAK))
         return features
 
     def decode(self, features: list[tf.Tensor], code: tf.Tensor, training: bool = False) -> Decoded:

@@ -22,9 +22,8 @@ def attribute_regions(faces: Faces, names: Sequence[str]) -> np.ndarray:
         faces.subset(np.arange(len(faces))[:: -(-len(faces) // _MOST_FACES)]), opposed
     )
     places = np.linspace(-1, 1, side)
-    effects *= np.clip(
-        (1.2 - np.hypot(places, places[:, None])) / 0.3, 0, 1
-    )  # corners are backdrop
+    # The corners are backdrop.
+    effects *= np.clip((1.2 - np.hypot(places, places[:, None])) / 0.3, 0, 1)
     effects = (effects + 1e-9) / (effects + 1e-9).max((1, 2), keepdims=True)
     inside = [
         ndimage.binary_fill_holes(apply_hysteresis_threshold(each, _REACHED, _CORE))

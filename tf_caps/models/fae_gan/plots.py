@@ -1,7 +1,6 @@
 """The pictures of an editor's report. Each takes faces [n,S,S,3] and their levels [n,C]."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import matplotlib as mpl
 import numpy as np
@@ -10,7 +9,7 @@ from matplotlib.figure import Figure
 
 from tf_caps.models.fae_gan.attributes import KEEP, flipped, resolve, rivals
 from tf_caps.models.fae_gan.model import FaceEditor
-from tf_caps.report.drawing import image_rows, plain, single_axes
+from tf_caps.report.drawing import image_rows, plain
 
 _MOST_ROWS = 40
 _MULTIPLE_EDITS = 5
@@ -74,25 +73,6 @@ def attention_maps(
         rows[f"± {names[column]}"] = np.stack([face[0], *maps, edit.images[0]])
     sides = [f"{maps.shape[1]} x {maps.shape[2]}" for maps in unedited]
     return titled(image_rows(rows), ["input", *sides, "edit"])
-
-
-def accuracy_bars(names: Sequence[str], metrics: Mapping[str, Any]) -> Figure:
-    names = names[:_MOST_ROWS]
-
-    def each(measure: str) -> list[float]:
-        return [metrics.get(f"{measure}/{name}", np.nan) for name in names]
-
-    places = np.arange(len(names))
-    figure, axes = single_axes(7, 1.2 + 0.32 * len(names))
-    axes.barh(places - 0.2, each("add_accuracy"), 0.4, color="#9db9dd", label="adding")
-    axes.barh(places + 0.2, each("remove_accuracy"), 0.4, color="#f0c08a", label="removing")
-    axes.plot(each("edit_accuracy"), places, "ko", label="all faces", clip_on=False)
-    axes.plot(each("edit_accuracy_unedited"), places, "C3x", label="no edit made", clip_on=False)
-    axes.set_yticks(places, map(plain, names))
-    axes.set(xlim=(0, 1), ylim=(len(names) - 0.4, -0.6))
-    axes.spines[["top", "right"]].set_visible(False)
-    figure.legend(loc="outside upper center", ncols=4, frameon=False)
-    return figure
 
 
 def titled(figure: Figure, titles: Sequence[str], rotation: float = 0) -> Figure:

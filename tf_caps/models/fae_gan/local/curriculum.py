@@ -1,0 +1,54 @@
+"""The batches of a training."""
+
+from collections.abc import Callable
+
+import numpy as np
+import tensorflow as tf
+
+from tf_caps.data import Faces
+from tf_caps.data.batching import drawn_batches
+from tf_caps.models.fae_gan.attributes import rivals
+from tf_caps.models.fae_gan.local.config import LocalConfig
+from tf_caps.models.family import Curriculum
+
+_CANDIDATES = 16  # among which the most similar partner is chosen
+
+
+class MatchedPairs(Curriculum):
+    """Pairs of faces that differ in one attribute and in few others. Each is the other's example.
+
+    Otherwise a moustache would bring along all else that is common among those who wear one.
+    """
+
+    milestones = (0,)
+
+    def __init__(self, config: LocalConfig, faces: Faces, begin: Callable[[Faces], None]) -> None:
+        self.config, self.faces, self.begin = config, faces, begin
+        self.members = [
+            [np.flatnonzero(column == state) for state in (0, 1)] for column in faces.labels.T
+        ]
+        self.attributes = [i for i, own in enumerate(self.members) if all(map(len, own))]
+        wanted = "such that one is both present and absent in training"
+        config.require(bool(self.attributes), "label_names", wanted)
+        self.others = 1 - rivals(config.label_names) - np.eye(len(config.label_names))
+
+    def at_milestone(self, step: int) -> None:
+        self.begin(self.faces)
+
+    def batches(self, start: int) -> tf.data.Dataset:
+        return drawn_batches(self._draw, start).prefetch(2)
+
+    def _draw(self, step: int) -> dict[str, np.ndarray]:
+        config, labels = self.config, self.faces.labels
+        random, size = np.random.default_rng([config.seed, step]), config.batch_size
+        attributes, rows = random.choice(self.attributes, -(-size // 2)), []
+        for attribute in attributes:
+            own, other = self.members[attribute][:: random.choice([1, -1])]
+            first, candidates = random.choice(own), random.choice(other, _CANDIDATES)
+            distances = (labels[candidates] != labels[first]) @ self.others[attribute]
+            rows += [first, candidates[distances.argmin()]]
+        images = self.faces.images.read(rows[:size])
+        if config.mirror:
+            images = np.where(random.random((size, 1, 1, 1)) < 0.5, images[:, :, ::-1], images)
+        chosen = np.int32(attributes).repeat(2)[:size]
+        return {"images": images[:, None], "labels": labels[rows[:size], None], "attribute": chosen}
