@@ -71,7 +71,7 @@ def report(model: PhotoCapsules, data: ImageData, split: str, metrics: dict[str,
         Picture(
             "oddest",
             "The oddest pictures",
-            "The held-out pictures of the highest novelty. Look for any that do not belong.",
+            "The pictures of the highest novelty. Look for any that do not belong.",
             drawing.image_grid(images.read(np.argsort(-found["novelty"])[:20]), 10),
         ),
         *clusters.count_evidence(config.cluster_evidence),
@@ -89,9 +89,10 @@ def report(model: PhotoCapsules, data: ImageData, split: str, metrics: dict[str,
             f"{metrics['lin_match']:.1%} of the images fall in the cluster of their class "
             f"(k-means on the same features: {metrics['kmeans_lin_match']:.1%})"
         )
+    shown = split_in_words(data.called(split), data.name, config.data)
     summary = (
         f"{config.num_clusters} object capsules were trained without labels on {config.data}. On "
-        f"{split_in_words(split, data.name, config.data)}, {result}. Most of the work is done by "
+        f"{shown}, {result}. Most of the work is done by "
         f"the backbone, {config.backbone}, which was pretrained on other images. This recipe is "
         "our extension of the paper."
     )

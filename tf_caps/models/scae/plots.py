@@ -36,7 +36,7 @@ def reconstructions(
     for name, parts in sources.items():
         rows[name] = model.part_decoder.distribution(parts).reconstruction().numpy()
     caption = (
-        "Held-out images, and what the templates draw at the poses that the encoder gives. Each "
+        "Images, and what the templates draw at the poses that the encoder gives. Each "
         "drawing should have the shape of the image above it."
     )
     if len(sources) > 1:

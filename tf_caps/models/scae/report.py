@@ -49,7 +49,7 @@ def part_report(
     rows = score_rows(_MEANINGS, metrics, ".4g")
     error, trivial = metrics["reconstruction_mse"], metrics["mean_image_mse"]
     share = error / max(trivial, 1e-9)
-    evidence = f"The parts draw held-out images with {share:.0%} of the mean image's error."
+    evidence = f"The parts draw the scored images with {share:.0%} of the mean image's error."
     advice = (
         "Start object capsules from them with --init.",
         "Train for more steps, or raise num_parts.",
@@ -123,7 +123,7 @@ def _part_pictures(model: PartAutoencoder[Any], images: Split) -> list[Picture |
 def _trained(model: PartAutoencoder[Any], data: ImageData, split: str) -> str:
     config = model.config
     steps = "one step" if config.steps == 1 else f"{config.steps:,} steps"
-    shown = split_in_words(split, data.name, config.data)
+    shown = split_in_words(data.called(split), data.name, config.data)
     return f"trained without labels on {config.data} for {steps}. On {shown}"
 
 
