@@ -1,7 +1,6 @@
 """Copies the inputs into a folder for each name. It never loses a file."""
 
 import collections
-import contextlib
 import functools
 import logging
 import re
@@ -43,20 +42,20 @@ def sort_into_folders(table: pd.DataFrame, parts: Sequence[Part], folder: Path) 
 
 def _places(folder: Path, titles: Sequence[str]) -> dict[str, Path]:
     """Makes a folder for each title. Where a file system takes a for A, the later one is A-2."""
-    steps = {title: safe_name(title) for title in titles}
-    places = {}
+    steps = {title: safe_name(title) for title in dict.fromkeys(titles)}
+    wanted, there, places = set(steps.values()), set[str](), {}
     for title, step in steps.items():
-        for name in numbered(step):
-            if name != step and name in steps.values():
-                continue
-            with contextlib.suppress(FileExistsError):
+        for name in (each for each in numbered(step) if each == step or each not in wanted):
+            try:
                 (folder / name).mkdir(parents=True)
-            if composed(name) in (
-                composed(each.name) for each in folder.iterdir() if each.is_dir()
-            ):
-                places[title] = folder / name
-                mark_sorted(places[title])
                 break
+            except FileExistsError:  # perhaps in another spelling
+                if composed(name) not in there:
+                    there = {composed(each.name) for each in folder.iterdir() if each.is_dir()}
+                if composed(name) in there:
+                    break
+        places[title] = folder / name
+        mark_sorted(places[title])
     return places
 
 
