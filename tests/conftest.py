@@ -58,6 +58,16 @@ def tiny_run(tmp_path_factory):
     return run
 
 
+@pytest.fixture(scope="module")
+def unoptimised_graphs():
+    """For graphs that run only a few times, which takes less long than optimising them."""
+    import tensorflow as tf
+
+    tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})
+    yield
+    tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": False})
+
+
 @pytest.fixture
 def caplog(caplog):
     """Holds our log alone: what TensorFlow logs depends on the tests that ran before."""

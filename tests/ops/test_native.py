@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from support import native, renderer_cases
 
-from tf_caps.benchmark.scene import Scene
+from experiments.benchmark.scene import Scene
 from tf_caps.ops import build
 
 SUPPORT = Path(native.__file__).parent

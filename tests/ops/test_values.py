@@ -10,7 +10,7 @@ from support import oracle
 from support.backends import Version, log_likelihood, tensors
 from support.renderer_cases import CASES, disagreements, likelihood_errors, render_errors
 
-from tf_caps.benchmark.scene import Scene
+from experiments.benchmark.scene import Scene
 from tf_caps.ops import render_templates
 from tf_caps.ops.likelihood import template_log_likelihood
 from tf_caps.ops.parts import Parts

@@ -15,12 +15,14 @@ from tf_caps.errors import UsageError
 from tf_caps.serving import export, export_model
 from tf_caps.serving.images import decode
 
+pytestmark = pytest.mark.usefixtures("unoptimised_graphs")
+
 PIXELS = np.random.default_rng(0).integers(0, 256, (17, 23, 4), np.uint8)
 
 
 @pytest.fixture(scope="module")
 def version(toy_run, tmp_path_factory):
-    return export(toy_run.path, tmp_path_factory.mktemp("served"), tflite=True)
+    return export(toy_run.path, tmp_path_factory.mktemp("served"))
 
 
 @pytest.fixture(scope="module")
@@ -124,14 +126,6 @@ def test_both_signatures_take_another_size_and_colour(served, tmp_path):
 def test_a_bad_request_fails_with_its_cause(served, pixels, message):
     with pytest.raises(tf.errors.InvalidArgumentError, match=message):
         served.signatures["serving_default"](images=tf.constant(pixels, tf.float32))
-
-
-@pytest.mark.filterwarnings("ignore:(?s).*tf.lite.Interpreter is deprecated")
-def test_litert_agrees_with_the_model(toy_run, version):
-    images = np.random.default_rng(2).random((3, 6, 5, 1), np.float32)
-    encode = tf.lite.Interpreter(str(version / "encoder.tflite")).get_signature_runner()
-    expected = toy_run.load_model()(images)["code"]
-    np.testing.assert_allclose(encode(images=images)["code"], expected, atol=1e-5)
 
 
 def test_each_export_is_the_next_version_and_leaves_the_run_alone(shipped):

@@ -9,13 +9,13 @@ from dataclasses import replace
 import numpy as np
 from support import native, renderer_cases
 
-from tf_caps.benchmark.scene import Scene
+from experiments.benchmark.scene import Scene
 
 try:
     import torch
     from torch.utils.benchmark import Timer
 
-    from tf_caps.benchmark import torch_renderer
+    from experiments.benchmark import torch_renderer
     from tf_caps.ops import build  # needs filelock, which PyTorch brings
 except ModuleNotFoundError as error:
     print(f"error: {error}. Install a CUDA build of PyTorch.", file=sys.stderr)

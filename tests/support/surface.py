@@ -11,12 +11,11 @@ from unittest import mock
 import tf_caps
 
 SCRIPTS = Path(tf_caps.__file__).parents[1] / "scripts"
-_NEEDS_TORCH = "tf_caps.benchmark.torch_renderer"
 
 
 def module_names():
     found = pkgutil.walk_packages(tf_caps.__path__, "tf_caps.")
-    return ["tf_caps", *(each.name for each in found if each.name != _NEEDS_TORCH)]
+    return ["tf_caps", *(each.name for each in found)]
 
 
 class _Parsing(BaseException):

@@ -15,8 +15,7 @@ from tf_caps.models.family import Serving
 from tf_caps.models.inputs import padded
 from tf_caps.runs import Run
 from tf_caps.serving import files, images
-from tf_caps.serving.archive import Signature, write_archive
-from tf_caps.serving.litert import convert_encoder
+from tf_caps.serving.archive import Signature, as_litert, write_archive
 from tf_caps.written import StrPath
 
 LITERT_FILE = "encoder.tflite"
@@ -48,7 +47,8 @@ def export_model(
         except tf.errors.OpError as error:
             raise OSError(0, f"Cannot write the export: {error.message}") from error
         if tflite:
-            (version / LITERT_FILE).write_bytes(convert_encoder(model, serving))
+            encoder = as_litert(model, Signature(serving.inputs, serving.encode))
+            (version / LITERT_FILE).write_bytes(encoder)
         versions = [int(path.name) for path in base.iterdir() if path.name.isdecimal()]
         return version.rename(base / str(max(versions, default=0) + 1))
 
@@ -64,24 +64,27 @@ def _signatures(serving: Serving, pixel_range: Range | None) -> dict[str, Signat
     name, *_ = serving.inputs
     others = {key: spec for key, spec in serving.inputs.items() if key != name}
 
+    pixels, contents = tf.TensorSpec([None] * 4, tf.float32), tf.TensorSpec([None], tf.string)
+    taken = {name: pixels} | others if serving.any_size else serving.inputs
+    predict = Signature(taken, serving.predict)
+
     def from_pixels(function: Any, **inputs: tf.Tensor) -> Tensors:
         given = inputs[name]
         images.require_unit_range(given)
-        taken = (
+        fitting = (
             images.opaque(given)
             if serving.any_size
             else images.fit(given, shape, crop, serving.resizing)
         )
-        return function(**inputs | {name: taken})
+        return function(**inputs | {name: fitting})
 
     def from_files(image_bytes: tf.Tensor, **inputs: tf.Tensor) -> Tensors:
         if not serving.any_size:
             decoded = images.decode(image_bytes, shape, crop, pixel_range, serving.resizing)
-            return padded(serving.predict, **inputs | {name: decoded})
-        return _file_by_file(serving.predict, name, image_bytes, inputs, pixel_range)
+            return padded(predict, **inputs | {name: decoded})
+        return _file_by_file(predict, name, image_bytes, inputs, pixel_range)
 
-    pixels, contents = tf.TensorSpec([None] * 4, tf.float32), tf.TensorSpec([None], tf.string)
-    functions = {"serving_default": serving.predict, "serving_clusters": serving.clusters}
+    functions = {"serving_default": predict, "serving_clusters": serving.clusters}
     return {
         key: Signature({name: pixels} | others, partial(padded, partial(from_pixels, function)))
         for key, function in functions.items()

@@ -10,8 +10,8 @@ import numpy as np
 import tensorflow as tf
 from PIL import Image
 
-from tf_caps.benchmark.comparison import compare, require_agreement
-from tf_caps.benchmark.table import Table
+from experiments.benchmark.comparison import compare, require_agreement
+from experiments.benchmark.table import Table
 from tf_caps.data import load_images
 from tf_caps.serving import export
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from tf_caps.benchmark.memory import peak_megabytes
-from tf_caps.benchmark.table import Row
+from experiments.benchmark.memory import peak_megabytes
+from experiments.benchmark.table import Row
 from tf_caps.ops.backend import Backend
 
 Version = Callable[[], Any]

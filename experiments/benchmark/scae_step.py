@@ -6,8 +6,8 @@ from functools import partial
 
 import tensorflow as tf
 
-from tf_caps.benchmark.comparison import BACKENDS, Version, compare, require_agreement
-from tf_caps.benchmark.table import Table
+from experiments.benchmark.comparison import BACKENDS, Version, compare, require_agreement
+from experiments.benchmark.table import Table
 from tf_caps.data import load_images
 from tf_caps.models import get_family
 from tf_caps.models.scae.config import ScaeConfig

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import torch
 from torch.nn.functional import grid_sample
 
-from tf_caps.benchmark.scene import Arrays
+from experiments.benchmark.scene import Arrays
 
 Tensors = dict[str, torch.Tensor]
 

@@ -9,10 +9,10 @@ from types import ModuleType
 
 import tensorflow as tf
 
-from tf_caps.benchmark.comparison import BACKENDS, Version, compare, require_agreement
-from tf_caps.benchmark.machine import threads
-from tf_caps.benchmark.scene import Arrays, Scene
-from tf_caps.benchmark.table import Table
+from experiments.benchmark.comparison import BACKENDS, Version, compare, require_agreement
+from experiments.benchmark.machine import threads
+from experiments.benchmark.scene import Arrays, Scene
+from experiments.benchmark.table import Table
 from tf_caps.ops import render_templates
 from tf_caps.ops.backend import Backend
 from tf_caps.ops.likelihood import template_log_likelihood
@@ -150,7 +150,7 @@ def _torch_renderer() -> ModuleType | None:
         return None
     import torch
 
-    from tf_caps.benchmark import torch_renderer
+    from experiments.benchmark import torch_renderer
 
     torch.set_num_threads(threads())
     return torch_renderer

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 import tf_caps
-from tf_caps.benchmark.comparison import compare
-from tf_caps.benchmark.table import Table
+from experiments.benchmark.comparison import compare
+from experiments.benchmark.table import Table
 from tf_caps.data import load_images
 from tf_caps.models import get_family
 from tf_caps.models.family import PredictRequest

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 import tensorflow as tf
 
-from tf_caps.benchmark.comparison import Version, compare, require_agreement
-from tf_caps.benchmark.table import Table
+from experiments.benchmark.comparison import Version, compare, require_agreement
+from experiments.benchmark.table import Table
 from tf_caps.models.transforming_ae.config import PRESETS
 from tf_caps.models.transforming_ae.model import TransformingAutoencoder
 from tf_caps.models.transforming_ae.pairs import Tensors, make_pairs

@@ -11,12 +11,13 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from tf_caps.benchmark import SECTIONS, comparison, renderer
-from tf_caps.benchmark.comparison import DisagreementError, compare, require_agreement
-from tf_caps.benchmark.memory import peak_megabytes
-from tf_caps.benchmark.scene import Scene
-from tf_caps.benchmark.table import Row, Table
-from tf_caps.cli import main
+from experiments.benchmark import comparison, renderer
+from experiments.benchmark.comparison import DisagreementError, compare, require_agreement
+from experiments.benchmark.memory import peak_megabytes
+from experiments.benchmark.scene import Scene
+from experiments.benchmark.sections import SECTIONS
+from experiments.benchmark.table import Row, Table
+from tf_caps.cli import benchmark, main
 from tf_caps.ops import fused
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="memory is read from /proc")
@@ -44,6 +45,12 @@ def test_one_section_prints_markdown_and_an_unknown_one_is_refused(capsys):
     assert "\n| 10 times the parts | " in printed
     assert main(["benchmark", "scaling", "speed"]) == 2
     assert "no section 'speed'. Choose from: likelihood" in capsys.readouterr().err
+
+
+def test_an_installed_library_says_where_the_benchmark_is(monkeypatch, tmp_path, capsys):
+    monkeypatch.setattr(benchmark, "_CHECKOUT", tmp_path)
+    assert main(["benchmark"]) == 2
+    assert "`make benchmark` in a checkout" in capsys.readouterr().err
 
 
 def test_a_wrong_op_is_not_timed(monkeypatch):
@@ -93,7 +100,7 @@ def test_peak_memory_sees_a_temporary_array_of_100_megabytes(library):
 @pytest.mark.slow
 def test_peak_memory_is_measured_whichever_allocator_the_cpu_defaults_to(one_dnn):
     program = (
-        "import tensorflow as tf; from tf_caps.benchmark.memory import peak_megabytes;"
+        "import tensorflow as tf; from experiments.benchmark.memory import peak_megabytes;"
         "ones = lambda: tf.reduce_sum(tf.ones(25_000_000)); ones(); print(peak_megabytes(ones))"
     )
     variables = os.environ | {"TF_ENABLE_ONEDNN_OPTS": one_dnn}

@@ -1,0 +1,1 @@
+"""What `tf-caps benchmark` measures. Importing it does not import TensorFlow."""
