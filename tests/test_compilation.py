@@ -4,11 +4,13 @@ import keras
 import numpy as np
 import pytest
 import tensorflow as tf
-from support.public import BATCH, MODELS, uniform
+from support.public import MODELS, uniform
 
 from tf_caps.layers.policy import layers_of
 from tf_caps.layers.resizing import resized
 from tf_caps.models.transforming_ae import geometry
+
+pytestmark = pytest.mark.usefixtures("unoptimised_graphs")
 
 
 # The part stage is compiled within SCAE.
@@ -23,14 +25,22 @@ from tf_caps.models.transforming_ae import geometry
 def test_it_trains_under_xla_in_mixed_precision(name):
     case = MODELS[name]
     keras.utils.set_random_seed(0)
+    exact = case.make()
     with layers_of("mixed_bfloat16"):
         model = case.make()
-        model.compile(jit_compile=True)
-        history = model.fit(case.inputs, case.labels, batch_size=BATCH, verbose=0).history
-        answers = model(tf.nest.map_structure(tf.constant, case.inputs))
-    assert model.jit_compile and np.isfinite(history["loss"]).all()
-    assert not any(each.dtype == tf.bfloat16 for each in answers.values())
-    assert all(np.isfinite(weight).all() for weight in model.get_weights())
+    exact.compile()
+    model.compile(jit_compile=True)
+    inputs = tf.nest.map_structure(tf.constant, case.inputs)
+    batch = inputs if case.labels is None else (inputs, tf.constant(case.labels))
+    start = model.get_weights()
+    model.train_on_batch(case.inputs, case.labels)
+    assert model.jit_compile and not all(map(np.array_equal, start, model.get_weights()))
+
+    # XLA draws other noise, so the losses are compared without any.
+    exact.set_weights(model.get_weights())
+    ours, theirs = (each.loss_terms(each.prepared(batch), False)["loss"] for each in (model, exact))
+    assert float(ours) == pytest.approx(float(theirs), rel=0.05)
+    assert not any(each.dtype == tf.bfloat16 for each in model(inputs).values())
     heavy = [each for each in model._flatten_layers() if isinstance(each, keras.layers.Conv2D)]
     assert all(each.compute_dtype == "bfloat16" for each in heavy)
 

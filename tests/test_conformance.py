@@ -1,7 +1,9 @@
 """Every public layer and model behaves as Keras's own do: eager, traced, in `fit` and reloaded."""
 
+import functools
 from importlib import import_module
 from pkgutil import resolve_name
+from typing import Any, NamedTuple
 
 import keras
 import numpy as np
@@ -11,6 +13,11 @@ from support.public import BATCH, LAYERS, MODELS, LayerCase
 from support.surface import module_names
 
 from tf_caps.errors import UsageError
+from tf_caps.layers.names import named_variables
+
+pytestmark = pytest.mark.usefixtures("unoptimised_graphs")
+
+RATE = 1e-3
 
 
 @keras.saving.register_keras_serializable("tests")
@@ -42,37 +49,89 @@ def assert_close(actual, expected):
     tf.nest.map_structure(compare, actual, expected)
 
 
-@pytest.fixture(scope="module", params=[*LAYERS, *MODELS])
-def fitted(request):
-    """A model after two steps of `fit`, its inputs, its answers after each, and its outputs."""
-    case = (LAYERS | MODELS)[request.param]
+class States(keras.callbacks.Callback):
+    """Keeps the values of all variables before the first step and after each."""
+
+    def on_train_begin(self, logs=None):
+        optimizers = getattr(self.model, "all_optimizers", list)()
+        self.variables = [*named_variables(self.model).values()]
+        self.variables += [each for optimizer in optimizers for each in optimizer.variables]
+        self.values = [self.now()]
+
+    def on_train_batch_end(self, batch, logs=None):
+        self.values.append(self.now())
+
+    def now(self):
+        return [each.numpy() for each in self.variables]
+
+    def restore(self, values):
+        for variable, value in zip(self.variables, values, strict=True):
+            variable.assign(value)
+
+    def move(self, values):
+        """Of the trainable weights, from the start to these `values`, as one vector."""
+        weights = set(map(id, self.model.trainable_weights))
+        rows = zip(self.variables, self.values[0], values, strict=True)
+        return np.concatenate([(b - a).ravel() for each, a, b in rows if id(each) in weights])
+
+
+class Fitted(NamedTuple):
+    """A model after two steps of `fit` on one batch, and its `outputs` then."""
+
+    model: keras.Model
+    inputs: Any
+    labels: Any
+    outputs: Any
+    losses: list[float]
+    states: States
+
+
+@functools.cache
+def fit(name):
+    case = (LAYERS | MODELS)[name]
     keras.utils.set_random_seed(0)
     made = case.make()
-    assert type(made).__name__ == request.param
+    assert type(made).__name__ == name
     if isinstance(case, LayerCase):
         model, inputs, labels = UsersModel(made), case.arguments, None
-        model.compile("adam")
+        model.compile(keras.optimizers.SGD(RATE, momentum=0.5))
+        model(tf.nest.map_structure(tf.constant, inputs))
     else:
         # As a user makes it: nothing has built or called it before `compile` and `fit`.
         model, inputs, labels = type(made)(made.config), case.inputs, case.labels
         model.compile()
-    inputs, answers = tf.nest.map_structure(tf.constant, inputs), []
-    # An editor that is asked for no change returns its input, whatever its weights.
-    wishes = {"attributes": tf.constant([0.0, 1.0, 0.0])} if request.param == "FaceEditor" else {}
-    for _ in range(2):
-        model.fit(inputs, labels, batch_size=BATCH, shuffle=False, verbose=0)
-        answers.append(model(inputs, **wishes))
-    return model, inputs, answers, model(inputs)
+    inputs, states = tf.nest.map_structure(tf.constant, inputs), States()
+    options = {"batch_size": BATCH, "epochs": 2, "shuffle": False, "verbose": 0}
+    losses = model.fit(inputs, labels, callbacks=[states], **options).history["loss"]
+    return Fitted(model, inputs, labels, model(inputs), losses, states)
 
 
-def test_fit_changes_the_outputs_and_keeps_them_finite(fitted):
-    _, _, (before, after), _ = fitted
-    assert all(np.isfinite(each).all() for each in tf.nest.flatten(after))
-    assert not all(map(np.array_equal, tf.nest.flatten(before), tf.nest.flatten(after)))
+@pytest.mark.parametrize("name", LAYERS)
+def test_a_step_of_fit_lowers_the_loss_by_as_much_as_its_gradient_promises(name):
+    *_, (before, after), states = fit(name)
+    step = states.move(states.values[1])
+    assert before - after == pytest.approx(step @ step / RATE, rel=0.1) and after < before
 
 
-def test_a_trace_for_any_batch_size_answers_as_eager_does_and_one_row_alone_too(fitted):
-    model, inputs, _, expected = fitted
+@pytest.mark.parametrize("name", MODELS)
+def test_fit_takes_the_step_that_a_training_does(name):
+    model, inputs, labels, _, losses, states = fit(name)
+    end, batch = states.now(), inputs if labels is None else (inputs, tf.constant(labels))
+    states.restore(states.values[0])
+    loss = model.update(model.prepared(batch))["loss"]
+    plain, fitted = states.move(states.now()), states.move(states.values[1])
+    states.restore(end)
+    assert losses[0] == pytest.approx(loss, rel=1e-3)
+    # Adam blows the rounding of a vanishing gradient up to a full step.
+    assert np.linalg.norm(fitted - plain) < 0.25 * np.linalg.norm(plain)
+
+
+every = pytest.mark.parametrize("name", [*LAYERS, *MODELS])
+
+
+@every
+def test_a_trace_for_any_batch_size_answers_as_eager_does_and_one_row_alone_too(name):
+    model, inputs, _, expected, *_ = fit(name)
     specs = tf.nest.map_structure(lambda each: tf.TensorSpec([None, *each.shape[1:]]), inputs)
     traced = tf.function(model, autograph=False).get_concrete_function(specs)
     assert_close(traced(inputs), expected)
@@ -85,8 +144,9 @@ def test_a_trace_for_any_batch_size_answers_as_eager_does_and_one_row_alone_too(
     assert_close(alone, last)
 
 
-def test_it_reloads_with_its_answers_and_its_optimiser(fitted, tmp_path):
-    model, inputs, _, expected = fitted
+@every
+def test_it_reloads_with_its_answers_and_its_optimiser(name, tmp_path):
+    model, inputs, _, expected, *_ = fit(name)
     model.save(tmp_path / "model.keras")
     reloaded = keras.saving.load_model(tmp_path / "model.keras")
     assert_close(reloaded(inputs), expected)
@@ -105,10 +165,9 @@ def test_every_package_lists_its_public_names_and_the_table_has_each_layer_and_m
     }
 
 
-def test_a_model_answers_an_empty_batch_and_refuses_pixels_up_to_255(fitted):
-    model, inputs, _, expected = fitted
-    if isinstance(model, UsersModel):
-        return
+@pytest.mark.parametrize("name", MODELS)
+def test_a_model_answers_an_empty_batch_and_refuses_pixels_up_to_255(name):
+    model, inputs, _, expected, *_ = fit(name)
     empty = model(tf.nest.map_structure(lambda each: each[:0], inputs))
     assert {k: v.shape for k, v in empty.items()} == {
         k: (0, *v.shape[1:]) for k, v in expected.items()

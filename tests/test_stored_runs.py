@@ -5,15 +5,13 @@ import shutil
 import keras
 import numpy as np
 import pytest
-from support.public import MODELS, write_data
+from support.public import CASES, write_data
 from support.store_runs import STORED
 
 from tf_caps.models import MODEL_NAMES
 from tf_caps.runs import Run
 from tf_caps.training.checkpoints import Checkpoints, training_variables
 from tf_caps.training.history import read_history
-
-INPUTS = {case.name: case.inputs for case in MODELS.values()}
 
 
 @pytest.fixture(params=sorted(STORED.glob("*/*")), ids=lambda path: "/".join(path.parts[-2:]))
@@ -27,7 +25,7 @@ def test_every_model_has_a_stored_run():
 
 def test_its_model_answers_as_it_did_and_its_checkpoint_restores(run, tmp_path, monkeypatch):
     model = run.load_model()
-    outputs = model(INPUTS[run.record.model])
+    outputs = model(CASES[run.record.model].inputs)
     for name, expected in np.load(run.path / "answers.npz").items():
         np.testing.assert_allclose(outputs[name], expected, rtol=1e-4, atol=1e-4, err_msg=name)
     by_keras = keras.saving.load_model(run.path / "model.keras")

@@ -7,7 +7,8 @@ from dataclasses import replace
 import keras
 import numpy as np
 import pytest
-from support.public import MODELS, write_data
+from support.public import CASES, MODELS, write_data
+from support.runs import untraced_steps
 from support.store_states import KILLED_AT, STATES, STEPS
 from support.variants import VARIANTS
 
@@ -18,8 +19,6 @@ from tf_caps.runs.settings import read_settings
 from tf_caps.training import train, trainer
 from tf_caps.training.checkpoints import Checkpoint, training_variables
 from tf_caps.training.history import read_history
-
-INPUTS = {case.name: case.inputs for case in MODELS.values()}
 
 
 def stored(pattern):
@@ -43,9 +42,11 @@ def test_a_killed_run_ends_as_the_unbroken_one_did(path, tmp_path, monkeypatch, 
     write_data(tmp_path)
     ending = {}
     monkeypatch.setattr(
-        trainer, "write_results", lambda run, model, data: ending.update(model(INPUTS[path.name]))
+        trainer,
+        "write_results",
+        lambda run, model, data: ending.update(model(CASES[path.name].inputs)),
     )
-    with caplog.at_level("INFO"):
+    with caplog.at_level("INFO"), untraced_steps():
         run = train(run_dir=shutil.copytree(path, tmp_path / "run"), resume=True)
     assert f"at step {KILLED_AT}." in caplog.text
     assert read_history(run.path).step.max() == STEPS
