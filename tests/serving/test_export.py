@@ -10,7 +10,7 @@ from support.runs import contents
 from support.toy import ToyFamily
 
 from tf_caps.cli import main
-from tf_caps.data import load_inputs
+from tf_caps.data import limits, load_inputs
 from tf_caps.errors import UsageError
 from tf_caps.serving import export, export_model
 from tf_caps.serving.images import decode
@@ -96,6 +96,16 @@ def test_12_bits_take_the_runs_range_or_else_their_own():
 def test_a_file_that_the_graph_would_misread_fails_by_its_number(served, file):
     with pytest.raises(tf.errors.InvalidArgumentError, match=r"image_bytes\[1\]"):
         served.signatures["serving_bytes"](image_bytes=[encoded("L", "PNG"), file])
+
+
+@pytest.mark.parametrize("format_", ["PNG", "JPEG", "GIF"])
+def test_a_file_over_the_pixel_limit_is_not_unpacked(format_, monkeypatch):
+    file = tf.constant([saved(Image.new("L", (300, 2)), format_)])
+    monkeypatch.setattr(limits, "MAX_PIXELS", 600)
+    assert decode(file, (2, 2, 1)).shape == (1, 2, 2, 1)
+    monkeypatch.setattr(limits, "MAX_PIXELS", 599)
+    with pytest.raises(tf.errors.InvalidArgumentError, match="has over 599 pixels"):
+        decode(file, (2, 2, 1))
 
 
 @pytest.mark.parametrize("count", [0, 1, 7])

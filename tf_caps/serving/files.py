@@ -4,6 +4,7 @@ import base64
 
 import tensorflow as tf
 
+from tf_caps.data import limits
 from tf_caps.data.images.levels import DEPTHS
 from tf_caps.data.reading import Range
 
@@ -31,7 +32,14 @@ def picture(content: tf.Tensor, item: tf.Tensor, pixel_range: Range | None = Non
     is_plain_bmp = tf.reduce_any(head[28] == [8, 24, 32]) & (head[30] == 0) & (head[14] >= 40)
     is_clear_gif = _after(content, b"\x21\xf9\x04", 1)[0] % 2 == 1
     orientation, is_known = _orientation(content)
+    sides = tf.cond(
+        is_jpeg,
+        lambda: tf.io.extract_jpeg_shape(content)[:2],
+        lambda: tf.where(is_png, _numbers(head[16:24], 4), _numbers(head[9:5:-1], 2)),
+    )
+    is_huge = tf.reduce_prod(tf.cast(sides, tf.float64)) > limits.MAX_PIXELS
     faults = {
+        f"has over {limits.MAX_PIXELS:,} pixels": is_huge & (is_jpeg | is_png | is_gif),
         "is not a PNG, JPEG, WebP, BMP or GIF file": ~(
             is_jpeg | is_png | is_bmp | is_gif | starts(b"WEBP", 8)
         ),
@@ -134,6 +142,11 @@ def _after(content: tf.Tensor, mark: bytes, count: int) -> tf.Tensor:
 def _bytes(content: tf.Tensor, count: int) -> tf.Tensor:
     """The first `count` as int32, with zeros beyond the end."""
     return tf.cast(tf.io.decode_raw(content, tf.uint8, fixed_length=count), tf.int32)
+
+
+def _numbers(digits: tf.Tensor, width: int) -> tf.Tensor:
+    """Of bytes, `width` at a time with the highest first."""
+    return tf.reduce_sum(tf.reshape(digits, [-1, width]) * 256 ** tf.range(width)[::-1], 1)
 
 
 def _upright(pixels: tf.Tensor, orientation: tf.Tensor) -> tf.Tensor:
