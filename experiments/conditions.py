@@ -21,9 +21,13 @@ from tf_caps.models.scae.presets import SCAE_PRESETS
 
 @dataclass(frozen=True)
 class Imbalance:
-    """Thins the classes geometrically: all of the first is kept, and 1 / `ratio` of the last."""
+    """Thins the classes geometrically: all of the first is kept, and 1 / `ratio` of the last.
+
+    If `abrupt`, it keeps all of each class with an even number, and 1 / `ratio` of the others.
+    """
 
     ratio: float
+    abrupt: bool = False
 
     def __call__(self, data: ImageData) -> ImageData:
         train, validation, test = map(self._thinned, (data.train, data.validation, data.test))
@@ -32,7 +36,7 @@ class Imbalance:
 
     def _thinned(self, images: Split) -> Split:
         labels = np.asarray(images.labels)
-        shares = self.ratio ** -(labels / labels.max())
+        shares = float(self.ratio) ** -(labels % 2 if self.abrupt else labels / labels.max())
         return images.subset(np.flatnonzero(np.random.default_rng(0).random(len(labels)) < shares))
 
 

@@ -11,7 +11,8 @@ _COST = ("steps", "cpu_seconds")
 _SCORES = (*_COST, "lin_match", "lin_pred", "error_ratio")
 
 _NO_CAPSULES = {"image_weight": 0.0, "parts_weight": 0.0, "deformation_weight": 0.0}
-_WIDE = {"ground": "scene", "canvas_margin": 12, "steps": 850}
+_SHORT: dict[str, Any] = {"steps": 500}
+_AS_IT_IS = {"even_out": False}
 # What the ablations start from: nearer to the paper than `paper-objective` is, and quicker.
 _BARE = {
     **{"ground": "scene", "deslant": False, "encoder": "small", "part_noise": 2.0, "steps": 1500},
@@ -57,7 +58,7 @@ _PROPOSALS: dict[str, Mapping[str, Any]] = {
 
 def _more_scores(model: Any, data: Any, scores: Scores) -> Scores:
     more = {"error_ratio": scores["reconstruction_mse"] / scores["mean_image_mse"]}
-    if model.config.information_weight and (model.config.framing or model.config.canvas_margin):
+    if model.config.information_weight and model.config.framing:
         more["lin_match_unseen_views"] = unseen_view_score(model, data)
     return more
 
@@ -104,7 +105,6 @@ TABLES = {
             "no capsules": _NO_CAPSULES,
         }
     ),
-    "viewpoints": _compared({"capsules": _WIDE, "no capsules": _WIDE | _NO_CAPSULES}),
     "colour": _table(
         (*_SCORES, "pixel_lin_match"),
         [Row("SVHN", "svhn", "svhn"), Row("CIFAR-10", "cifar10", "cifar")],
@@ -112,21 +112,9 @@ TABLES = {
     "imbalance": _table(
         (*_COST, "lin_match", "nmi"),
         [
-            Row(
-                f"{ratio}:1, balance {balance}",
-                "quick",
-                "mnist-5k",
-                {"steps": 500, "balance": balance},
-                Imbalance(ratio),
-            )
-            for ratio, balance in ((1, 1.3), (10, 1.3), (10, 1.0))
-        ],
-    ),
-    "cluster-count": _table(
-        (*_COST, "silhouette", "nmi"),
-        [
-            Row(f"{count} clusters", "quick", "mnist-5k", {"steps": 500, "num_clusters": count})
-            for count in (5, 8, 10, 12, 15)
+            Row("falling", "quick", "mnist-5k", {}, Imbalance(10)),
+            Row("odd digits rare", "quick", "mnist-5k", _SHORT, Imbalance(10, abrupt=True)),
+            Row("falling, as it is", "quick", "mnist-5k", _SHORT | _AS_IT_IS, Imbalance(10)),
         ],
     ),
     "ablations": _table(_SCORES, _variants(_ABLATIONS)),

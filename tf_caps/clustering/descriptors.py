@@ -8,14 +8,19 @@ from tf_caps.clustering.projection import directions
 from tf_caps.data import Split
 
 _CELLS, _DIRECTIONS = 7, 8
+_HUE_WEIGHT = 0.3
 _AT_ONCE = 2000
 
 
-def descriptors(views: Split, hue_weight: float = 0.3) -> np.ndarray:
+def descriptors(views: Split, hue_weight: float = _HUE_WEIGHT) -> np.ndarray:
     """[n,F] of length 1, which lie close together for views of one kind."""
+    return directions(edges_and_hue(views, hue_weight))
+
+
+def edges_and_hue(views: Split, hue_weight: float = _HUE_WEIGHT) -> np.ndarray:
+    """[n,F], in which a row depends on its own view alone."""
     chunks = np.array_split(np.arange(len(views)), len(views) // _AT_ONCE + 1)
-    found = np.concatenate([_edges_and_hue(views.read(rows), hue_weight) for rows in chunks])
-    return directions(found)
+    return np.concatenate([_edges_and_hue(views.read(rows), hue_weight) for rows in chunks])
 
 
 def _edges_and_hue(views: np.ndarray, hue_weight: float) -> np.ndarray:

@@ -29,11 +29,8 @@ def partition(points: np.ndarray, count: int, seed: int) -> tuple[np.ndarray, np
     graph = linked(others[chosen], LINKS)
 
     modes = slowest_modes(graph, min(_SURPLUSES[-1] * count, len(chosen)), random)
-    trials = []
-    for pieces in (round(surplus * count) for surplus in _SURPLUSES):
-        cut = fitted_kmeans(normalize(modes[:, :pieces]), pieces, restarts=3).labels_
-        trials.append(_merged(graph, cut, count))
-    best = min(trials, key=lambda parts: _normalized_cut(graph, parts, count))
+    trials = [cut_and_merged(graph, modes, round(each * count), count) for each in _SURPLUSES]
+    best = min(trials, key=lambda parts: normalized_cut(graph, parts, count))
     return best[close[:, 0]], chosen[others]
 
 
@@ -44,6 +41,14 @@ def slowest_modes(graph: sparse.csr_array, count: float, random: np.random.Gener
     with warnings.catch_warnings(action="ignore"):  # rough modes will do
         values, modes = lobpcg(scale @ graph @ scale, first, maxiter=80, tol=1e-3)
     return modes[:, np.argsort(-values)]
+
+
+def cut_and_merged(
+    graph: sparse.csr_array, modes: np.ndarray, pieces: int, count: int
+) -> np.ndarray:
+    """Parts [n]: `pieces` by k-means on as many of the graph's `modes`, merged into `count`."""
+    cut = fitted_kmeans(normalize(modes[:, :pieces]), pieces, restarts=3).labels_
+    return _merged(graph, cut, count)
 
 
 def _between(graph: sparse.csr_array, parts: np.ndarray) -> np.ndarray:
@@ -61,5 +66,6 @@ def _merged(graph: sparse.csr_array, parts: np.ndarray, count: int) -> np.ndarra
     return parts
 
 
-def _normalized_cut(graph: sparse.csr_array, parts: np.ndarray, count: int) -> float:
+def normalized_cut(graph: sparse.csr_array, parts: np.ndarray, count: int) -> float:
+    """The sum over the parts of the share of their links that leave them."""
     return count - np.trace(normalize(_between(graph, parts), "l1"))

@@ -15,7 +15,8 @@ def upgraded(settings: dict[str, Any]) -> dict[str, Any]:
     if settings.get("backbone"):
         kept = {key: settings[key] for key in _OF_THE_SORTER if key in settings}
         return kept | {"neighbors": settings.get("neighbors") or 1}
-    return {"balance_by_view": False, "fine_source": "codes"} | upgraded_part_stage(settings)
+    then = {"balance_by_view": False, "even_out": False, "fine_source": "codes"}
+    return then | upgraded_part_stage(settings)
 
 
 def upgraded_part_stage(settings: dict[str, Any]) -> dict[str, Any]:

@@ -42,7 +42,7 @@ def typical_images(
                 members[np.argsort(distances)[:_TYPICAL]]
             )
     caption = (
-        "The held-out images nearest to the middle of each cluster. A row should show one kind "
+        "The images nearest to the middle of each cluster. A row should show one kind "
         "of thing, and no two rows the same."
     )
     return Tiles("clusters", "Typical images of each cluster", caption, chosen_rows(images, rows))

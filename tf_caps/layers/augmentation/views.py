@@ -43,6 +43,7 @@ class RandomView(Composite):
         flip: bool = False,
         contrast: float = 0.0,
         backend: Backend = "auto",
+        seed: int | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -52,7 +53,7 @@ class RandomView(Composite):
         self.flip = flip
         self.contrast = contrast
         self.backend = backend
-        self.seeds = keras.random.SeedGenerator()
+        self.seeds = keras.random.SeedGenerator(seed)
 
     def call(self, images: tf.Tensor, strength: float = 1.0) -> tf.Tensor:
         if strength and self.contrast:

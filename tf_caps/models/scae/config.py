@@ -124,6 +124,7 @@ class ScaeConfig(PcaeConfig, ClusterConfig):
     information_weight: NonNegative = 100.0
     balance: Positive = 1.3
     balance_by_view: bool = True
+    even_out: bool = True
     fine_groups: CountOrZero = 4
     fine_source: Literal["codes", "encoder"] = "encoder"
     likelihood_stride: Count = 4

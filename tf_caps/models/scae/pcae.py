@@ -42,18 +42,7 @@ class PartAutoencoder(ConfiguredModel[PcaeConfigT]):
     def __init__(self, config: PcaeConfigT, **kwargs: Any) -> None:
         super().__init__(config, **kwargs)
         config.require(len(self.term_names()) > 1, "image_weight", "above 0 if no other term is")
-        self.random_view = RandomView(
-            margin=config.canvas_margin,
-            rotation=config.rotation,
-            zoom=config.zoom,
-            shear=config.shear,
-            shift=config.shift,
-            elastic=config.elastic,
-            flip=config.flip,
-            contrast=config.contrast,
-            backend=config.backend,
-            name="random_view",
-        )
+        self.random_view = distortions(config, margin=config.canvas_margin, name="random_view")
         self.part_encoder = PartEncoder(
             config.num_parts,
             num_features=config.special_features,
@@ -200,6 +189,12 @@ class PartAutoencoder(ConfiguredModel[PcaeConfigT]):
 
     def image_term(self, parts: Tensors, canvas: tf.Tensor) -> tf.Tensor:
         return -tf.reduce_mean(self.part_decoder.distribution(parts).log_prob(self.target(canvas)))
+
+
+def distortions(config: PcaeConfig, **kwargs: Any) -> RandomView:
+    """The changes that should not affect what an image is taken for."""
+    keys = ("rotation", "zoom", "shear", "shift", "elastic", "flip", "contrast", "backend")
+    return RandomView(**{key: getattr(config, key) for key in keys}, **kwargs)
 
 
 def _located(outputs: Tensors, frame: tf.Tensor) -> Tensors:

@@ -87,6 +87,7 @@ _COLOUR = ScaeConfig(
     template_size=14,
     num_heads=1,
     balance_by_view=False,
+    even_out=False,
     fine_groups=2,
     likelihood_stride=8,
     neighbors=10,
