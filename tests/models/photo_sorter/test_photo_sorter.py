@@ -1,5 +1,6 @@
 """From a folder of pictures to named, sorted files, on a backbone with made-up weights."""
 
+from dataclasses import fields
 from pathlib import Path
 
 import numpy as np
@@ -10,8 +11,12 @@ from support.backbones import write_dinov2
 from support.image_files import noise, write_image
 
 import tf_caps
+from tf_caps.data.reading import Reading
+from tf_caps.errors import UsageError
+from tf_caps.models.photo_sorter import PhotoSorterConfig
 from tf_caps.serving import export
 from tf_caps.tasks import name, predict
+from tf_caps.training.request import Request
 
 COLOURS = {"red": (160, 0, 0), "=green": (0, 160, 0), "blue <b>": (0, 0, 160)}
 
@@ -36,7 +41,8 @@ def trained(tmp_path_factory):
 
 
 @pytest.fixture
-def run(trained):
+def run(trained, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     yield trained
     (trained.path / "names.csv").unlink(missing_ok=True)
 
@@ -65,3 +71,21 @@ def test_arrays_the_export_and_an_empty_batch_agree_on_the_names(run):
     served = tf.saved_model.load(str(export(run, "served"))).signatures["serving_clusters"]
     answers = served(images=pictures / np.float32(255))["name"].numpy()
     assert [each.decode() for each in answers] == list(COLOURS)
+
+
+def test_a_backbone_or_a_stored_config_selects_it_and_the_keys_of_scae_are_refused(run):
+    chosen = Request("scae", None, {"backbone": "resnet18"}, {}).new_record().config
+    assert chosen == PhotoSorterConfig(backbone="resnet18")
+    assert (
+        Request("scae", run.path / "config.json", {}, {}).new_record().config == run.record.config
+    )
+    with pytest.raises(UsageError, match="num_parts"):
+        Request("scae", None, {"num_parts": 3}, {"preset": "photos"}).new_record()
+
+
+def test_the_manual_explains_each_of_its_own_settings():
+    page = (Path(__file__).parents[3] / "docs/photo-sorter.md").read_text()
+    own = {each.name for each in fields(PhotoSorterConfig)} - {
+        each.name for each in fields(Reading)
+    }
+    assert [key for key in own if f"`{key}`" not in page] == []

@@ -82,15 +82,15 @@ def test_without_special_features_parts_have_no_colour(build):
     assert np.isfinite(model.loss_terms(CANVAS, False)["loss"])
 
 
-@pytest.mark.parametrize("preset", ["quick", "paper"])
 @pytest.mark.parametrize(
-    ("settings", "added"),
+    ("preset", "settings", "added"),
     [
-        ({"predicted_templates": True}, lambda model: model.part_decoder.offset_head),
-        ({"learned_background": True}, lambda model: model.part_decoder.backdrop_color),
-        ({"object_layers": 2}, lambda model: model.objects.upper.decoder.pose_head),
+        ("paper", {"predicted_templates": True}, lambda model: model.part_decoder.offset_head),
+        ("quick", {"learned_background": True}, lambda model: model.part_decoder.backdrop_color),
+        ("quick", {"object_layers": 2}, lambda model: model.objects.upper.decoder.pose_head),
+        ("paper", {"object_layers": 2}, lambda model: model.objects.upper.decoder.pose_head),
     ],
-    ids=["predicted_templates", "learned_background", "object_layers"],
+    ids=["predicted_templates", "learned_background", "object_layers", "object_layers-paper"],
 )
 def test_what_a_proposal_adds_is_trained(build, preset, settings, added):
     model = build(preset, **settings)

@@ -4,9 +4,10 @@ import tensorflow as tf
 from sklearn.linear_model import LinearRegression
 from sklearn.metrics import adjusted_rand_score
 
-from tf_caps.data import Split
+from tf_caps.data import Split, load_images
 from tf_caps.models.scae.curriculum import NeighborPairs
 from tf_caps.models.scae.restarts import correct_weak_groups, restart_weak_groups
+from tf_caps.training import train
 
 KINDS = np.arange(60) % 3
 
@@ -35,6 +36,41 @@ def test_edges_pair_images_by_their_stripes_whichever_side_is_dark(build, mine_b
     pairs = NeighborPairs(model, Split.from_arrays(np.float32(stripes)))
     pairs.at_milestone(0)
     assert np.all(KINDS[pairs.neighbors.numpy()] == KINDS[:, None])
+
+
+def digits_kept(shares):
+    digits = load_images("mnist-5k").train
+    kept = np.random.default_rng(3).random(len(digits)) < np.array(shares)[digits.labels]
+    return digits.subset(np.flatnonzero(kept))
+
+
+def started(build, digits):
+    settings = {"image_shape": (28, 28, 1), "num_clusters": len(set(digits.labels))}
+    pairs = NeighborPairs(build("quick", **settings, batch_size=1000), digits)
+    pairs.at_milestone(0)
+    return pairs
+
+
+def test_classes_of_ten_to_one_are_found_and_shown_equally_often(build):
+    digits = digits_kept([1, 0, 0.1, 0, 0.5, 0, 0.1, 0, 0, 0])
+    pairs = started(build, digits)
+    assert adjusted_rand_score(digits.labels, pairs.kinds.numpy()) > 0.9
+    images = digits.read(np.arange(len(digits)))
+    label_of = {image.tobytes(): label for image, label in zip(images, digits.labels, strict=True)}
+    for shown in next(iter(pairs.batches(0))).values():
+        counts = np.bincount([label_of[image.tobytes()] for image in shown.numpy()])
+        np.testing.assert_allclose(counts[::2], 250, atol=60)
+
+
+def test_even_classes_are_left_alone(build):
+    assert not started(build, digits_kept([0.3] * 5 + [0] * 5)).kinds.numpy().any()
+
+
+@pytest.mark.slow
+def test_the_default_recipe_sorts_ten_digits_of_ten_to_one(tmp_path):
+    digits = digits_kept(0.1 ** np.linspace(1, 0, 10))
+    data = digits.read(np.arange(len(digits))), digits.labels
+    assert train("scae", {"data": data, "steps": 500}, run_dir=tmp_path).metrics["lin_match"] > 0.9
 
 
 def with_groups(build, *groups, source="encoder"):

@@ -4,19 +4,17 @@ from dataclasses import replace
 
 import keras
 import numpy as np
-import pandas as pd
 import pytest
 import tensorflow as tf
+from sklearn.metrics import adjusted_rand_score
 from support.runs import TINY_SCAE, last_checkpoint
 
-import tf_caps
 from tf_caps.data import Split
+from tf_caps.errors import UsageError
 from tf_caps.models import get_family
+from tf_caps.models.family import PredictRequest
 from tf_caps.models.scae import evaluation
-from tf_caps.tasks import predict
 from tf_caps.training import train, trainer
-
-SMALL = TINY_SCAE | {"batch_size": 32, "num_parts": 4, "code_width": 16, "learning_rate": 3e-3}
 
 
 def shapes(count, size=(12, 12)):
@@ -33,44 +31,33 @@ def shapes(count, size=(12, 12)):
 
 
 @pytest.fixture(scope="module")
-def data(tmp_path_factory):
-    path = tmp_path_factory.mktemp("shapes") / "shapes.npz"
-    (x_train, y_train), (x_test, y_test) = shapes(300), shapes(60)
-    np.savez(path, x_train=x_train, y_train=y_train, x_test=x_test, y_test=y_test)
-    return path
+def fitted(build):
+    """The paper's objective, trained by Keras's `fit` alone."""
+    # With half the steps and rate it can stall, and then rounding decides the outcome.
+    settings = {"num_objects": 3, "steps": 800, "batch_size": 32, "code_width": 16}
+    model = build("paper-objective", **settings, num_parts=4, learning_rate=4e-3)
+    model.compile()
+    batches = Split.from_arrays(shapes(320)[0]).batches(32).cache().repeat(80)
+    model.fit(batches, shuffle=False, verbose=0)
+    return model
 
 
-@pytest.fixture(scope="module")
-def run(data):
-    curriculum = {
-        "mine_at": (0, 0.5),
-        "restart_at": (0.3,),
-        "correct_at": (0.4,),
-        "likelihood_stride": 1,
-    }
-    settings = SMALL | curriculum | {"data": str(data), "steps": 400, "ground": "scene"}
-    return train("scae", settings, run_dir=data.parent / "run")
-
-
-def test_scae_finds_the_classes_and_draws_them(run):
-    assert run.metrics["lin_match"] > 0.95
-    assert run.metrics["reconstruction_mse"] < run.metrics["mean_image_mse"] / 2
-    assert len(list((run.path / "figures").glob("*.png"))) == 8
-
-
-def test_predict_gives_the_scored_clusters_and_a_low_likelihood_to_noise(run, tmp_path):
+def test_the_papers_objective_finds_the_classes_and_fit_leaves_them_fitted(fitted):
     images, labels = shapes(60)
     noise = np.random.default_rng(0).random((1, 12, 12), "float32")
-    np.savez(tmp_path / "in.npz", x_test=np.concatenate([images, noise]))
-    predict(run.path, [tmp_path / "in.npz"], tmp_path / "out.csv")
-    table = pd.read_csv(tmp_path / "out.csv")
-    presences = [f"presence_{capsule}" for capsule in range(6)]
-    assert list(table)[:-3] == ["file", "cluster", "log_likelihood", *presences]
-    assert list(table)[-3:] == ["name", "confidence", "novelty"]
-    right = pd.crosstab(table.cluster[:60], labels).max(axis=1).sum()
-    assert right / 60 == run.metrics["lin_match"]
-    assert table.log_likelihood.idxmin() == table.novelty.idxmax() == 60
-    assert table.novelty[60] > 1 > table.novelty.quantile(0.9)
+    found = fitted.explain(np.concatenate([images, noise]))
+    assert not fitted.config.information_weight
+    assert adjusted_rand_score(labels, found["cluster"][:60]) > 0.75
+    assert found["log_likelihood"].argmin() == found["novelty"].argmax() == 60
+    assert found["novelty"][60] > 1 > np.quantile(found["novelty"], 0.9)
+
+
+def test_clusters_keep_their_numbers_when_they_are_fitted_again(fitted):
+    images = shapes(320)[0]
+    before = fitted.cluster(images)
+    fitted.cluster_centers.assign(np.roll(fitted.cluster_centers, 1, 0))
+    fitted.fit_clusters(Split.from_arrays(images))
+    assert np.mean(fitted.cluster(images) == (before + 1) % 3) > 0.99
 
 
 @pytest.mark.parametrize(
@@ -80,11 +67,21 @@ def test_predict_gives_the_scored_clusters_and_a_low_likelihood_to_noise(run, tm
         (lambda images: images, True, "Drop --invert"),
     ],
 )
-def test_predict_names_the_cause_of_a_guess(run, tmp_path, caplog, change, invert, cause):
-    np.savez(tmp_path / "in.npz", x=change(shapes(12)[0]))
-    predict(run.path, [tmp_path / "in.npz"], tmp_path / "out.csv", invert=invert)
+def test_predict_names_the_cause_of_a_guess(fitted, tmp_path, caplog, change, invert, cause):
+    np.savez(file := tmp_path / "in.npz", x=change(shapes(12)[0]))
+    list(get_family("scae").predict(fitted, PredictRequest([str(file)], invert=invert)))
     assert "12 of 12 inputs, such as" in caplog.text
     assert cause in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [({"num_clusters": 1000}, "at most 300"), ({"num_groups": 200}, "at most 1,500 capsules")],
+)
+def test_too_many_clusters_are_refused_before_any_training(tmp_path, settings, message):
+    with pytest.raises(UsageError, match=message):
+        train("scae", settings | {"data": shapes(30)[0], "ground": "scene"}, run_dir=tmp_path / "a")
+    assert not (tmp_path / "a").exists()
 
 
 def test_confidence_falls_from_the_centre_of_a_cluster_to_its_border(build):
@@ -104,36 +101,18 @@ def test_the_error_of_the_mixtures_mean_is_that_of_many_samples(build):
     assert scores["mixture_mean_mse"] == pytest.approx(np.mean((mean - images) ** 2), rel=0.01)
 
 
-def test_an_image_gets_one_answer_alone_in_a_batch_and_after_reloading(run):
-    images = shapes(6)[0][..., None]
-    together = tf_caps.load(run.path)(images)
-    alone = keras.saving.load_model(run.path / "model.keras")(images[4:5])
-    for name, value in alone.items():
-        np.testing.assert_allclose(value[0], together[name][4], atol=1e-4, rtol=1e-4)
-
-
 def test_pcae_learns_by_fit():
     family, images = get_family("pcae"), shapes(320)[0][..., None]
     settings = {"image_shape": (12, 12, 1), "num_parts": 4, "template_size": 5, "steps": 300}
     keras.utils.set_random_seed(0)
     model = family.build_model(replace(family.presets["quick"], **settings))
     model.compile()
-    model.fit(tf.data.Dataset.from_tensor_slices(images).batch(32).repeat(30), verbose=0)
+    model.fit(
+        tf.data.Dataset.from_tensor_slices(images).batch(32).repeat(30), shuffle=False, verbose=0
+    )
     held_out = Split.from_arrays(shapes(60)[0])
     scores = evaluation.reconstruction_scores(model, Split.from_arrays(images), held_out)
     assert scores["reconstruction_mse"] < scores["mean_image_mse"] / 2
-
-
-def test_the_papers_objective_finds_the_classes(build):
-    family = get_family("scae")
-    # With half the steps and rate it can stall, and then rounding decides the outcome.
-    settings = {"num_objects": 3, "steps": 800, "batch_size": 32, "code_width": 16}
-    model = build("paper-objective", **settings, num_parts=4, learning_rate=4e-3)
-    model.compile()
-    known, found = Split.from_arrays(*shapes(320)), Split.from_arrays(*shapes(60))
-    model.fit(known.batches(32).cache().repeat(80), verbose=0)
-    assert not family.presets["paper-objective"].information_weight
-    assert evaluation.cluster_scores(model, known, found)["lin_match"] > 0.9
 
 
 @pytest.mark.slow

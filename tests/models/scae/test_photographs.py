@@ -46,7 +46,9 @@ def predicted(run, inputs, folder, **options):
 def test_they_are_sorted_and_the_run_remembers_their_ground(run):
     assert run.metrics["lin_match"] > 0.95
     assert (run.record.config.ground, run.record.config.image_shape) == ("plain", (14, 14, 1))
+    assert run.metrics["reconstruction_mse"] < run.metrics["mean_image_mse"] / 2
     assert "What the model saw" in (run.path / "report.html").read_text()
+    assert len(list((run.path / "figures").glob("*.png"))) == 9
 
 
 @pytest.mark.slow
@@ -92,10 +94,19 @@ def test_fit_trains_on_the_figures(build):
     np.testing.assert_allclose(*losses, rtol=1e-4)
 
 
-def test_blank_pages_are_named(run, unseen, tmp_path, caplog):
+def test_unseen_ones_are_sorted_and_a_blank_page_has_no_cluster(
+    run, model, unseen, tmp_path, caplog
+):
     Image.fromarray(on_paper(np.zeros((80, 80)))).save(tmp_path / "empty.jpg")
     table = predicted(run, [unseen, tmp_path / "empty.jpg"], tmp_path)
+    presences = [f"presence_{capsule}" for capsule in range(6)]
+    assert list(table)[:-3] == ["file", "cluster", "log_likelihood", *presences]
+    assert list(table)[-3:] == ["name", "confidence", "novelty"]
+    kinds = [Path(file).parent.name for file in table.file[:-1]]
+    assert pd.crosstab(table.cluster[:-1], kinds).max(axis=1).tolist() == [7, 7, 7]
     assert "empty.jpg is blank" in caplog.text
+    assert table.cluster.isna().tolist() == [False] * 21 + [True]
+    assert model(on_paper(np.zeros((80, 80)))[None])["cluster"] == -1
     assert table.novelty.iloc[-1] > max(1, table.novelty[:-1].max())
 
 
