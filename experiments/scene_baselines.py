@@ -11,9 +11,9 @@ from skimage.segmentation import watershed
 
 from tf_caps.clustering.kmeans import fitted_kmeans
 from tf_caps.data.scenes.pictures import BOX, Scenes
-from tf_caps.figure.page import Page
 from tf_caps.models.gcae import GcaeConfig
-from tf_caps.models.gcae.scenes import blobs
+from tf_caps.scenes import blobs
+from tf_caps.scenes.page import Page
 
 _COLUMNS = ["file", "cluster", *BOX]
 
@@ -64,7 +64,7 @@ def by_watershed(config: GcaeConfig, scenes: Scenes, counts: Mapping[str, int]) 
 def _inks(config: GcaeConfig, scenes: Scenes) -> Iterator[tuple[str, np.ndarray]]:
     for name, pixels in zip(scenes.names, scenes, strict=True):
         page = Page.survey(pixels, config.ink)
-        yield name, page.ink(config.cell, config.shape[2], *map(range, page.size(config.cell)))
+        yield name, page.ink(config.cell, config.shape[2])
 
 
 def _box(box: tuple[slice, ...], cell: float) -> np.ndarray:

@@ -67,7 +67,7 @@ def accuracies(sorters: list[Sorter], train: Split, digits: Split) -> Iterator[l
 
 def _sorters(gcae: Any, scae: Any) -> dict[str, Sorter]:
     def by_encoder(pictures: np.ndarray) -> np.ndarray:
-        views = (batch for batch, *_ in viewing.seen_batches(gcae.config, pictures))
+        views = (seen[0] for _, seen in viewing.seen_batches(gcae.config, pictures))
         return np.concatenate([np.argmax(gcae.guesser.guess(each).logits, 1) for each in views])
 
     return {

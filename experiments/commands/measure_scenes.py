@@ -12,7 +12,7 @@ from experiments.table import markdown
 from tf_caps.data.scenes.pictures import BOX, SceneSet
 from tf_caps.evaluation.boxes import box_scores
 from tf_caps.models.gcae import GcaeConfig
-from tf_caps.models.gcae.scenes.evaluation import annotation_scores, found_table
+from tf_caps.models.gcae.from_scenes.evaluation import annotation_scores, found_table
 from tf_caps.runs import Run
 
 

@@ -41,6 +41,11 @@ def fit_ground(maps: tf.Tensor, known: tf.Tensor) -> Ground:
     return _fit(maps, known * (1.0001 - _widened(differs)))
 
 
+def smooth_colors(maps: np.ndarray, weights: np.ndarray) -> tf.Tensor:
+    """[B,C,n,n]: the ground of square `maps`, given which points are ground, [B,1,n,n]."""
+    return _traced_fit(maps.shape[-1], maps.shape[1])(maps, weights).colors
+
+
 def distance(maps: tf.Tensor, colors: tf.Tensor) -> tf.Tensor:
     """[B,1,h,w], on the scale of one channel."""
     return tf.sqrt(tf.reduce_mean(tf.square(maps - colors), 1, keepdims=True) + 1e-12)

@@ -3,13 +3,13 @@ import itertools
 import numpy as np
 import pytest
 from support.figures import MEDIA, drawn, on_paper
-
-from tf_caps.data import Split
 from tf_caps.figure.page import Page
 from tf_caps.models.gcae.scenes import blobs, parsing, selection
 from tf_caps.models.gcae.scenes.proposer import Proposer, Student
 from tf_caps.models.gcae.scenes.redundancy import unwanted_kinds
 from tf_caps.models.gcae.scenes.sorting import sorted_objects
+
+from tf_caps.data import Split
 
 
 def test_gains_are_those_of_a_normal_likelihood():

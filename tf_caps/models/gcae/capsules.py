@@ -15,8 +15,8 @@ from tf_caps.distributions import TemplateMixture
 from tf_caps.layers.capsules.poses import Pose, as_matrices, compose
 from tf_caps.layers.composite import Composite
 from tf_caps.models.gcae.config import GcaeConfig
+from tf_caps.scenes.objective import PIXEL_DEVIATION
 
-PIXEL_DEVIATION = 0.25
 #: A pose latent of 1 is this much log-scale, angle, shear or shift.
 POSE_UNIT = 0.15
 
@@ -114,6 +114,11 @@ class DrawingCapsules(Composite):
         self.templates = self.add_weight((*square, 1), bright, name="templates")
         self.opacity = self.add_weight(square, _soft_discs, name="opacity")
 
+    @property
+    def has_kinds(self) -> bool:
+        """Whether a training has begun on them."""
+        return bool(self.log_shares.numpy().any())
+
     def choose(self, kinds: tf.Tensor) -> Chosen:
         """For `kinds` [N]."""
         # Without the product, a gradient would be sparse, and Adam would treat it differently.
@@ -122,10 +127,6 @@ class DrawingCapsules(Composite):
         every = (*own, tf.nn.log_softmax(self.log_shares.value))
         rows = (tf.gather(each, kinds) for each in every)
         return Chosen._make([*rows, *map(tf.sigmoid, shared), tf.constant(self.tint_reach)])
-
-    def copy(self, source: int, target: int) -> None:
-        for weight in (self.hidden, self.output_kernel, self.homes):
-            weight.value[target].assign(weight.value[source])
 
 
 def affine(raw: tf.Tensor) -> Pose:

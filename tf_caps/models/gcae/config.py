@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 from typing import Annotated, ClassVar, Literal
 
 from tf_caps.data.images.figures import Ground
-from tf_caps.figure.page import Ink
 from tf_caps.models.clusters import ClusterConfig
 from tf_caps.models.optimizers import OptimizerConfig
 from tf_caps.models.settings import Count, NonNegative, Positive, within
+from tf_caps.scenes.page import Ink
 
 RefineSteps = Annotated[int, within(0, 1000)]
 ObjectSize = Annotated[float, within(10, 10_000, " pixels")]

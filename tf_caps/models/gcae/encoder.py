@@ -47,6 +47,3 @@ class Guesser(Composite):
         outputs = tf.reshape(outputs, [-1, *self.heads.shape[1:]])
         shared = outputs[:, -1:, :-1] * np.float32(self.is_shared)
         return Guess(outputs[:, :-1, :-1] + shared, outputs[:, :-1, -1])
-
-    def copy(self, source: int, target: int) -> None:
-        self.heads.value[:, target].assign(self.heads.value[:, source])

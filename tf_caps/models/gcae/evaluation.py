@@ -5,40 +5,40 @@ import tensorflow as tf
 from sklearn.metrics import normalized_mutual_info_score
 
 from tf_caps.clustering.kmeans import kmeans_centers
+from tf_caps.clustering.novelty import usual
 from tf_caps.data import Split
 from tf_caps.evaluation import clustering
 from tf_caps.evaluation.clustering import Labelled
 from tf_caps.figure.sampling import sides
 from tf_caps.models.family import Metrics
-from tf_caps.models.gcae.model import GenerativeCapsuleAutoencoder
+from tf_caps.models.gcae.networks import CapsuleNetworks
 from tf_caps.models.gcae.viewing import BATCH, cleared
 from tf_caps.models.inference import Arrays, joined, sample
 
 # The most training views on which clusters are matched to classes, and the misfit is measured.
 _FIT_VIEWS = 3000
-_FAMILIAR_SHARE = 0.99
 
 
-def interpret(model: GenerativeCapsuleAutoencoder, views: Split, *names: str) -> Arrays:
+def interpret(model: CapsuleNetworks, views: Split, *names: str) -> Arrays:
     """The model's outputs of these `names`, and "error", the squared error of each drawing."""
     pieces = []
     for batch in views.batches(BATCH):
         batch = cleared(model.config, batch)
         whole = tf.eye(2, 3, [len(batch)]), sides(batch)
         outputs = model.in_batches(
-            "interpret", batch, *whole, settings=(model.config.refine_steps,)
+            model.interpret, batch, *whole, settings=(model.config.refine_steps,)
         )
         error = np.mean(np.square(outputs["drawing"] - batch), (1, 2, 3))
         pieces.append({name: outputs[name] for name in names} | {"error": error})
     return joined(pieces)
 
 
-def fit_novelty(model: GenerativeCapsuleAutoencoder, train: Split) -> None:
+def fit_novelty(model: CapsuleNetworks, train: Split) -> None:
     novelty = interpret(model, sample(train, _FIT_VIEWS // 2), "novelty")["novelty"]
-    model.usual_misfit.assign(model.usual_misfit.numpy() * np.quantile(novelty, _FAMILIAR_SHARE))
+    model.usual_misfit.assign(model.usual_misfit.numpy() * usual(novelty))
 
 
-def scores(model: GenerativeCapsuleAutoencoder, train: Split, held_out: Split) -> Metrics:
+def scores(model: CapsuleNetworks, train: Split, held_out: Split) -> Metrics:
     """Those that need labels are left out without them. A blank view counts as an error."""
     count, found = model.config.num_clusters, interpret(model, held_out, "cluster")
     clusters, train = found["cluster"], sample(train, _FIT_VIEWS)
@@ -63,7 +63,7 @@ def scores(model: GenerativeCapsuleAutoencoder, train: Split, held_out: Split) -
     } | measured
 
 
-def classes_of(model: GenerativeCapsuleAutoencoder, labelled: Split) -> np.ndarray:
+def classes_of(model: CapsuleNetworks, labelled: Split) -> np.ndarray:
     """[K]: the class that is matched to each cluster, one to one, or -1."""
     labelled = sample(labelled, _FIT_VIEWS)
     clusters = interpret(model, labelled, "cluster")["cluster"]

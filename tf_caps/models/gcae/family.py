@@ -16,12 +16,12 @@ from tf_caps.models.figures import FigureFamily
 from tf_caps.models.gcae import evaluation, prediction, viewing
 from tf_caps.models.gcae.config import PRESETS, GcaeConfig, PredictSettings
 from tf_caps.models.gcae.curriculum import SortedViews
+from tf_caps.models.gcae.from_scenes import evaluation as scene_evaluation
+from tf_caps.models.gcae.from_scenes.curriculum import ExplainedScenes, blob_sample
+from tf_caps.models.gcae.from_scenes.report import scene_report
+from tf_caps.models.gcae.from_scenes.settling import resolved
 from tf_caps.models.gcae.model import GenerativeCapsuleAutoencoder
 from tf_caps.models.gcae.report import report
-from tf_caps.models.gcae.scenes import evaluation as scene_evaluation
-from tf_caps.models.gcae.scenes.curriculum import ExplainedScenes, blob_sample
-from tf_caps.models.gcae.scenes.loading import resolved
-from tf_caps.models.gcae.scenes.report import scene_report
 from tf_caps.models.inference import sample
 from tf_caps.models.settings import AUTO
 from tf_caps.report import Report
@@ -76,7 +76,6 @@ class GcaeFamily(FigureFamily[GcaeConfig, GenerativeCapsuleAutoencoder], Sorter)
         return (scene_report if model.config.scenes else report)(model, data, split, metrics)
 
     def serving(self, model: GenerativeCapsuleAutoencoder) -> Serving:
-        """It does not refine: in stock ops that would take a hundred times as long."""
         if model.config.scenes:
             raise UsageError(
                 "A run on scenes cannot be exported, since the search for its objects is not a "
@@ -84,15 +83,11 @@ class GcaeFamily(FigureFamily[GcaeConfig, GenerativeCapsuleAutoencoder], Sorter)
             )
 
         def predict(images: tf.Tensor) -> Tensors:
-            return with_names(model, model(images, refine_steps=0))
+            return with_names(model, model(images))
 
         def clusters(images: tf.Tensor) -> Tensors:
-            """The encoder's guess, which no drawing has checked."""
-            views, _ = viewing.see(model.config, images)
-            guess = tf.nn.softmax(model.guesser.guess(views).logits)
-            is_there = tf.reduce_max(views, [1, 2, 3]) > viewing.FAINT
-            cluster = tf.where(is_there, tf.argmax(guess, 1, tf.int32), -1)
-            return with_names(model, {"cluster": cluster, "confidence": tf.reduce_max(guess, 1)})
+            outputs = predict(images)
+            return {name: outputs[name] for name in ("cluster", "name", "confidence")}
 
         def encode(images: tf.Tensor) -> Tensors:
             views, frame = viewing.see(model.config, images)

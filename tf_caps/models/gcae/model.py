@@ -1,4 +1,4 @@
-"""The generative capsule autoencoder."""
+"""The generative capsule autoencoder, as its users meet it."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
@@ -8,54 +8,39 @@ import numpy as np
 import tensorflow as tf
 from numpy.typing import ArrayLike
 
+from tf_caps.clustering.descriptors import descriptors
+from tf_caps.clustering.partition import partition
+from tf_caps.data import Split
 from tf_caps.errors import UsageError
 from tf_caps.figure.frame import placed_in
 from tf_caps.figure.isolation import as_floats
 from tf_caps.figure.sampling import sides
-from tf_caps.layers.augmentation.views import RandomView
 from tf_caps.models import clusters
-from tf_caps.models.base import ConfiguredModel, Tensors, Terms
-from tf_caps.models.gcae import objective, score, viewing
-from tf_caps.models.gcae.capsules import DrawingCapsules
-from tf_caps.models.gcae.config import GcaeConfig, PredictSettings
+from tf_caps.models.base import Tensors
+from tf_caps.models.fit_data import FitData
+from tf_caps.models.gcae import evaluation, start, viewing
+from tf_caps.models.gcae.config import PredictSettings
 from tf_caps.models.gcae.distribution import CapsuleImages
-from tf_caps.models.gcae.encoder import Guesser
-from tf_caps.models.gcae.found import FoundObject, found_objects, located
-from tf_caps.models.gcae.scenes.finding import find_objects
-from tf_caps.models.gcae.scenes.proposer import Proposer
-from tf_caps.models.gcae.score import Candidates
-from tf_caps.models.inference import Traces
+from tf_caps.models.gcae.explaining import Explainer
+from tf_caps.models.gcae.found import FoundObject
+from tf_caps.models.gcae.networks import CapsuleNetworks
+from tf_caps.models.gcae.rehearsal import rehearse
 from tf_caps.models.settings import typed_settings
+
+_FITTED_ON = 10_000
 
 
 @keras.saving.register_keras_serializable("tf_caps")
-class GenerativeCapsuleAutoencoder(ConfiguredModel[GcaeConfig]):
+class GenerativeCapsuleAutoencoder(CapsuleNetworks):
     """K capsules each draw one kind of object, and the one that draws an image best is its cluster.
 
-    Calling it on pictures [B,h,w,C] returns "cluster" [B], which is -1 for a blank one, and the
-    other fields of a `FoundObject` with a batch axis.
+    Calling it on pictures [B,h,w,C] reads each as one object. It returns "cluster" [B], which is
+    -1 for a blank one, and the other fields of a `FoundObject` with a batch axis.
 
-    A training batch is a dict of "view" and "kind". `fit` takes pictures, and gives each to the
-    capsule that draws it best at that step.
+    `fit` takes pictures, and gives each to the capsule that draws it best at that step.
     """
 
-    config_type = GcaeConfig
     model_name = "gcae"
-
-    def __init__(self, config: GcaeConfig, **kwargs: Any) -> None:
-        config.require(config.num_clusters > 0, "num_clusters", "a number; only `train` takes auto")
-        super().__init__(config, **kwargs)
-        self.guesser = Guesser(config, name="guesser")
-        self.capsules = DrawingCapsules(config, name="capsules")
-        self.distort = RandomView(0, 12.0, 0.15, 0.15, 0.06, 0.04, name="distort")
-        self.usual_misfit = self.add_weight((), "ones", trainable=False, name="usual_misfit")
-        # How much the views of one kind differ. Print is near 0.1, and handwriting near 0.7.
-        self.variety = self.add_weight((), "zeros", trainable=False, name="variety")
-        self.seeds = keras.random.SeedGenerator()
-        self.proposer = Proposer(config.num_clusters, config.shape[2], name="proposer")
-        self.proposer.trainable = False  # it is trained apart
-        self._traces = Traces()
-        self.built = True
 
     @property
     def takes_bytes(self) -> bool:
@@ -74,8 +59,8 @@ class GenerativeCapsuleAutoencoder(ConfiguredModel[GcaeConfig]):
     ) -> list[list[FoundObject]]:
         """The objects in each picture [h,w] or [h,w,C]: uint8, or floats in [0, 1], of any size.
 
-        `max_objects` is 1 for a run on single objects, and unlimited for one on scenes. With more
-        than one, `object_size` is the side in pixels of a square that holds the larger objects.
+        A picture gets as many objects as it holds, in reading order, or at most `max_objects`.
+        `object_size` is the side in pixels of a square that holds the larger ones.
         """
         return list(self.explain_each(images, refine_steps, max_objects, object_size))
 
@@ -87,26 +72,14 @@ class GenerativeCapsuleAutoencoder(ConfiguredModel[GcaeConfig]):
         object_size: float | None = None,
     ) -> Iterator[list[FoundObject]]:
         """As `explain`, holding only a few pictures at a time."""
-        config = self.config
         asked = PredictSettings(refine_steps, max_objects, object_size)
         typed_settings(PredictSettings, vars(asked), strict=False)
-        steps = config.refine_steps if refine_steps is None else refine_steps
-        if isinstance(images, np.ndarray) and images.ndim > 2 and config.pixel_range:
-            images = [
-                np.asarray(each())
-                for part in clusters.parts_of(config, images)
-                for each in part.openers()
-            ]
-        if config.scenes or (max_objects or 1) > 1:
-            size = object_size or (config.object_size if config.scenes else None)
-            for picture in map(viewing.as_bytes, images):
-                yield find_objects(self, picture, steps, max_objects, size)
-            return
-        for batch in viewing.seen_batches(config, images):
-            outputs = self.in_batches("interpret", *batch, settings=(steps,))
-            yield from (
-                [each] if each.kind >= 0 else [] for each in found_objects(outputs, self.names())
-            )
+        if isinstance(images, np.ndarray) and images.shape[2:] == (1,):
+            raise UsageError("This array is one picture. Put a single picture in a list.")
+        if isinstance(images, np.ndarray) and images.ndim > 2 and self.config.pixel_range:
+            parts = clusters.parts_of(self.config, images)
+            images = [np.asarray(each()) for part in parts for each in part.openers()]
+        return Explainer(self, asked).each(images)
 
     def cluster(self, images: Iterable[ArrayLike]) -> np.ndarray:
         """[n]: the kind of each picture's first object, or -1 if it has none."""
@@ -119,7 +92,7 @@ class GenerativeCapsuleAutoencoder(ConfiguredModel[GcaeConfig]):
     def embed_objects(self, objects: Sequence[FoundObject | None]) -> np.ndarray:
         blank = np.zeros(self.config.shape, "float32")
         views = np.array([*(each.view if each else blank for each in objects), blank])
-        features = self._traces.in_batches(self.guesser.network.call, [views], ())[:-1]
+        features = self.in_batches(self.guesser.network.call, views)[:-1]
         return features * np.array([each is not None for each in objects])[:, None]
 
     def draw(
@@ -165,82 +138,27 @@ class GenerativeCapsuleAutoencoder(ConfiguredModel[GcaeConfig]):
         """The model's distribution over views. It reads the weights as they are when it is used."""
         return CapsuleImages(self.capsules, self.search, self.config.shape)
 
-    def names(self) -> tuple[str, ...]:
-        """Of each kind, or "" for one that has none."""
-        return clusters.names_of(self)
+    def before_fit(self, x: FitData) -> None:
+        """The start of a training, without which one capsule would soon draw everything."""
+        if not self.capsules.has_kinds:
+            views = self._views_of(x)
+            kinds, _ = partition(descriptors(views), self.config.num_clusters, self.config.seed)
+            start.place_homes(self.capsules, views, kinds)
+            start.set_shares(self.capsules, kinds)
 
-    def search(self, views: tf.Tensor, refine_steps: int | None = None) -> Candidates:
-        """The best few readings of `views` [B,H,W,C]."""
-        steps = self.config.refine_steps if refine_steps is None else refine_steps
-        guess = self.guesser.guess(views)
-        if not self.config.scenes:
-            return score.search(views, self.capsules, score.shortlist(guess), steps)
-        # What a neighbour leaves in a view misleads the capsules more than the encoder.
-        found = score.search(views, self.capsules, score.shortlist(guess, 4), steps)
-        hints = score.TEMPERATURE * tf.gather(guess.logits, found.kinds, batch_dims=1)
-        return found._replace(scores=found.scores + hints).best(found.kinds.shape[1])
-
-    def interpret(
-        self, views: tf.Tensor, frame: tf.Tensor, sides: tf.Tensor, refine_steps: int | None
-    ) -> Tensors:
-        """The outputs for `views` whose `frame` [B,2,3] lies in pictures with `sides` [B,2]."""
-        kinds, latents, scores = self.search(views, refine_steps)
-        confidence = tf.nn.softmax(scores / score.TEMPERATURE)[:, 0]
-        return self.describe(views, kinds[:, 0], latents[:, 0], confidence, frame, sides)
-
-    def describe(
-        self,
-        views: tf.Tensor,
-        kinds: tf.Tensor,
-        latents: tf.Tensor,
-        confidence: tf.Tensor,
-        frame: tf.Tensor,
-        sides: tf.Tensor,
-    ) -> Tensors:
-        """The outputs for objects whose `kinds` [B] and `latents` [B,L] are settled."""
-        outputs = located(self.capsules.choose(kinds), latents, views.shape[1:3], frame, sides)
-        missed, ink = (tf.reduce_sum(x**2, [1, 2, 3]) for x in (outputs["drawing"] - views, views))
-        return outputs | {
-            "cluster": tf.where(tf.reduce_max(views, [1, 2, 3]) > viewing.FAINT, kinds, -1),
-            "confidence": confidence,
-            "novelty": missed / (ink + 1) / self.usual_misfit,
-            "view": views,
-        }
-
-    def drawings(self, kinds: tf.Tensor, latents: tf.Tensor) -> tf.Tensor:
-        """Views [N,H,W,C]."""
-        chosen = self.capsules.choose(kinds)
-        return chosen.drawing(chosen.place(latents), self.config.shape)
-
-    def refine_among(
-        self, views: tf.Tensor, kinds: tf.Tensor, latents: tf.Tensor, *rest: Any
-    ) -> tuple[tf.Tensor, tf.Tensor]:
-        """Better latents and their drawings. `rest` is for `around`, then steps and stiffness."""
-        *others, steps, stiffness = rest
-        parts = score.around(self.capsules, views.shape[1:3], *others)
-        start = Candidates(kinds[:, None], latents[:, None], None)
-        latents = score.refined(views, self.capsules, start, steps, parts, stiffness).latents[:, 0]
-        return latents, self.drawings(kinds, latents)
-
-    def propose(self, ink: np.ndarray) -> np.ndarray:
-        """The proposer's logits [h/2,w/2,K] for `ink` [h,w,C]."""
-        # On some CPUs, oneDNN convolves a batch of one 500 times slower than a batch of two.
-        spec = tf.TensorSpec([2, None, None, ink.shape[2]])
-        return self._traces.of(self.proposer.call, (spec,), ())(np.stack([ink, ink])).numpy()[0]
-
-    def in_batches(self, method: str, *arrays: Any, settings: tuple[Any, ...] = ()) -> Any:
-        """Runs a method on the rows of `arrays`, with `settings` after them, and gives arrays."""
-        return self._traces.in_batches(getattr(self, method), arrays, settings)
-
-    def term_weights(self) -> dict[str, float]:
-        return objective.weights(self.config)
-
-    def unweighted_terms(self, batch: Tensors, training: bool) -> Terms:
-        strength = 0.4 if self.config.scenes else 1.0  # there, size and slope tell kinds apart
-        views = self.distort(batch["view"], strength=strength) if training else batch["view"]
-        guess, seeds = self.guesser.guess(views, training), self.seeds if training else None
-        return objective.terms(self.capsules, guess, views, batch["kind"], seeds)
+    def after_fit(self, x: FitData) -> None:
+        """Counts the kinds, sets the level of novelty, and trains the proposer."""
+        views, steps = self._views_of(x), int(self.optimizer.iterations)
+        pixels = np.asarray(viewing.cleared(self.config, views.read(np.arange(len(views)))))
+        kinds = self.in_batches(self.search, pixels, settings=(0,)).kinds[:, 0]
+        start.set_shares(self.capsules, kinds)
+        evaluation.fit_novelty(self, views)
+        rehearsed = min(int(self.config.rehearsal_ratio * steps) + 1, self.config.rehearsal_steps)
+        rehearse(self, rehearsed, (self.config.seed, steps), real=(pixels, kinds))
 
     def prepared(self, data: Any) -> Tensors:
         views, _ = viewing.see(self.config, as_floats(super().prepared(data)))
         return {"view": views, "kind": self.search(views, 0).kinds[:, 0]}
+
+    def _views_of(self, x: FitData) -> Split:
+        return Split.from_arrays(viewing.seen(self.config, x.sample(_FITTED_ON)[0])[0].clip(0, 1))

@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tf_caps.clustering.novelty import MANY
 from tf_caps.data.images.loading import read_pictures
 from tf_caps.errors import UsageError
 from tf_caps.models.family import PredictRequest
 from tf_caps.models.gcae import marking
 from tf_caps.models.gcae.found import FoundObject
 from tf_caps.models.gcae.model import GenerativeCapsuleAutoencoder
-from tf_caps.models.gcae.scenes.finding import UnsuitedPicture
+from tf_caps.scenes.finding import UnsuitedPicture
 
 logger = logging.getLogger(__name__)
 
@@ -24,8 +25,6 @@ Explained = tuple[str, np.ndarray, list[FoundObject]]
 _COLUMNS = ["file", "object", "cluster", "name", "confidence", "novelty"]
 _COLUMNS += ["x", "y", "width", "height", "angle"]
 _ROWS_AT_ONCE = 256
-# One training object in a hundred is novel.
-_MANY_NOVEL = 0.2
 
 
 def predict(model: GenerativeCapsuleAutoencoder, request: PredictRequest) -> Iterator[pd.DataFrame]:
@@ -85,11 +84,11 @@ def _explained(model: GenerativeCapsuleAutoencoder, request: PredictRequest) -> 
             "ink or a wrong exposure.",
             *(f"{len(blank):,}", blank[0]),
         )
-    if novel and len(novel) >= _MANY_NOVEL * total:
+    if novel and len(novel) >= MANY * total:
         logger.warning(
             "%s of %s objects, such as one in %s, are drawn badly by every capsule (novelty above "
             "1), so their cluster is a guess. They may be damaged, of a kind or size that the "
-            "model never saw, or more than max_objects in one picture.",
+            "model never saw, or several that lie too close to be parted.",
             *(f"{len(novel):,}", f"{total:,}", novel[0]),
         )
 

@@ -12,9 +12,6 @@ import tensorflow as tf
 from tf_caps.models.gcae.capsules import Chosen, DrawingCapsules, Placed
 from tf_caps.models.gcae.encoder import Guess
 
-#: Neighbouring pixels err together, so scores differ about this many times more than odds do.
-TEMPERATURE = 10.0
-
 # However many kinds there are, so many draw a view, and so many go on after a third of the steps.
 _SHORTLIST, _FINALISTS = 10, 3
 # In a search the prior counts double, or a capsule would bend to take in a stray mark.

@@ -1,11 +1,30 @@
-"""Where a training starts: homes for the parts that draw a kind's mean."""
+"""Gives the capsules their kinds: homes for the parts that draw a kind's mean, and its share."""
 
 import numpy as np
 
 from tf_caps.clustering.kmeans import fitted_kmeans
+from tf_caps.data import Split
+from tf_caps.models.gcae.capsules import DrawingCapsules
+from tf_caps.models.inference import sample
 
 # A part reaches this many deviations of its ink to each side.
 _EXTENT = 2.8
+_MEAN_OF = 500
+
+
+def place_homes(capsules: DrawingCapsules, views: Split, kinds: np.ndarray) -> None:
+    """Lays each capsule's parts on the mean of the `views` of its kind."""
+    homes = capsules.homes.numpy()
+    for kind in np.unique(kinds):
+        members = sample(views.subset(np.flatnonzero(kinds == kind)), _MEAN_OF)
+        mean = members.read(np.arange(len(members))).mean(0)
+        homes[kind, :, :6] = homes_on(mean, homes.shape[1])
+    capsules.homes.assign(homes)
+
+
+def set_shares(capsules: DrawingCapsules, kinds: np.ndarray) -> None:
+    sizes = np.bincount(kinds, minlength=capsules.homes.shape[0]) + 1
+    capsules.log_shares.assign(np.log(sizes / sizes.sum()))
 
 
 def homes_on(mean: np.ndarray, parts: int) -> np.ndarray:

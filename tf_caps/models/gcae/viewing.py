@@ -53,7 +53,7 @@ def checked(picture: ArrayLike) -> np.ndarray:
     """[h,w,1 or 3], uint8 or float32."""
     pixels = np.asarray(picture)
     pixels = pixels[..., None] if pixels.ndim == 2 else pixels
-    if pixels.ndim != 3 or pixels.shape[2] not in (1, 3) or min(pixels.shape[:2]) < 2:
+    if pixels.ndim != 3 or pixels.shape[2] not in (1, 3) or not pixels.size:
         raise UsageError(
             f"A picture must have shape [h,w] or [h,w,1 or 3], not {list(np.shape(picture))}. "
             "Put a single picture in a list."
@@ -69,23 +69,30 @@ def as_bytes(picture: ArrayLike) -> np.ndarray:
     return pixels if pixels.dtype == np.uint8 else np.rint(255 * pixels).astype("uint8")
 
 
-def seen_batches(config: GcaeConfig, pictures: Iterable[ArrayLike]) -> Iterator[list[np.ndarray]]:
-    """Views, frames and the pictures' sides, in order. Only a few pictures are held at once."""
+def seen(config: GcaeConfig, pictures: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """As `see`, a few `pictures` at a time."""
+    count = _PIXELS_AT_ONCE // (pictures.shape[1] * pictures.shape[2]) + 1
+    pieces = np.split(pictures, range(count, len(pictures), count))
+    views, frames = zip(*(see(config, as_floats(each)) for each in pieces), strict=True)
+    return np.concatenate(views), np.concatenate(frames)
 
-    def rows() -> Iterator[tuple[np.ndarray, ...]]:
-        alike = itertools.groupby(map(checked, pictures), lambda each: (each.shape, each.dtype))
-        for ((height, width, _), _), run in alike:
-            while batch := list(itertools.islice(run, _PIXELS_AT_ONCE // (height * width) + 1)):
-                seen = map(np.asarray, see(config, as_floats(np.array(batch))))
-                sides = np.full((len(batch), 2), (height, width), "float32")
-                yield from zip(*seen, sides, strict=True)
 
-    held, pixels = [], 0.0
-    for row in rows():
-        held.append(row)
-        # A caller may keep each picture until it has its answer.
-        if (pixels := pixels + row[2].prod()) > _PIXELS_HELD or len(held) == BATCH:
-            yield list(map(np.array, zip(*held, strict=True)))
-            held, pixels = [], 0.0
-    if held:
-        yield list(map(np.array, zip(*held, strict=True)))
+def seen_batches(
+    config: GcaeConfig, pictures: Iterable[ArrayLike]
+) -> Iterator[tuple[list[np.ndarray], list[np.ndarray]]]:
+    """A few pictures at a time, with their views, their frames and their sides."""
+
+    def with_views(batch: list[np.ndarray]) -> tuple[list[np.ndarray], list[np.ndarray]]:
+        alike = itertools.groupby(batch, lambda each: (each.shape, each.dtype))
+        pieces = [seen(config, np.array(list(run))) for _, run in alike]
+        sides = np.float32([each.shape[:2] for each in batch])
+        return batch, [*map(np.concatenate, zip(*pieces, strict=True)), sides]
+
+    batch: list[np.ndarray] = []
+    for picture in map(checked, pictures):
+        batch.append(picture)
+        if len(batch) == BATCH or sum(each.size for each in batch) > _PIXELS_HELD:
+            yield with_views(batch)
+            batch = []
+    if batch:
+        yield with_views(batch)

@@ -7,13 +7,13 @@ from matplotlib.figure import Figure
 
 from tf_caps.data.scenes.digit_scenes import NAME
 from tf_caps.data.scenes.pictures import SceneSet
-from tf_caps.figure.page import Page
 from tf_caps.models.gcae import marking, report
 from tf_caps.models.gcae.found import FoundObject
+from tf_caps.models.gcae.from_scenes.evaluation import explained
 from tf_caps.models.gcae.model import GenerativeCapsuleAutoencoder
-from tf_caps.models.gcae.scenes.evaluation import explained
 from tf_caps.report import Picture, Report, drawing
 from tf_caps.report.content import Verdict, graded, score_rows, split_in_words
+from tf_caps.scenes.page import Page
 
 _MOST_OBJECTS, _EXAMPLES, _MOST_KINDS = 1500, 12, 120
 # The most of a scene that is shown, in views.
@@ -114,9 +114,7 @@ def _beside_drawing(
         )
         drawn[place] = np.maximum(drawn[place], ink)
     height, width = np.minimum(size, np.multiply((_SHOWN_ROWS, _SHOWN_COLUMNS), config.shape[0]))
-    left = (
-        page.ink(config.cell, 1, range(height), range(width))[..., 0] - 1.5 * drawn[:height, :width]
-    )
+    left = page.ink(config.cell)[:height, :width, 0] - 1.5 * drawn[:height, :width]
     seen = pixels[: round(height * config.cell), : round(width * config.cell)] * np.ones(3) / 255
     return [seen, colored[:height, :width], np.clip(left, 0, 1)[..., None] * np.ones(3)]
 

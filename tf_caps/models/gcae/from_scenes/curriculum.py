@@ -1,7 +1,6 @@
 """Learning from scenes alone: first from blobs, then from the objects that the model finds."""
 
 import itertools
-import logging
 from collections.abc import Iterator
 
 import numpy as np
@@ -13,30 +12,27 @@ from tf_caps.data import Split, index_batches
 from tf_caps.data.scenes.pictures import Scenes
 from tf_caps.errors import UsageError
 from tf_caps.evaluation.clustering import contingency
-from tf_caps.figure.page import Page
 from tf_caps.models.base import Tensors
 from tf_caps.models.family import Curriculum
 from tf_caps.models.gcae.config import GcaeConfig
-from tf_caps.models.gcae.curriculum import place_homes, set_shares
-from tf_caps.models.gcae.model import GenerativeCapsuleAutoencoder
-from tf_caps.models.gcae.scenes import blobs, parsing
-from tf_caps.models.gcae.scenes.redundancy import unwanted_kinds, variety
-from tf_caps.models.gcae.scenes.rehearsal import rehearse
-from tf_caps.models.gcae.scenes.sorting import sorted_objects
-
-logger = logging.getLogger(__name__)
+from tf_caps.models.gcae.networks import CapsuleNetworks
+from tf_caps.models.gcae.rehearsal import rehearse
+from tf_caps.models.gcae.start import place_homes, set_shares
+from tf_caps.scenes import blobs, finding, separation
+from tf_caps.scenes.page import Page
+from tf_caps.scenes.redundancy import unwanted_kinds, variety
+from tf_caps.scenes.sorting import sorted_objects
 
 # The shares of the steps at which the scenes are explained anew.
 _EXPLAIN_AT = (0.2, 0.4, 0.6)
 _MOST_VIEWS = 5000
-_BLOB_WINDOW = 1000
 _HASTY_STEPS = 8
 
 
 class ExplainedScenes(Curriculum):
     """Holds the views of up to 5,000 objects and their kinds, and renews them at milestones."""
 
-    def __init__(self, model: GenerativeCapsuleAutoencoder, scenes: Scenes) -> None:
+    def __init__(self, model: CapsuleNetworks, scenes: Scenes) -> None:
         self.model, self.scenes, self.config = model, scenes, model.config
         steps = self.config.steps
         self.milestones = sorted({int(share * steps) for share in (0, *_EXPLAIN_AT, 1)})
@@ -84,8 +80,8 @@ class ExplainedScenes(Curriculum):
         kinds = heirs[parts].astype("int32")
         is_new = table[np.arange(count), heirs] < 0.5 * np.bincount(parts, minlength=count)
         rows = np.flatnonzero(is_new[parts])
-        place_homes(self.model, views.subset(rows), kinds[rows])
-        set_shares(self.model, kinds)
+        place_homes(self.model.capsules, views.subset(rows), kinds[rows])
+        set_shares(self.model.capsules, kinds)
         self.model.variety.assign(variety(pixels.max(3) / 255, kinds))
         spare = _MOST_VIEWS - len(kinds)
         self.views.assign(np.pad(pixels, [(0, spare), (0, 0), (0, 0), (0, 0)]))
@@ -100,14 +96,12 @@ class ExplainedScenes(Curriculum):
         return Split.from_arrays(self.views.numpy()[kinds >= 0]), kinds[kinds >= 0]
 
     def _objects(self, step: int) -> Iterator[tuple[np.ndarray, int]]:
-        size = self.config.shape[:2]
-        for page in _pages(self.config, self.scenes, step):
-            for found, views in parsing.parse(
-                self.model, page, self.config.cell, _HASTY_STEPS, None
-            ):
-                yield from zip(
-                    (blobs.centred(view, size) for view in views), found.kinds, strict=True
-                )
+        config, artist = self.config, self.model.artist()
+        for page in _pages(config, self.scenes, step):
+            if scene := finding.scene_of(artist, page, config.object_size):
+                found = finding.find(artist, scene, _HASTY_STEPS)
+                for view, kind in zip(separation.apart(scene.ink, found), found.kinds, strict=True):
+                    yield blobs.centred(view, config.shape[:2]), kind
 
 
 def blob_sample(config: GcaeConfig, scenes: Scenes) -> Split:
@@ -124,11 +118,5 @@ def _pages(config: GcaeConfig, scenes: Scenes, step: int) -> Iterator[Page]:
 
 
 def _blobs(config: GcaeConfig, scenes: Scenes) -> Iterator[np.ndarray]:
-    cell, (height, width, channels) = config.cell, config.shape
     for page in _pages(config, scenes, 0):
-        for corner in itertools.product(*(range(0, n, _BLOB_WINDOW) for n in page.size(cell))):
-            spans = (
-                range(at, min(at + _BLOB_WINDOW, n))
-                for at, n in zip(corner, page.size(cell), strict=True)
-            )
-            yield from blobs.blob_views(page.ink(cell, channels, *spans), (height, width))
+        yield from blobs.blob_views(page.ink(config.cell, config.shape[2]), config.shape[:2])

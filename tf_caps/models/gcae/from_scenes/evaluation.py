@@ -7,12 +7,13 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from tf_caps.clustering.novelty import usual
 from tf_caps.data.scenes.pictures import BOX, Scenes, SceneSet
 from tf_caps.evaluation import boxes, clustering, reading
 from tf_caps.models.family import Metrics
 from tf_caps.models.gcae.found import FoundObject
 from tf_caps.models.gcae.model import GenerativeCapsuleAutoencoder
-from tf_caps.models.gcae.scenes.finding import UnsuitedPicture
+from tf_caps.scenes.finding import UnsuitedPicture
 
 logger = logging.getLogger(__name__)
 
@@ -22,7 +23,7 @@ Finder = Callable[[Scenes], tuple[pd.DataFrame, list[str]]]
 
 # Clusters get their classes and letters from training pictures, until so many objects are seen.
 _NAMED_FROM = 3000
-_FAMILIAR_FROM, _FAMILIAR_SHARE = 500, 0.99
+_FAMILIAR_FROM = 500
 
 
 def explained(
@@ -43,8 +44,7 @@ def explained(
 def fit_novelty(model: GenerativeCapsuleAutoencoder, train: Scenes) -> None:
     found = explained(model, _shuffled(train), _FAMILIAR_FROM)
     if novelty := [each.novelty for *_, objects in found for each in objects]:
-        usual = model.usual_misfit.numpy() * np.quantile(novelty, _FAMILIAR_SHARE)
-        model.usual_misfit.assign(usual + 1e-6)
+        model.usual_misfit.assign(model.usual_misfit.numpy() * usual(novelty))
 
 
 def found_table(

@@ -8,10 +8,10 @@ import numpy as np
 
 from tf_caps.data.scenes.pictures import Scenes
 from tf_caps.errors import UsageError
-from tf_caps.figure.page import Page
 from tf_caps.models.gcae.config import GcaeConfig
-from tf_caps.models.gcae.scenes import blobs
-from tf_caps.models.gcae.scenes.finding import SMALLEST_SIZE, require_room
+from tf_caps.scenes import blobs
+from tf_caps.scenes.finding import SMALLEST_SIZE, require_room
+from tf_caps.scenes.page import Page
 
 logger = logging.getLogger(__name__)
 
@@ -26,7 +26,7 @@ def resolved(config: GcaeConfig, train: Scenes) -> GcaeConfig:
     sample = train.spread(_SAMPLE)
     if config.ink == "auto":
         pages = (Page.survey(pixels) for pixels in sample)
-        votes = [page.is_dark for page in pages if not page.is_blank]
+        votes = [page.is_dark for page in pages if len(page.blobs.areas)]
         config = replace(config, ink="dark" if 2 * sum(votes) >= len(votes) else "light")
 
     def plain_pages() -> Iterator[Page]:
@@ -37,11 +37,11 @@ def resolved(config: GcaeConfig, train: Scenes) -> GcaeConfig:
             f"Only {plain} of {len(sample)} sampled pictures have a plain ground, so objects "
             "cannot be told from it. scenes=true needs figures on paper, a slide or the like."
         )
-    if not (size := config.object_size or blobs.object_size(plain_pages())):
+    if not (size := config.object_size or blobs.object_size(p.blobs for p in plain_pages())):
         raise UsageError("The sampled pictures are blank. Check the data, or the setting ink.")
     size = round(max(size, SMALLEST_SIZE), 1)
     for pixels in sample:
-        require_room(pixels, size)
+        require_room(pixels.shape, size)
     channels = 3 if _has_colours(plain_pages(), size) else 1
     logger.info(
         "The ink is %s, %s, and the larger objects fill %g pixels. The settings ink and "
@@ -55,7 +55,7 @@ def resolved(config: GcaeConfig, train: Scenes) -> GcaeConfig:
 def _has_colours(pages: Iterable[Page], size: float) -> bool:
     hues = [np.ones((1, 3))]
     for page in pages:
-        ink = page.ink(size / 14, 3, *(range(min(side, 200)) for side in page.size(size / 14)))
+        ink = page.ink(size / 14, 3)
         hues.append(ink[ink.max(2) > 0.9])
     every = np.concatenate(hues)
     return bool(np.quantile(np.abs(every - np.median(every, 0)).max(1), 0.98) > _OTHER_HUE)

@@ -1,35 +1,6 @@
-"""Chooses, among drawings that compete for the same ink, the set that explains most of it.
-
-Drawings combine as their maximum. Under normal noise, a pixel drawn at the level v gains the
-integral of (ink - t) / variance for t from 0 to v. So each drawing covers a few levels of each of
-its pixels, every level has a worth, and a set gains the worth of all that it covers.
-"""
+"""Chooses, among objects that compete for the same ink, the set that is worth most."""
 
 import numpy as np
-from scipy import sparse
-
-from tf_caps.models.gcae.capsules import PIXEL_DEVIATION
-
-_LEVELS = (np.arange(4, dtype="float32") + 0.5) / 4
-
-
-def gains(ink: np.ndarray, drawings: np.ndarray, corners: np.ndarray) -> tuple[np.ndarray, ...]:
-    """In nats, for `drawings` [n,H,W,C] whose top left `corners` [n,2] lie on `ink` [h,w,C].
-
-    Returns:
-        What each gains alone [n], and what each pair loses of that if both are chosen [n,n].
-    """
-    row, y, x, channel, level = np.nonzero(drawings[..., None] > _LEVELS)
-    cells = (y + corners[row, 0], x + corners[row, 1], channel, level)
-    shape = (*ink.shape, len(_LEVELS))
-    unit = 1 / (len(_LEVELS) * ink.shape[2] * PIXEL_DEVIATION**2)
-    worth = unit * (ink[cells[:3]] - _LEVELS[level])
-    places, sizes = (row, np.ravel_multi_index(cells, shape)), (len(drawings), np.prod(shape))
-    covered = sparse.csr_array((np.ones_like(worth), places), sizes)
-    at_stake = sparse.csr_array((np.maximum(worth, 0), places), sizes)
-    shared = (at_stake @ covered.T).toarray()
-    np.fill_diagonal(shared, 0)
-    return np.bincount(row, worth, len(drawings)), shared
 
 
 def choose(alone: np.ndarray, shared: np.ndarray, most: int | None) -> np.ndarray:
@@ -73,3 +44,10 @@ def _settle(
         else:
             break
     return total
+
+
+def swaps(alone: np.ndarray, shared: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The `chosen` one that each overlaps most, and what the total gains if it takes that place."""
+    margin, rival = alone - shared @ chosen, np.argmax(shared * chosen, 1)
+    swapped = margin + shared[np.arange(len(rival)), rival] - margin[rival]
+    return rival, np.where(chosen, 0, np.maximum(swapped, margin))

@@ -1,0 +1,1 @@
+"""Runs with `scenes=true`: their settings, their curriculum, their scores and their report."""
