@@ -4,7 +4,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 from scipy import ndimage
 
-from experiments.photographs import Maker, as_it_is
+from experiments.photographs import Maker, as_it_is, resized
 
 
 def impulse_noise(digit: np.ndarray, random: np.random.Generator) -> Image.Image:
@@ -46,6 +46,19 @@ def blot(digit: np.ndarray, random: np.random.Generator) -> Image.Image:
     return picture
 
 
+def ruled(digit: np.ndarray, random: np.random.Generator) -> Image.Image:
+    """On lined or squared paper that is turned by up to 3 degrees. Rules may be as dark as ink."""
+    side = int(28 * random.uniform(1, 3))
+    ink = np.pad(resized(digit, side), random.integers(side // 3 + 1, size=(2, 2)))
+    y, x = np.indices(ink.shape)
+    slope, gap = np.radians(random.uniform(-3, 3)), side * random.uniform(0.3, 0.9)
+    width, strength = random.uniform(1, 1 + side / 56), random.uniform(0.25, 1)
+    for across in (y + slope * x, x - slope * y)[: 1 + (random.random() < 0.3)]:
+        distance = np.abs((across + random.uniform(0, gap)) % gap - gap / 2)
+        ink = np.maximum(ink, strength * np.clip(width / 2 + 0.5 - distance, 0, 1))
+    return as_it_is(random.normal(0.92 - 0.8 * ink, 0.01), random)
+
+
 DAMAGE: dict[str, Maker] = {
     "impulse noise": impulse_noise,
     "stray lines": stray_lines,
@@ -53,4 +66,5 @@ DAMAGE: dict[str, Maker] = {
     "grain": grain,
     "gap": gap,
     "blot": blot,
+    "ruled paper": ruled,
 }

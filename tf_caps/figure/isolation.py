@@ -16,6 +16,7 @@ from tf_caps.errors import UsageError
 from tf_caps.figure import sampling
 from tf_caps.figure.frame import as_pose, moments
 from tf_caps.figure.ground import Ground, contrast, distance, fit_ground, noise_floor
+from tf_caps.figure.ruling import without_ruling
 from tf_caps.figure.sampling import Grid, filtered, gaussian
 
 _SURVEY, _CLOSE = 72, 48  # points a side
@@ -93,6 +94,7 @@ def _traced(framing: Framing, channels: int) -> Callable[[tf.Tensor], Isolated]:
 @tf.autograph.experimental.do_not_convert
 def _isolate(framing: Framing, pictures: tf.Tensor) -> Isolated:
     size, channels = framing.shape[:2], framing.shape[2]
+    pictures = without_ruling(pictures)
     survey = sampling.whole(pictures, (_SURVEY, _SURVEY))
     overall = _look(pictures, survey, floor=0.25)
     # Ink counts by the ink around it, which a speck lacks.

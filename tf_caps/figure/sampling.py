@@ -90,6 +90,13 @@ def gaussian(size: int, own: int, deviation: float) -> np.ndarray:
     return weights / weights.sum(1, keepdims=True)
 
 
+def resizing(size: int | tf.Tensor, own: int | tf.Tensor, reach: tf.Tensor | float = 1.0) -> tf.Tensor:
+    """[size,own]: resizes an axis whose length is known only at run time. See `read` for `reach`."""
+    step = tf.cast(own, tf.float32) / tf.cast(size, tf.float32)
+    points = (tf.cast(tf.range(size), tf.float32) + 0.5) * step - 0.5
+    return _tents(points[None], tf.maximum(reach * step, 1.0)[None], own)[0][0]
+
+
 def _tents(points: tf.Tensor, radius: tf.Tensor, size: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     """Weights [B,n,size] that sum to 1 near the picture, and each point's share on it, [B,n]."""
     pixels, last = tf.cast(tf.range(size), tf.float32), tf.cast(size - 1, tf.float32)

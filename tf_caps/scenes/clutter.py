@@ -9,7 +9,7 @@ _STEEPEST = 0.12  # the slope of a rule
 _BANDS = 8  # a run is tested in this many pieces
 # Objects stand side by side more often than on each other, so a level rule must be longer.
 _UPRIGHT_VIEWS, _LEVEL_FACTOR = 1.1, 2.8
-# A rule is this many times longer, and a blot this many times thicker, than any object is thick.
+# A broad rule is this many times longer, and a blot this many times thicker, than any object is thick.
 _SLENDER, _THICK = 7, 2.5
 
 
@@ -21,10 +21,13 @@ def without_clutter(ink: np.ndarray, typical: np.ndarray) -> np.ndarray:
     inked, thickness = ink.max(2) > blobs.INKED / 2, _thickness(typical)
     side = round(_THICK * thickness) | 1
     blots = ndimage.maximum_filter(ndimage.minimum_filter(inked, side), side + 4)
-    length = max(_UPRIGHT_VIEWS * typical.shape[1], _SLENDER * thickness)
-    level, upright = rules(inked, round(_LEVEL_FACTOR * length), round(length))
+    across, shortest = typical.shape[1] // 4, _UPRIGHT_VIEWS * typical.shape[1]
+    thin = inked & ~ndimage.grey_opening(inked, across + 2)
+    level, upright = np.zeros((2, *inked.shape), bool)
+    for strokes, length in ((thin, shortest), (inked, max(shortest, _SLENDER * thickness))):
+        found = rules(strokes, round(_LEVEL_FACTOR * length), round(length))
+        level, upright = level | found[0], upright | found[1]
     kept = ink * ~(blots | level | upright)[..., None]
-    across = typical.shape[1] // 4
     for mask, size in ((level & ~upright, (across, 3, 1)), (upright & ~level, (3, across, 1))):
         if mask.any():
             kept[mask] = np.minimum(ink, ndimage.grey_closing(kept, size))[mask]
