@@ -172,10 +172,12 @@ class DataSet(Generic[RowsT]):
 class ImageData(DataSet[Split]):
     """A data set in three disjoint splits. `class_names` is None when it has no labels.
 
-    The held-out splits may lack labels that the training images have.
+    The held-out splits may lack labels that the training images have. Figures that were
+    framed without their slant make it `is_upright`.
     """
 
     train: Split
     validation: Split
     test: Split
     class_names: tuple[str, ...] | None
+    is_upright: bool = False

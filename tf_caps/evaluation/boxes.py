@@ -1,9 +1,14 @@
-"""Scores found boxes against true ones. Both are tables with "file", x, y, width and height."""
+"""Scores found boxes against true ones. Both are tables with "file", x, y, width and height.
+
+A true box that is a "crowd" marks many objects that nobody has told apart. As in COCO's scoring, it
+need not be found, and what is found inside it is neither right nor wrong.
+"""
 
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from pycocotools import mask
 from scipy.optimize import linear_sum_assignment
 
 from tf_caps.data.scenes.pictures import BOX
@@ -14,15 +19,16 @@ _OVERLAP = 0.5
 
 
 def matched(found: pd.DataFrame, true: pd.DataFrame) -> pd.DataFrame:
-    """The "cluster" and the "class" of each pair of boxes. No box is in two pairs."""
-    pairs, by_file = [], dict(list(true.groupby("file")))
+    """The "row" of `found`, "cluster" and "class" of each pair of boxes. No box is in two pairs."""
+    pairs, by_file = [], dict(list(true[~true["crowd"]].groupby("file")))
     for file, ours in found[found["file"].isin(by_file)].groupby("file"):
-        overlaps = _overlaps(ours[BOX].to_numpy(float), by_file[file][BOX].to_numpy(float))
+        overlaps = _overlaps(ours, by_file[file])
         worth = np.where(overlaps >= _OVERLAP, 1 + overlaps / overlaps.size, 0)
         for row, column in zip(*linear_sum_assignment(worth, maximize=True), strict=True):
             if worth[row, column]:
-                pairs.append((ours["cluster"].iloc[row], by_file[file]["class"].iloc[column]))
-    return pd.DataFrame(pairs, columns=["cluster", "class"])
+                cluster, name = ours["cluster"].iloc[row], by_file[file]["class"].iloc[column]
+                pairs.append((ours.index[row], cluster, name))
+    return pd.DataFrame(pairs, columns=["row", "cluster", "class"])
 
 
 def cluster_classes(pairs: pd.DataFrame, clusters: int) -> dict[int, str]:
@@ -39,8 +45,12 @@ def box_scores(
     found: pd.DataFrame, true: pd.DataFrame, files: Sequence[str], classes: dict[int, str]
 ) -> dict[str, float]:
     """On the pictures `files`. One with no true box holds no object."""
-    true = true[true["file"].isin(files)]
-    pairs = matched(found, true)
+    found, true = found.reset_index(drop=True), true[true["file"].isin(files)]
+    pairs, crowds, true = matched(found, true), true[true["crowd"]], true[~true["crowd"]]
+    for file, own in crowds.groupby("file"):
+        spare = found[(found["file"] == file) & ~found.index.isin(pairs["row"])]
+        if len(spare):
+            found = found.drop(spare.index[_overlaps(spare, own).max(1) >= _OVERLAP])
     ours, theirs = (
         each["file"].value_counts().reindex(files, fill_value=0) for each in (found, true)
     )
@@ -53,8 +63,7 @@ def box_scores(
     }
 
 
-def _overlaps(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    first = first[:, None]
-    ends = np.minimum(first[..., :2] + first[..., 2:], second[:, :2] + second[:, 2:])
-    common = np.maximum(ends - np.maximum(first[..., :2], second[:, :2]), 0).prod(2)
-    return common / (first[..., 2:].prod(2) + second[:, 2:].prod(1) - common + 1e-9)
+def _overlaps(found: pd.DataFrame, true: pd.DataFrame) -> np.ndarray:
+    """[found,true]: the share of the union of two boxes that both cover, or of ours for a crowd."""
+    boxes = (np.ascontiguousarray(each[BOX], float) for each in (found, true))
+    return mask.iou(*boxes, true["crowd"].to_numpy("uint8"))

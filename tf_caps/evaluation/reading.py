@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 import numpy as np
+from rapidfuzz.distance import Levenshtein
 
 #: The clusters of a line in reading order, and its transcription.
 Line = tuple[Sequence[int], str]
@@ -34,19 +35,10 @@ def readings(lines: Sequence[Line]) -> dict[int, str]:
 def character_error_rate(lines: Sequence[Line], letters: dict[int, str]) -> float:
     """The edit distance of the lines as `letters` reads them, over their true length."""
     errors = sum(
-        edit_distance("".join(letters.get(each, "?") for each in clusters), _letters(text))
+        Levenshtein.distance("".join(letters.get(each, "?") for each in clusters), _letters(text))
         for clusters, text in lines
     )
     return errors / max(sum(len(_letters(text)) for _, text in lines), 1)
-
-
-def edit_distance(first: str, second: str) -> int:
-    others, places = np.array(list(second), str), np.arange(len(second) + 1)
-    row = places
-    for letter in first:
-        row = np.append(row[0] + 1, np.minimum(row[1:] + 1, row[:-1] + (others != letter)))
-        row = np.minimum.accumulate(row - places) + places
-    return int(row[-1])
 
 
 def _letters(text: str) -> str:

@@ -51,7 +51,9 @@ def _rules(grey: tf.Tensor) -> tf.Tensor:
     along = tf.gather(tf.reshape(is_ridge, [count, rows * _BANDS]), places, axis=1)
     weights = np.where(np.isin(range(_BANDS), _OUTER), _BANDS, 1).astype("float32")
     is_rule = tf.cast(tf.reduce_sum(along * weights, 3) >= 4 * _BANDS + 3, tf.float32)
-    lines = tf.clip_by_value(own - shifts, 0, rows - 1) + rows * tf.range(len(_RISES))[:, None, None]
+    lines = (
+        tf.clip_by_value(own - shifts, 0, rows - 1) + rows * tf.range(len(_RISES))[:, None, None]
+    )
     return tf.reduce_max(tf.gather(tf.reshape(is_rule, [count, -1]), lines, axis=1), 1)
 
 

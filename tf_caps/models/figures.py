@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import ClassVar, TypeVar
 
 from tf_caps.data import ImageData
-from tf_caps.data.images.figures import Ground, load_figures
+from tf_caps.data.images.figures import Deslant, Ground, load_figures
 from tf_caps.figure import Framing
 from tf_caps.models.config import ImageConfig
 from tf_caps.models.family import ImageFamily, ModelT
@@ -12,18 +12,21 @@ from tf_caps.models.family import ImageFamily, ModelT
 
 @dataclass(frozen=True, kw_only=True)
 class FigureConfig(ImageConfig):
-    """docs/pictures.md explains both keys. A training decides a `ground` that is `auto`."""
+    """docs/pictures.md explains both keys. A training decides each that is `auto`."""
 
-    left_to_data: ClassVar[tuple[tuple[str, object], ...]] = (("ground", "auto"),)
+    left_to_data: ClassVar[tuple[tuple[str, object], ...]] = (
+        ("ground", "auto"),
+        ("deslant", "auto"),
+    )
     reinterpreting: ClassVar[tuple[str, ...]] = ("ground", "deslant")
 
     ground: Ground = "auto"
-    deslant: bool = False
+    deslant: Deslant = "auto"
 
     @property
     def framing(self) -> Framing | None:
         """How a figure is cut from its picture, unless pictures are left alone."""
-        return Framing(self.shape, self.deslant) if self.ground == "plain" else None
+        return Framing(self.shape, bool(self.deslant)) if self.ground == "plain" else None
 
 
 FigureConfigT = TypeVar("FigureConfigT", bound=FigureConfig)
@@ -45,4 +48,5 @@ class FigureFamily(ImageFamily[FigureConfigT, ModelT]):
 
     def resolve(self, config: FigureConfigT, data: ImageData) -> FigureConfigT:
         ground: Ground = "plain" if data.train.is_framed else "scene"
-        return replace(super().resolve(config, data), ground=ground)
+        deslant = data.is_upright if config.deslant == "auto" else config.deslant
+        return replace(super().resolve(config, data), ground=ground, deslant=deslant)

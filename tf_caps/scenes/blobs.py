@@ -12,6 +12,7 @@ INKED = 0.4
 
 # A disc fills its circle to 1, a square to 0.95, and a bold 8 to about 0.5.
 _SOLID = 0.7
+_BRIDGED = 11  # points
 _SMALL = 0.35  # blobs under this share of the usual height say nothing of the objects' size
 # A mark is under this share of a view high, and lies within this share of its owner.
 _MARK_HEIGHT, _MARK_GAP = 0.3, 0.25
@@ -37,7 +38,10 @@ def labelled(ink: np.ndarray) -> tuple[np.ndarray, list[tuple[slice, slice]]]:
 
 def measured(ink: np.ndarray, aside: np.ndarray, cell: float) -> Measures:
     """The blobs of `ink` [h,w] outside of the mask `aside`. A point is `cell` pixels wide."""
-    labels, _ = ndimage.label((ink > INKED) & ~aside, np.ones((3, 3)))
+    kept = (ink > INKED) & ~aside
+    if aside.any():  # a stroke may cross a rule
+        kept |= (ink > INKED) & ndimage.grey_closing(kept, _BRIDGED)
+    labels, _ = ndimage.label(kept, np.ones((3, 3)))
     areas, spread = _moments(labels, ink)
     is_whole = np.ones(len(areas), bool)
     is_whole[labels[ndimage.maximum_filter(aside, 3, mode="constant", cval=1)]] = False
@@ -62,6 +66,11 @@ def object_size(pages: Iterable[Measures]) -> float | None:
     middle = np.quantile(deviations, 0.5, weights=deviations**1.5, method="inverted_cdf")
     tall, usual = np.quantile(deviations[deviations > _SMALL * middle], [0.95, 0.7])
     return float(min(tall, 1.45 * usual)) / SPREAD  # any taller are objects that touch
+
+
+def count(blobs: Measures) -> int:
+    """How many of the `blobs` are at least half as tall as the tallest."""
+    return int(np.sum(blobs.deviations >= blobs.deviations.max(initial=0) / 2))
 
 
 def with_marks(ink: np.ndarray, size: tuple[int, int]) -> np.ndarray:
@@ -89,6 +98,16 @@ def blob_views(ink: np.ndarray, size: tuple[int, int]) -> Iterator[np.ndarray]:
         own = labels[around] == number
         if own.sum() > 4 and np.all(np.less_equal(own.shape, np.add(size, 2))):
             yield centred(ink[around] * ndimage.binary_dilation(own)[..., None], size)
+
+
+def densest(ink: np.ndarray, size: tuple[int, int]) -> tuple[slice, ...]:
+    """The rows and columns of a part of `ink` [h,w,C], of at most `size`, that holds much of it."""
+    spans: list[slice] = []
+    for axis, side in enumerate(size):
+        profile = ink[tuple(spans)].sum((1 - axis, 2))
+        start = int(np.convolve(profile, np.ones(min(side, len(profile))), "valid").argmax())
+        spans.append(slice(start, start + side))
+    return tuple(spans)
 
 
 def off_centre(ink: np.ndarray, size: tuple[int, int]) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy import ndimage
+from skimage.segmentation import clear_border
 
 from tf_caps.scenes import blobs
 
@@ -11,6 +12,8 @@ _BANDS = 8  # a run is tested in this many pieces
 _UPRIGHT_VIEWS, _LEVEL_FACTOR = 1.1, 2.8
 # A broad rule is this many times longer, and a blot this many times thicker, than any object is thick.
 _SLENDER, _THICK = 7, 2.5
+# A frame spans this share of a picture. It is this slender, unless it lies at the picture's edge.
+_SPANNING, _SPANNING_SLENDER = 0.6, 25
 
 
 def without_clutter(ink: np.ndarray, typical: np.ndarray) -> np.ndarray:
@@ -25,7 +28,7 @@ def without_clutter(ink: np.ndarray, typical: np.ndarray) -> np.ndarray:
     thin = inked & ~ndimage.grey_opening(inked, across + 2)
     level, upright = np.zeros((2, *inked.shape), bool)
     for strokes, length in ((thin, shortest), (inked, max(shortest, _SLENDER * thickness))):
-        found = rules(strokes, round(_LEVEL_FACTOR * length), round(length))
+        found = _rules(strokes, round(_LEVEL_FACTOR * length), round(length))
         level, upright = level | found[0], upright | found[1]
     kept = ink * ~(blots | level | upright)[..., None]
     for mask, size in ((level & ~upright, (across, 3, 1)), (upright & ~level, (3, across, 1))):
@@ -42,8 +45,16 @@ def has_discs(typical: np.ndarray) -> bool:
     return bool(blobs.solid(np.hstack(_outlines(typical))).any())
 
 
-def rules(inked: np.ndarray, width: int, height: int) -> tuple[np.ndarray, np.ndarray]:
-    """Masks of the straight runs in `inked` [h,w]: level ones of `width`, upright ones of `height`."""
+def frames(inked: np.ndarray) -> np.ndarray:
+    """The borders and long rules of `inked` [h,w], which can be told before any size is known."""
+    length = round(_SPANNING * max(inked.shape))
+    broad = ndimage.grey_opening(inked, length // _SPANNING_SLENDER + 1)
+    strokes = inked & ~clear_border(broad)
+    return np.logical_or(*_rules(strokes, length, length))
+
+
+def _rules(inked: np.ndarray, width: int, height: int) -> tuple[np.ndarray, np.ndarray]:
+    """Masks of the straight runs in `inked`: level ones of `width`, upright ones of `height`."""
     return _level_runs(inked, width), _level_runs(inked.T, height).T
 
 

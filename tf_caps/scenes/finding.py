@@ -3,16 +3,22 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
+from skimage.measure import block_reduce
 
 from tf_caps.errors import UsageError
 from tf_caps.scenes import blobs, clutter, parsing
 from tf_caps.scenes.artist import Artist, Objects
 from tf_caps.scenes.page import Page
+from tf_caps.scenes.proposer import STRIDE
 
 #: The most views that a picture's area may amount to.
 MOST_VIEWS = 50_000
 SMALLEST_SIZE = 10.0
 
+# Ink under this contrast may show through from the other side of the leaf.
+_FAINT, _GLANCED_VIEWS = 0.4, 20
+_SURELY = 2.5  # standard errors
 _NO_GROUND = (
     "has no plain ground, so objects cannot be told from it. Crop it to figures on paper, a slide "
     "or another even surface."
@@ -46,7 +52,8 @@ def scene_of(artist: Artist, page: Page, object_size: float | None) -> Scene | N
         object_size = side if is_about_right else max(measured, SMALLEST_SIZE)
     require_room(page.picture.size, object_size)
     cell = object_size / side
-    return Scene(clutter.without_clutter(page.ink(cell, channels), artist.typical), cell)
+    ink = clutter.without_clutter(page.ink(cell, channels), artist.typical)
+    return None if page.full < _FAINT and _reads_backwards(artist, ink) else Scene(ink, cell)
 
 
 def find(artist: Artist, scene: Scene, steps: int, most: int | None = None) -> Objects:
@@ -61,3 +68,17 @@ def require_room(sides: tuple[int, ...], object_size: float) -> None:
             f"has room for {area:,.0f} objects of {object_size:.0f} pixels, over the limit of "
             f"{MOST_VIEWS:,}. Cut it into pieces, or raise object_size."
         )
+
+
+def _reads_backwards(artist: Artist, ink: np.ndarray) -> bool:
+    """Whether the proposer is surer of the objects in the mirror image of `ink` than in itself."""
+    side = _GLANCED_VIEWS * artist.typical.shape[1] // 4 * 4
+    part = ink[blobs.densest(ink, (side, side))]
+    part = np.pad(part, [(0, -part.shape[0] % 4), (0, -part.shape[1] % 4), (0, 0)])
+    block = artist.typical.shape[1] // STRIDE
+    forwards, backwards = (
+        block_reduce(expit(artist.propose(part[:, ::way])).max(2)[:, ::way], block, np.max)
+        for way in (1, -1)
+    )
+    leads = (backwards - forwards)[np.maximum(forwards, backwards) > 0.3]
+    return bool(leads.sum() > _SURELY * np.linalg.norm(leads))

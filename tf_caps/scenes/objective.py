@@ -38,7 +38,7 @@ class Prices(NamedTuple):
         each: the price of any object.
         touch: of two that touch, which keeps scraps from patching a whole.
         bridge: of one that lies on two blobs, as a pair of narrow letters would.
-        pile: of two in one place.
+        reach: two of one kind that lie nearer than this many pixels are never both chosen.
     """
 
     stiffness: float
@@ -48,25 +48,18 @@ class Prices(NamedTuple):
     each: float
     touch: float = 0.0
     bridge: float = 0.0
-    pile: float = 0.0
+    reach: int = 0
 
 
 SIDE_BY_SIDE = Prices(stiffness=30, trust=15, credit=0, small=250, each=10, touch=60)
 _IN_PRINT = SIDE_BY_SIDE._replace(bridge=120)  # a printed letter seldom falls into several blobs
-_OVERLAPPING = Prices(stiffness=3, trust=40, credit=2.5, small=50, each=2)
-_DEAREST_PILE = 150.0
+_OVERLAPPING = Prices(stiffness=3, trust=40, credit=2.5, small=50, each=2, reach=7)
 
 
 def prices_for(artist: Artist) -> Prices:
     if artist.overlaps:
         return _OVERLAPPING
     return _IN_PRINT if artist.variety <= PRINT else SIDE_BY_SIDE
-
-
-def pile_price(chosen: Objects) -> float:
-    """Where most of the `chosen` lie alone, two in one place are more likely one."""
-    piled = _are_piled(chosen).any(1).sum()
-    return _DEAREST_PILE * float(np.clip(np.log((chosen.size - piled + 1) / (piled + 1)), 0, 1))
 
 
 def terms(
@@ -79,9 +72,8 @@ def terms(
     worth = alone + prior + trust * (pool.logits + prices.credit) - prices.each
     if prices.bridge:
         worth -= prices.bridge * straddling(ink, pool)
-    crowding = prices.touch + prices.pile * _are_piled(pool)
-    if artist.overlaps:  # but one object is not two of its own kind
-        crowding += _NEVER * _are_piled(pool, 0.25) * (pool.kinds[:, None] == pool.kinds)
+    is_twice = (pool.kinds[:, None] == pool.kinds) & (pool.distances() < prices.reach)
+    crowding = prices.touch + _NEVER * is_twice
     return worth, shared + crowding * (shared > 0)
 
 
@@ -113,9 +105,3 @@ def straddling(ink: np.ndarray, pool: Objects) -> np.ndarray:
     drawn = pool.drawings.max(3) * (numbers > 0)
     covered = np.bincount(cells.ravel(), drawn.ravel(), count * len(numbers)).reshape(-1, count)
     return np.interp(1 - covered.max(1) / (covered.sum(1) + 1e-6), (0.1, 0.25), (0, 1))
-
-
-def _are_piled(objects: Objects, views: float = 0.5) -> np.ndarray:
-    """[n,n]: whether two objects lie within so many `views` of each other."""
-    is_near = objects.distances() < views * objects.drawings.shape[1]
-    return is_near & ~np.eye(objects.size, dtype=bool)

@@ -25,7 +25,6 @@ _FAINTEST = 12 / 255
 _FLOOR = 0.2  # of full ink
 # A plain ground is no noisier than this, and this share of what lies near it lies very near.
 _NOISIEST, _CALM = 0.06, 0.55
-_FRAME_LENGTH = 0.6  # a straight run over this share of the picture's longer side is no object
 
 
 @dataclass(frozen=True)
@@ -86,14 +85,14 @@ class Page:
         """Borders, rules and holes may be far darker than the objects, so it looks past them."""
         cell = max(math.sqrt(math.prod(self.picture.size) / _MEASURED_PIXELS), 1)
         away = _distance(self._differences(cell), self.is_dark)
-        aside, length = np.zeros(away.shape, bool), round(_FRAME_LENGTH * max(away.shape))
+        aside = np.zeros(away.shape, bool)
         for _ in range(2):
             if not (full := _contrast(away[~aside], noise)):
                 return self
             floor = min(max(_FLOOR * full, 3 * noise), full / 2)
             ink = _ramp(away, floor, full)
             inked = ink > blobs.INKED
-            found = np.logical_or(*clutter.rules(inked, length, length))
+            found = clutter.frames(inked)
             if not discs:
                 found |= blobs.solid(inked & ~found)
             if not found.any():

@@ -102,10 +102,6 @@ def _explained(
         pool = refined(pool, others, prices.stiffness)
     worth, shared = weighed(pool)
     chosen = selection.choose(worth, shared, most)
-    if artist.overlaps and (pile := objective.pile_price(pool.rows(chosen).joined(settled))):
-        prices = prices._replace(pile=pile)
-        worth, shared = weighed(pool)
-        chosen = selection.choose(worth, shared, most)
     confidence = _confidence(pool, chosen, *selection.swaps(worth, shared, chosen))
     return pool._replace(gains=worth - shared @ chosen, confidence=confidence).rows(chosen)
 

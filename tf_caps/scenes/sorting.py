@@ -7,6 +7,7 @@ from tf_caps.clustering.descriptors import descriptors
 from tf_caps.clustering.kmeans import fitted_kmeans
 from tf_caps.clustering.partition import partition
 from tf_caps.data import Split
+from tf_caps.figure.slant import slant_tells_apart
 
 # A kind is split if that gains this many times what merging two others loses.
 _CLEARLY = 1.5
@@ -23,8 +24,9 @@ def sorted_objects(views: Split, count: int, seed: int) -> np.ndarray:
     together. So near duplicates are then merged, and their parts are used to split the most mixed.
     """
     pixels = views.read(np.arange(len(views)))
-    upright = Split.from_arrays(np.clip(list(map(_upright, pixels)), 0, 1))
-    points = descriptors(upright, _HUE_WEIGHT)
+    upright, slants = map(np.array, zip(*map(_upright, pixels), strict=True))
+    shapes = views if slant_tells_apart(upright, slants) else Split.from_arrays(upright.clip(0, 1))
+    points = descriptors(shapes, _HUE_WEIGHT)
     parts = partition(points, count, seed)[0]
     points *= np.sqrt(pixels.max(3).sum((1, 2)))[:, None]
     splits = [_split(points[parts == part]) for part in range(count)]
@@ -44,13 +46,13 @@ def sorted_objects(views: Split, count: int, seed: int) -> np.ndarray:
     return parts
 
 
-def _upright(view: np.ndarray) -> np.ndarray:
-    """Without its slant, by which handwriting would otherwise be sorted."""
+def _upright(view: np.ndarray) -> tuple[np.ndarray, float]:
+    """The view without its slant, by which handwriting would be sorted, and that slant."""
     places = np.indices(view.shape[:2]).reshape(2, -1)
     (down, both), (_, across) = np.cov(places, aweights=view.max(2).ravel() + 1e-9)
     slant = np.clip(both / max(down, across / 2), -1, 1)
     shear, offset = [[1, 0, 0], [slant, 1, 0], [0, 0, 1]], (0, -slant * (len(view) - 1) / 2, 0)
-    return ndimage.affine_transform(view, shear, offset, order=1)
+    return ndimage.affine_transform(view, shear, offset, order=1), float(slant)
 
 
 def _split(points: np.ndarray) -> tuple[float, np.ndarray]:

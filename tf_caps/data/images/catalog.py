@@ -38,8 +38,8 @@ class _CatalogPart(Part):
     def openers(self, enough: int | None = None) -> Iterator[Opener]:
         return (functools.partial(formats.decode, file) for file in self.column(self._image))
 
-    def sample(self, enough: int | None = None) -> Iterable[Opener]:
-        return itertools.islice(self.openers(), SAMPLE)  # tfds stores its examples shuffled
+    def sample(self, enough: int | None = None, count: int = SAMPLE) -> Iterable[Opener]:
+        return itertools.islice(self.openers(), count)  # tfds stores its examples shuffled
 
     def column(self, key: str) -> Iterator[Any]:
         return (value for batch in self.batches(key) for value in batch.numpy())

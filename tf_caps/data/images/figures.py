@@ -2,7 +2,7 @@
 
 import logging
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -13,14 +13,17 @@ from tf_caps.data.images.parts import Part, decode_all
 from tf_caps.data.reading import DEFAULT, Reading
 from tf_caps.data.split import ImageData
 from tf_caps.figure import Framing
+from tf_caps.figure.slant import slant_tells_apart
 
 logger = logging.getLogger(__name__)
 
 Ground = Literal["auto", "plain", "scene"]
+Deslant = bool | Literal["auto"]
 
 # A data set has a plain ground if this share of its pictures has.
 PLAIN_SHARE = 0.75
 _GLANCED_SIDE = 500
+_SLANTS_FROM = 800  # pictures
 _BLACK = 12  # grey levels
 _PIXELS_AT_ONCE = 50_000
 _MOST_PIXELS = 64_000_000  # framing holds a picture as floats
@@ -58,7 +61,7 @@ class _Glance(NamedTuple):
 def load_figures(
     source: str,
     ground: Ground,
-    deslant: bool = False,
+    deslant: Deslant = False,
     image_shape: tuple[int, int, int] | None = None,
     max_side: int = 32,
     skip_unreadable: bool = False,
@@ -74,7 +77,7 @@ def load_figures(
     found = f"{plain} of {len(glances)} sampled pictures have a plain ground"
     if ground == "auto" and plain < PLAIN_SHARE * max(len(glances), 1):
         logger.info("%s, so all are used whole. The setting ground=plain overrides this.", found)
-        if deslant:
+        if deslant is True:
             logger.warning("Without a plain ground, figures are not set upright (deslant).")
         ground = "scene"
     if ground == "scene":
@@ -89,8 +92,10 @@ def load_figures(
             "%s, so each figure is cut out and centred%s. The setting ground=scene overrides this.",
             *(found, ", without its colour" * loses_colour),
         )
-    cut = Cut(Framing(shape, deslant))
-    return loading.divided(source, parts, lambda each: loading.store(each, cut, skip_unreadable))
+    upright = _may_stand_upright(parts["train"], shape) if deslant == "auto" else bool(deslant)
+    cut = Cut(Framing(shape, upright))
+    data = loading.divided(source, parts, lambda each: loading.store(each, cut, skip_unreadable))
+    return replace(data, is_upright=upright)
 
 
 def as_batch(picture: Image.Image) -> np.ndarray:
@@ -113,6 +118,22 @@ def _glances(part: Part) -> list[_Glance]:
     return [
         each for each in decode_all(part.sample(_GLANCED_SIDE), glance) if not isinstance(each, str)
     ]
+
+
+def _may_stand_upright(part: Part, shape: tuple[int, int, int]) -> bool:
+    def upright(picture: Image.Image) -> tuple[np.ndarray, float]:
+        view, frame, _ = (
+            each.numpy()[0] for each in Framing(shape, True).isolate(as_batch(picture))
+        )
+        across, down = frame[:, 1] * np.maximum(np.subtract(picture.size, 1), 1)
+        return view, across / down
+
+    read = decode_all(part.sample(_GLANCED_SIDE, _SLANTS_FROM), upright)
+    found = [each for each in read if not isinstance(each, str)]
+    if found and slant_tells_apart(*map(np.array, zip(*found, strict=True))):
+        logger.info("Some figures differ only in their slant, so none is set upright.")
+        return False
+    return True
 
 
 def _view_size(part: Part, max_side: int) -> pictures.Size:

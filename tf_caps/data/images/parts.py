@@ -74,9 +74,9 @@ class Part(abc.ABC):
         for images in self._decoded(self.openers(), _THREADS, lambda own: own, skip_unreadable):
             yield from images.items()
 
-    def sample(self, enough: int | None = None) -> Iterable[Opener]:
-        """Openers of up to `SAMPLE` images, spread over the part."""
-        return itertools.islice(self.openers(enough), 0, None, -(-len(self.names) // SAMPLE))
+    def sample(self, enough: int | None = None, count: int = SAMPLE) -> Iterable[Opener]:
+        """Openers of up to `count` images, spread over the part."""
+        return itertools.islice(self.openers(enough), 0, None, -(-len(self.names) // count))
 
     def sizes(self, enough: int | None = None) -> list[pictures.Size]:
         """(H, W) of the readable images of the `sample`."""

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 from typing import Annotated, ClassVar, Literal
 
-from tf_caps.data.images.figures import Ground
 from tf_caps.models.clusters import ClusterConfig
 from tf_caps.models.optimizers import OptimizerConfig
 from tf_caps.models.settings import Count, NonNegative, Positive, within
@@ -27,8 +26,6 @@ class GcaeConfig(ClusterConfig, OptimizerConfig):
     optimizer: Literal["rmsprop", "adam"] = "adam"
     learning_rate: Positive = 4e-3
     schedule: Literal["constant", "cosine"] = "cosine"
-    ground: Ground = "auto"
-    deslant: bool = True
     max_side: Count = 28
 
     num_parts: Annotated[int, within(1, 100)] = 14

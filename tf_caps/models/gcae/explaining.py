@@ -4,24 +4,30 @@ import functools
 from collections.abc import Iterable, Iterator
 
 import numpy as np
-import tensorflow as tf
 from numpy.typing import ArrayLike
 
-from tf_caps.figure.frame import as_pose, placed_in
-from tf_caps.figure.sampling import Grid
 from tf_caps.models.gcae import viewing
 from tf_caps.models.gcae.config import PredictSettings
 from tf_caps.models.gcae.found import FoundObject, found_objects
 from tf_caps.models.gcae.networks import CapsuleNetworks
-from tf_caps.scenes import blobs, clutter, finding, separation
-from tf_caps.scenes.artist import Artist, Objects
+from tf_caps.models.gcae.rereading import WELL_DRAWN, Rereading
+from tf_caps.scenes import blobs, clutter, finding
+from tf_caps.scenes.artist import Artist
 from tf_caps.scenes.finding import Scene
 from tf_caps.scenes.order import reading_order
 from tf_caps.scenes.page import Page
 
-# An object is read again alone unless others draw more than this share of it too.
-_COVERED = 0.1
-_UNDRAWN = 0.5  # ink of which a drawing misses this share is no object
+# Ink is no object if its drawing misses this share of it, or if it spans less of a view than this.
+_UNDRAWN, _SCRAP = 0.5, 0.3
+# A drawing that leaves less than this share of the ink undrawn has only made up what is missing.
+_BROKEN = 0.045
+# In views: the side of a picture that has room for a second object, and that of ink which is
+# surely many.
+_ROOM, _PAGE = 1.5, 3.5
+_SHARP = 0.75  # with fewer pixels than this for each of a view, any scrap looks like some object
+# Objects that stand apart are drawn this well, and lie so many views from each other in a row or
+# in any other direction, where they must also be more alike in height.
+_ODDEST, _IN_A_ROW, _ELSEWHERE = 1.4, (0.37, 0.55), (0.75, 0.72)
 
 
 class Explainer:
@@ -43,18 +49,41 @@ class Explainer:
                 page = self._page(picture)
                 yield self._in_scene(page, finding.scene_of(self.artist, page, self.object_size))
             return
-        may_be_several = self.most is None and self.config.framing
         for batch, seen in viewing.seen_batches(self.config, pictures):
             outputs = self.model.in_batches(self.model.interpret, *seen, settings=(self.steps,))
             for picture, one in zip(batch, found_objects(outputs, self.model.names()), strict=True):
-                yield (
-                    self._one_or_several(picture, one)
-                    if may_be_several
-                    else [one] * (one.kind >= 0)
+                found = (
+                    None if self.most or not self.config.framing else self._instead(one, picture)
                 )
+                yield [one] * (one.kind >= 0) if found is None else found
 
-    def _one_or_several(self, picture: np.ndarray, one: FoundObject) -> list[FoundObject]:
-        return [one]
+    def _instead(self, one: FoundObject, picture: np.ndarray) -> list[FoundObject] | None:
+        """The objects of a `picture` that was read as `one`, unless that reading stands."""
+        framed = one.frame[1, 1] * len(picture)  # the view's side in pixels
+        longer, side = max(picture.shape[:2]), self.config.shape[0]
+        is_good = one.kind >= 0 and one.novelty <= WELL_DRAWN
+        # A small picture has no room for a second object, or too few pixels to show one.
+        if longer <= (_ROOM * min(framed, 2 * side) if is_good else side):
+            return None
+        if not (page := self._page(picture)).is_plain:
+            return None
+        if not (size := self.object_size or blobs.object_size([page.blobs])):
+            return None if is_good else []
+        count, is_missed = blobs.count(page.blobs), one.kind < 0 or framed > _ROOM * size
+        is_page = framed > _PAGE * size and count > 4
+        is_broken = not is_good and one.kind >= 0 and _undrawn(one) < _BROKEN
+        if not is_page and (
+            size < _SHARP * side
+            or (is_broken and framed < _PAGE * size)
+            or (is_good and count < 2 and not is_missed)
+        ):
+            return None
+        if (scene := finding.scene_of(self.artist, page, self.object_size)) is None:
+            return []
+        objects = self._in_scene(page, scene)
+        if len(objects) == 1:  # the frame may have taken in a border or a hole as well
+            return objects if is_missed and objects[0].novelty <= WELL_DRAWN else None
+        return objects if is_page or _stand_apart(objects, size) else None
 
     def _page(self, picture: ArrayLike) -> Page:
         discs = clutter.has_discs(self.artist.typical)
@@ -65,41 +94,26 @@ class Explainer:
         steps = self.steps // 2 + 1 if self.config.scenes else self.steps
         if scene is None or not (found := finding.find(self.artist, scene, steps, self.most)).size:
             return []
-        objects = self._described(found, scene, page.picture.size[::-1])
+        reading = Rereading(self.model, scene, page.picture.size[::-1], self.steps)
         undrawn = _UNDRAWN / self.model.usual_misfit.numpy()
-        objects = [each for each in objects if each.kind >= 0 and each.novelty < undrawn]
+        size = scene.cell * self.config.shape[0]
+        objects = [each for each in reading.of(found) if each.kind >= 0 and each.novelty < undrawn]
+        if self.config.framing:  # a frame makes any scrap as large as an object
+            objects = [each for each in objects if max(each.box[2:]) > _SCRAP * size]
         boxes = np.reshape([each.box for each in objects], (-1, 4))
-        return [objects[row] for row in reading_order(boxes, scene.cell * self.config.shape[0])]
+        return [objects[row] for row in reading_order(boxes, size)]
 
-    def _described(self, found: Objects, scene: Scene, size: tuple[int, ...]) -> list[FoundObject]:
-        """Those that can be are read again alone, as the capsules saw objects in training."""
-        model, view = self.model, self.config.shape[:2]
-        sides, names = np.full((found.size, 2), size, "float32"), model.names()
 
-        def frames(corners: np.ndarray, view: tuple[int, int]) -> np.ndarray:
-            centres = np.float32(scene.cell * (corners + np.array(view) / 2) - 0.5)
-            return as_pose(Grid(centres, np.full_like(centres, scene.cell), view), sides).numpy()
+def _undrawn(one: FoundObject) -> float:
+    return float(np.sum(np.maximum(one.view - one.drawing, 0) ** 2) / (np.sum(one.view**2) + 1))
 
-        views = separation.apart(scene.ink, found)
-        if self.config.scenes:
-            frame = frames(found.corners + [blobs.off_centre(each, view) for each in views], view)
-            views = np.array([blobs.centred(each, view) for each in views])
-            given, steps = (views, frame, sides), self.steps // 2
-            return found_objects(
-                model.in_batches(model.interpret, *given, settings=(steps,)), names
-            )
 
-        settled = found.kinds, found.latents, np.float32(found.confidence)
-        given = views, *settled, frames(found.corners, view), sides
-        objects = found_objects(model.in_batches(model.describe, *given), names)
-        alone = np.flatnonzero(separation.covered(scene.ink, found) < _COVERED)
-        if self.config.framing and len(alone):
-            margin = view[0] // 4
-            wide = separation.with_whole_blobs(scene.ink, found, margin)[alone]
-            outer = frames(found.corners - margin, wide.shape[1:3])[alone]
-            views, inner = viewing.seen(self.config, wide)
-            given = views, placed_in(tf.constant(outer), inner[:, None])[:, 0], sides[alone]
-            again = model.in_batches(model.interpret, *given, settings=(self.steps,))
-            for row, each in zip(alone, found_objects(again, names), strict=True):
-                objects[row] = each
-        return objects
+def _stand_apart(objects: list[FoundObject], size: float) -> bool:
+    """Whether they are objects in their own right, and not the pieces of one or its stray marks."""
+    boxes = np.reshape([each.box for each in objects if each.novelty < _ODDEST], (-1, 4)) / size
+    centres, heights = boxes[:, :2] + boxes[:, 2:] / 2, boxes[:, 3]
+    across, down = np.abs(centres[:, None] - centres).T
+    likeness = np.minimum.outer(heights, heights) / np.maximum.outer(heights, heights)
+    in_a_row = (across > _IN_A_ROW[0]) & (down < across / 2) & (likeness > _IN_A_ROW[1])
+    elsewhere = (np.hypot(across, down) > _ELSEWHERE[0]) & (likeness > _ELSEWHERE[1])
+    return bool(np.sum((in_a_row | elsewhere).any(1)) > 0.7 * len(objects))

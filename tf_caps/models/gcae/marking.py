@@ -4,8 +4,11 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib import font_manager
 from PIL import Image, ImageDraw, ImageFont
+from pycocotools import mask
 from scipy import ndimage
+from skimage import measure
 
 from tf_caps.models.gcae.found import OUTLINE, FoundObject
 from tf_caps.report.drawing import palette
@@ -31,22 +34,22 @@ def painted(found: FoundObject, size: Sequence[int]) -> tuple[tuple[slice, slice
 def coco(
     pictures: Iterable[tuple[str, np.ndarray, list[FoundObject]]], names: Sequence[str]
 ) -> dict[str, Any]:
-    """A data set whose category ids are the clusters, with masks as run lengths."""
+    """A data set with a category for each cluster. Category ids count from 1, as COCO's do."""
     images: list[dict[str, Any]] = []
     annotations: list[dict[str, Any]] = []
     for number, (file, pixels, objects) in enumerate(pictures, 1):
         height, width = pixels.shape[:2]
         images.append({"id": number, "file_name": file, "width": width, "height": height})
         for each in objects:
-            runs = _run_lengths(each, height, width)
+            polygons = _outline(each, (height, width))
             annotations.append(
                 {
                     "id": len(annotations) + 1,
                     "image_id": number,
-                    "category_id": each.kind,
+                    "category_id": each.kind + 1,
                     "bbox": [round(value, 2) for value in each.box],
-                    "segmentation": {"size": [height, width], "counts": runs},
-                    "area": sum(runs[1::2]),
+                    "segmentation": polygons,
+                    "area": int(mask.area(mask.merge(mask.frPyObjects(polygons, height, width)))),
                     "iscrowd": 0,
                     "score": round(each.confidence, 4),
                     "novelty": round(each.novelty, 4),
@@ -54,10 +57,17 @@ def coco(
                 }
             )
     categories = [
-        {"id": kind, "name": name or f"cluster {kind}"} for kind, name in enumerate(names)
+        {"id": kind + 1, "name": _category(kind, names), "supercategory": name, "cluster": kind}
+        for kind, name in enumerate(names)
     ]
     info = {"description": "Objects that a tf_caps model found"}
-    return {"info": info, "images": images, "annotations": annotations, "categories": categories}
+    return {
+        "info": info,
+        "licenses": [],
+        "images": images,
+        "annotations": annotations,
+        "categories": categories,
+    }
 
 
 def overlay(pixels: np.ndarray, objects: Sequence[FoundObject], kinds: int) -> Image.Image:
@@ -69,23 +79,37 @@ def overlay(pixels: np.ndarray, objects: Sequence[FoundObject], kinds: int) -> I
     colors = [tuple(color) for color in (230 * palette(kinds)).astype(int).tolist()]
     for each in objects:
         (rows, columns), ink = painted(each, size[::-1])
-        mask = Image.fromarray(np.uint8(150 * np.clip(3 * (ink - OUTLINE) + 0.5, 0, 1)))
-        picture.paste(colors[each.kind], (columns.start, rows.start), mask)
-    pen, font = ImageDraw.Draw(picture), ImageFont.load_default(13)
+        shade = Image.fromarray(np.uint8(150 * np.clip(3 * (ink - OUTLINE) + 0.5, 0, 1)))
+        picture.paste(colors[each.kind], (columns.start, rows.start), shade)
+    pen, font = (
+        ImageDraw.Draw(picture),
+        ImageFont.truetype(font_manager.findfont("DejaVu Sans"), 14),
+    )
     for each in objects:
         x, y, width, height = (zoom * value for value in each.box)
         pen.rectangle([x, y, x + width, y + height], outline=colors[each.kind])
         label = each.name or str(each.kind)
         pen.text(
-            (x, max(y - 14, 0)), label, colors[each.kind], font, stroke_width=1, stroke_fill="white"
+            (x, max(y - 17, 0)), label, colors[each.kind], font, stroke_width=1, stroke_fill="white"
         )
     return picture
 
 
-def _run_lengths(found: FoundObject, height: int, width: int) -> list[int]:
-    """Of ground and figure by turns, down each column."""
-    (rows, columns), ink = painted(found, (height, width))
-    x, y = np.nonzero(ink.T >= OUTLINE)
-    places = (x + columns.start) * height + y + rows.start
-    starts, stops = np.setdiff1d(places, places + 1), np.setdiff1d(places + 1, places)
-    return np.diff([0, *np.column_stack([starts, stops]).ravel(), height * width]).tolist()
+def _category(kind: int, names: Sequence[str]) -> str:
+    """Tools refuse two categories of one name."""
+    name = names[kind]
+    return name if name and names.count(name) == 1 else f"{name} cluster {kind}".strip()
+
+
+def _outline(found: FoundObject, size: Sequence[int]) -> list[list[float]]:
+    """COCO's polygons: x and y by turns, from the picture's corner. They can hold no holes."""
+    (rows, columns), ink = painted(found, size)
+    filled = np.where(
+        ndimage.binary_fill_holes(ink >= OUTLINE), np.maximum(ink, OUTLINE + 1e-3), ink
+    )
+    origin, polygons = np.array([rows.start, columns.start]) - 0.5, []
+    for contour in measure.find_contours(np.pad(filled, 1), OUTLINE):
+        if len(corners := measure.approximate_polygon(contour, 0.2)[:-1]) > 2:
+            polygons.append(np.clip(corners + origin, 0, size)[:, ::-1].round(2).ravel().tolist())
+    x, y, width, height = (round(value, 2) for value in found.box)
+    return polygons or [[x, y, x + width, y, x + width, y + height, x, y + height]]

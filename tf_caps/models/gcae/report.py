@@ -9,7 +9,7 @@ from tf_caps.data import ImageData, Split
 from tf_caps.models.gcae.evaluation import interpret
 from tf_caps.models.gcae.model import GenerativeCapsuleAutoencoder
 from tf_caps.models.inference import Arrays, sample
-from tf_caps.report import Picture, Report, drawing, framed
+from tf_caps.report import Picture, Report, Tiles, drawing, framed
 from tf_caps.report.clusters import CLUSTER_MEANINGS, confusion, count_evidence, verdict
 from tf_caps.report.content import score_rows, split_in_words
 
@@ -52,9 +52,9 @@ def report(
             "The capsules draw no better than the mean image. Train for more steps. They draw one "
             "figure on a plain ground, and cannot draw photographs."
         )
-    advice = "Try --preset=cpu or num_clusters=auto."
+    advice = "Try `--preset=cpu` or `--set num_clusters=auto`."
     if not config.framing:
-        advice = "These pictures have no plain ground. Use --model=scae --preset=photos."
+        advice = "These pictures have no plain ground. Use `--model=scae --preset=photos`."
     rows = score_rows(MEANINGS, metrics, ".4g")
     return Report(
         "Generative capsule autoencoder",
@@ -66,7 +66,7 @@ def report(
     )
 
 
-def capsule_pictures(model: GenerativeCapsuleAutoencoder) -> list[Picture]:
+def capsule_pictures(model: GenerativeCapsuleAutoencoder) -> list[Picture | Tiles]:
     """What needs no data."""
     config = model.config
     kinds, size = np.arange(config.num_clusters), config.code_size
@@ -97,17 +97,17 @@ def capsule_pictures(model: GenerativeCapsuleAutoencoder) -> list[Picture]:
             "gives the numbers its own meanings, and may leave some unused.",
             drawing.image_rows(by_number),
         ),
-        Picture(
+        Tiles(
             "samples",
             "New objects",
             "Drawn from random codes, with no input. A row should keep its kind and vary in style.",
-            drawing.image_rows(samples),
+            samples,
         ),
     ]
 
 
-def drawn_pictures(model: GenerativeCapsuleAutoencoder, found: Arrays) -> list[Picture]:
-    """From the "cluster", "novelty", "view" and "drawing" of held-out objects."""
+def drawn_pictures(model: GenerativeCapsuleAutoencoder, found: Arrays) -> list[Picture | Tiles]:
+    """From the "cluster", "novelty", "view" and "drawing" of a sample of objects."""
 
     def pairs(rows: np.ndarray) -> np.ndarray:
         return np.concatenate(np.stack([found["view"][rows], found["drawing"][rows]], 1))
@@ -119,16 +119,17 @@ def drawn_pictures(model: GenerativeCapsuleAutoencoder, found: Arrays) -> list[P
     }
     oddest, novel = np.argsort(-found["novelty"])[: 2 * _COLUMNS], np.mean(found["novelty"] > 1)
     return [
-        Picture(
+        Tiles(
             "drawings",
             "Inputs beside their drawings",
-            "Held-out views of each cluster, each followed by what its capsule drew.",
-            drawing.image_rows(members),
+            "Views of each cluster, each followed by what its capsule drew.",
+            members,
         ),
         Picture(
             "unexplained",
             "What no capsule explains",
-            f"The held-out views of the highest novelty, each followed by the best drawing. "
+            f"Of a sample of {len(found['view']):,} objects, those of the highest novelty, each "
+            "followed by its best drawing. "
             f"{novel:.1%} have a novelty above 1, where 1 % is usual. Look for damage, or for a "
             "kind that needs a cluster of its own.",
             drawing.image_grid(pairs(oddest), _COLUMNS),

@@ -11,11 +11,12 @@ from tf_caps.models.gcae import marking, report
 from tf_caps.models.gcae.found import FoundObject
 from tf_caps.models.gcae.from_scenes.evaluation import explained
 from tf_caps.models.gcae.model import GenerativeCapsuleAutoencoder
-from tf_caps.report import Picture, Report, drawing
+from tf_caps.report import Picture, Report, Tiles, drawing
 from tf_caps.report.content import Verdict, graded, score_rows, split_in_words
+from tf_caps.scenes import blobs
 from tf_caps.scenes.page import Page
 
-_MOST_OBJECTS, _EXAMPLES, _MOST_KINDS = 1500, 12, 120
+_MOST_OBJECTS, _EXAMPLES, _MOST_KINDS = 1500, 12, 200
 # The most of a scene that is shown, in views.
 _SHOWN_ROWS, _SHOWN_COLUMNS = 6, 16
 
@@ -47,7 +48,9 @@ def scene_report(
         alphabet = _alphabet(model, arrays["cluster"], arrays["view"], metrics["cluster_sizes"])
         pictures = [alphabet, _scenes(scenes), report.drawn_pictures(model, arrays)[1], *pictures]
     else:
-        warnings.append("No object was found. Train for more steps, or check object_size and ink.")
+        warnings.append(
+            "No object was found. Train for more steps, or check `object_size` and `ink`."
+        )
     shown = split_in_words(split, data.name, config.data, synthetic=data.name == NAME)
     summary = (
         f"{config.num_clusters} capsules that draw were trained on the scenes of {config.data} for "
@@ -67,8 +70,8 @@ def scene_report(
 
 
 def _verdict(metrics: dict[str, Any]) -> Verdict:
-    good = "Run `predict` with --overlay on your own pictures."
-    poor = "Check object_size and ink, raise num_clusters, or train for more steps."
+    good = "Run `predict` with `--overlay` on your own pictures."
+    poor = "Check `object_size` and `ink`. If rows mix kinds, raise `num_clusters`."
     if not metrics["objects"]:
         return Verdict("failed", "No object was found.", poor)
     if (errors := metrics.get("character_error_rate")) is not None:
@@ -85,7 +88,7 @@ def _verdict(metrics: dict[str, Any]) -> Verdict:
 
 def _alphabet(
     model: GenerativeCapsuleAutoencoder, kinds: np.ndarray, views: np.ndarray, sizes: list[int]
-) -> Picture:
+) -> Tiles:
     order = np.argsort(np.negative(sizes), kind="stable")[:_MOST_KINDS]
     rows = {
         f"{report.title(model, kind)} ({sizes[kind]})": np.concatenate(
@@ -94,16 +97,16 @@ def _alphabet(
         for kind, typical in zip(order, model.draw(order), strict=True)
     }
     caption = (
-        "Each kind with its count in the held-out pictures, the commonest first. A row starts with "
+        "Each kind with its count in the scored pictures, the commonest first. A row starts with "
         "the capsule's own drawing, and goes on with its objects, without their neighbours."
     )
-    return Picture("alphabet", "The learned alphabet", caption, drawing.image_rows(rows))
+    return Tiles("alphabet", "The learned alphabet", caption, rows)
 
 
 def _beside_drawing(
     model: GenerativeCapsuleAutoencoder, pixels: np.ndarray, objects: list[FoundObject]
 ) -> list[np.ndarray]:
-    """The top left of a picture, its objects in their colours, and the ink that they leave."""
+    """The fullest part of a picture, its objects in their colours, and the ink that they leave."""
     config, page = model.config, Page.survey(pixels, model.config.ink)
     size, colors = page.size(config.cell), drawing.palette(config.num_clusters)
     drawn, colored = np.zeros(size), np.zeros((*size, 3))
@@ -113,10 +116,13 @@ def _beside_drawing(
             (ink > drawn[place])[..., None], ink[..., None] * colors[each.kind], colored[place]
         )
         drawn[place] = np.maximum(drawn[place], ink)
-    height, width = np.minimum(size, np.multiply((_SHOWN_ROWS, _SHOWN_COLUMNS), config.shape[0]))
-    left = page.ink(config.cell)[:height, :width, 0] - 1.5 * drawn[:height, :width]
-    seen = pixels[: round(height * config.cell), : round(width * config.cell)] * np.ones(3) / 255
-    return [seen, colored[:height, :width], np.clip(left, 0, 1)[..., None] * np.ones(3)]
+    side = config.shape[0]
+    part = blobs.densest(colored, (_SHOWN_ROWS * side, _SHOWN_COLUMNS * side))
+    left = np.clip(page.ink(config.cell)[..., 0] - 1.5 * drawn, 0, 1)[part]
+    spans = (
+        slice(round(span.start * config.cell), round(span.stop * config.cell)) for span in part
+    )
+    return [pixels[tuple(spans)] * np.ones(3) / 255, colored[part], left[..., None] * np.ones(3)]
 
 
 def _scenes(scenes: list[list[np.ndarray]]) -> Picture:
@@ -130,7 +136,7 @@ def _scenes(scenes: list[list[np.ndarray]]) -> Picture:
         axes.imshow(tile)
         axes.set_axis_off()
     caption = (
-        "Held-out scenes, each followed by its drawing, in a colour for each kind, and by the ink "
+        "The fullest part of some scenes, each followed by its drawing, in a colour for each kind, and by the ink "
         "that is left unexplained. That should be faint outlines and specks, and no whole objects."
     )
     return Picture("scenes", "Scenes beside their drawings", caption, figure)

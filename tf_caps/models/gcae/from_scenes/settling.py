@@ -49,7 +49,7 @@ def resolved(config: GcaeConfig, train: Scenes) -> GcaeConfig:
         *(config.ink, "of several colours" if channels == 3 else "of one colour", size),
     )
     shape = config.image_shape or (config.max_side, config.max_side, channels)
-    return replace(config, object_size=size, image_shape=shape, ground="scene")
+    return replace(config, object_size=size, image_shape=shape, ground="scene", deslant=False)
 
 
 def _has_colours(pages: Iterable[Page], size: float) -> bool:
