@@ -93,7 +93,7 @@ def gaussian(size: int, own: int, deviation: float) -> np.ndarray:
 def resizing(
     size: int | tf.Tensor, own: int | tf.Tensor, reach: tf.Tensor | float = 1.0
 ) -> tf.Tensor:
-    """[size,own]: resizes an axis whose length is known only at run time. See `read` for `reach`."""
+    """[size,own]: resizes an axis whose length is known only at run time, as `read` does."""
     step = tf.cast(own, tf.float32) / tf.cast(size, tf.float32)
     points = (tf.cast(tf.range(size), tf.float32) + 0.5) * step - 0.5
     return _tents(points[None], tf.maximum(reach * step, 1.0)[None], own)[0][0]

@@ -7,5 +7,4 @@ def upgraded(model: str, settings: dict[str, Any]) -> dict[str, Any]:
     settings.pop("data_rules", None)  # `Record` keeps it with the options of the run
     if model in ("scae", "pcae"):
         settings.setdefault("ground", "scene")
-        settings.setdefault("deslant", False)
     return settings

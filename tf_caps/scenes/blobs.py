@@ -50,7 +50,7 @@ def measured(ink: np.ndarray, aside: np.ndarray, cell: float) -> Measures:
 
 
 def solid(inked: np.ndarray) -> np.ndarray:
-    """The mask of those blobs of `inked` [h,w] that are filled and round, as specks and holes are."""
+    """The mask of the blobs of `inked` [h,w] that are filled and round, like specks and holes."""
     labels, _ = ndimage.label(inked, np.ones((3, 3)))
     areas, spread = _moments(labels, inked)
     return (areas > _SOLID * 4 * np.pi * np.linalg.eigvalsh(spread)[:, 1])[labels]

@@ -10,7 +10,7 @@ _STEEPEST = 0.12  # the slope of a rule
 _BANDS = 8  # a run is tested in this many pieces
 # Objects stand side by side more often than on each other, so a level rule must be longer.
 _UPRIGHT_VIEWS, _LEVEL_FACTOR = 1.1, 2.8
-# A broad rule is this many times longer, and a blot this many times thicker, than any object is thick.
+# In thicknesses of the thickest object: the length of a broad rule, and the breadth of a blot.
 _SLENDER, _THICK = 7, 2.5
 # A frame spans this share of a picture. It is this slender, unless it lies at the picture's edge.
 _SPANNING, _SPANNING_SLENDER = 0.6, 25

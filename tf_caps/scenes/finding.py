@@ -41,7 +41,7 @@ class Scene(NamedTuple):
 
 
 def scene_of(artist: Artist, page: Page, object_size: float | None) -> Scene | None:
-    """None if nothing on the page can be an object. Without an `object_size`, its blobs give one."""
+    """None if nothing on the page can be an object. Its blobs give a missing `object_size`."""
     if not page.is_plain:
         raise UnsuitedPicture(_NO_GROUND)
     if not (measured := blobs.object_size([page.blobs])):

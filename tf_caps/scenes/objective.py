@@ -34,7 +34,7 @@ class Prices(NamedTuple):
     Attributes:
         stiffness: of the latents' prior.
         trust: of the proposer's logit, to which `credit` is added.
-        small: an object that gains less is spared some of the proposer's doubt, or no dot would pay.
+        small: one that gains less is spared some of the proposer's doubt, or no dot would pay.
         each: the price of any object.
         touch: of two that touch, which keeps scraps from patching a whole.
         bridge: of one that lies on two blobs, as a pair of narrow letters would.

@@ -13,7 +13,7 @@ _BLUR = 1.2  # ink this many pixels from a drawing still belongs to it
 
 
 def apart(ink: np.ndarray, found: Objects) -> np.ndarray:
-    """[n,H,W,C]: each view, without the ink that lies nearer to another's drawing or far from all."""
+    """[n,H,W,C]: each view, less the ink that is nearer to another's drawing or far from all."""
     ink, found = _with_room(ink, found)
     own = found.drawings.max(3, keepdims=True)
     near = ndimage.gaussian_filter(own, (0, _BLUR, _BLUR, 0))

@@ -2,15 +2,21 @@
 
 import shutil
 
+import keras
 import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
+from scipy import ndimage
+from sklearn.metrics import adjusted_rand_score
 from support.figures import KINDS, drawn, on_paper
 
 from experiments.shapes import draw_shapes
 from tf_caps.cli import main
+from tf_caps.data import load_images
 from tf_caps.errors import UsageError
+from tf_caps.models import get_family
+from tf_caps.models.gcae import GcaeConfig, GenerativeCapsuleAutoencoder
 from tf_caps.serving import export
 from tf_caps.training import train, trainer
 
@@ -29,6 +35,35 @@ def test_it_sorts_and_draws_coloured_shapes(tmp_path):
     assert run.metrics["reconstruction_mse"] < 0.5 * run.metrics["mean_image_mse"]
     figures = {file.stem for file in run.path.glob("figures/*")}
     assert {"kinds", "code", "samples", "drawings", "unexplained", "confusion"} <= figures
+
+
+def strokes(count):
+    """Thin strokes that lean to the left, stand upright or lean to the right, and which each is."""
+    random, labels = np.random.default_rng(0), np.arange(count) % 3
+    upright = np.pad(np.ones((18, 2)), [(5, 5), (13, 13)])
+    angles = 35 * (labels - 1) + random.normal(0, 4, count)
+    return np.float32([ndimage.rotate(upright, a, reshape=False, order=1) for a in angles]), labels
+
+
+def test_figures_are_set_upright_unless_their_slant_tells_them_apart(tmp_path):
+    images, labels = strokes(90)
+    np.savez(tmp_path / "strokes.npz", x_train=images, y_train=labels)
+    family, digits = get_family("gcae"), load_images("mnist-5k").train
+    np.savez(tmp_path / "ones.npz", x_train=digits.read(np.flatnonzero(digits.labels == 1)))
+    for data, deslant in ((f"{tmp_path}/strokes.npz", False), (f"{tmp_path}/ones.npz", True)):
+        config = GcaeConfig(data=data, num_clusters=3)
+        assert family.resolve(config, family.load_data(config)).deslant is deslant
+
+
+def test_fit_leaves_clusters_and_novelty_fitted():
+    images, labels = strokes(150)
+    config = GcaeConfig(**SMALL, image_shape=(16, 16, 1), ground="plain", deslant=False, steps=4)
+    model = GenerativeCapsuleAutoencoder(config)
+    model.compile(keras.optimizers.Adam(4e-3))
+    model.fit(images[..., None], batch_size=15, epochs=3, verbose=0)
+    found = [each for (each,) in model.explain(images)]
+    assert adjusted_rand_score(labels, [each.kind for each in found]) > 0.95
+    assert np.quantile([each.novelty for each in found], 0.99) == pytest.approx(1, abs=0.02)
 
 
 @pytest.fixture(scope="module")

@@ -16,7 +16,7 @@ from tf_caps.clustering.partition import partition
 from tf_caps.data import Split
 from tf_caps.errors import UsageError
 from tf_caps.models.gcae import GcaeConfig, GenerativeCapsuleAutoencoder, score, start, viewing
-from tf_caps.models.gcae.curriculum import SortedViews, reseed
+from tf_caps.models.gcae.curriculum import SortedViews
 from tf_caps.models.gcae.score import Candidates
 
 SMALL = GcaeConfig(image_shape=(12, 12, 1), num_clusters=3, num_parts=2, code_size=2)
@@ -87,18 +87,6 @@ def test_a_home_lies_along_its_ink():
     assert np.exp(length - width) > 5
 
 
-def test_a_weak_capsule_takes_half_of_the_most_burdened():
-    model, kinds = made(), np.repeat([0, 1, 2], [40, 40, 2])
-    latents = np.zeros((82, 3, 9))
-    latents[40:60, 0, 0] = 3
-    order = (kinds[:, None] + np.arange(3)) % 3
-    scores = np.repeat([[90, 0, 0], [50, 0, 0], [90, 89, 0]], [40, 40, 2], 0)
-    reseed(model, kinds, Candidates(order, latents, scores))
-    assert set(kinds[:40]) == set(kinds[80:]) == {0}
-    assert {tuple(set(kinds[40:60])), tuple(set(kinds[60:80]))} == {(1,), (2,)}
-    np.testing.assert_array_equal(model.capsules.homes[2], model.capsules.homes[1])
-
-
 @pytest.mark.parametrize(("weight", "expected"), [(0, [0, 0, 0, 1]), (1.5, [0, 0, 0, 0])])
 def test_a_view_moves_for_a_clear_lead_unless_its_neighbours_object(weight, expected):
     curriculum = SortedViews(made(neighbor_weight=weight), Split.from_arrays(VIEWS))
@@ -128,6 +116,7 @@ def test_fog_goes_and_a_filled_shape_stays():
     ("use", "words"),
     [
         (lambda model: model.explain(np.zeros((28, 28))), "single picture in a list"),
+        (lambda model: model.explain(np.zeros((28, 28, 1))), "single picture in a list"),
         (lambda model: model.explain([np.full((9, 9), 200.0)]), "Rescale"),
         (lambda model: model.explain([], max_objects=0), "max_objects is 0"),
         (lambda model: model.draw(3), "from 0 to 2"),

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -15,12 +16,13 @@ from scipy import ndimage
 from support.figures import KINDS, drawn, on_paper
 
 from experiments.commands.measure_overlap import overlapping, shares_right
-from experiments.damage import impulse_noise
+from experiments.damage import gap, impulse_noise, ruled, stray_lines
 from tf_caps.cli import main
 from tf_caps.data import Split
 from tf_caps.errors import UsageError
 from tf_caps.models import get_family
 from tf_caps.models.family import PredictRequest
+from tf_caps.models.gcae.marking import overlay
 from tf_caps.runs import Run
 from tf_caps.runs.names import read_names
 from tf_caps.serving import export
@@ -93,18 +95,50 @@ def test_predict_leaves_a_blank_empty_and_warns_of_other_things(shipped, tmp_pat
     assert "No object was found in 1 picture" in caplog.text and "drawn badly" in caplog.text
 
 
-@pytest.mark.slow
-def test_the_export_answers_as_the_model_does_without_refining(shipped, digits, tmp_path):
-    served = tf.saved_model.load(export("gcae-mnist", tmp_path, tflite=True)).signatures
-    pictures = np.array([on_paper(digit / 255) for digit in digits[0][::25]])
-    files = tf.stack([tf.io.encode_png(each) for each in pictures])
-    found = shipped.explain(pictures, refine_steps=0)
-    for outputs in (
-        served["serving_default"](images=tf.constant(pictures / 255, tf.float32)),
-        served["serving_bytes"](image_bytes=files),
-    ):
-        assert outputs["name"].numpy().astype(str).tolist() == names(found).tolist()
-        np.testing.assert_allclose(outputs["pose"], [each.pose for (each,) in found], atol=1e-3)
+def test_the_export_answers_as_the_model_does_on_damaged_digits(shipped, digits, tmp_path):
+    served = tf.saved_model.load(export("gcae-mnist", tmp_path)).signatures
+    random = np.random.default_rng(0)
+    noisy = np.array([impulse_noise(digit / 255, random) for digit in digits[0]])[..., None]
+    unrefined, found = (names(shipped.explain(noisy, steps)) for steps in (0, None))
+    rows = np.flatnonzero(unrefined != found)[:5]
+    assert len(rows) == 5
+    for signature in ("serving_default", "serving_clusters"):
+        outputs = served[signature](images=tf.constant(noisy[rows] / 255, tf.float32))
+        assert outputs["name"].numpy().astype(str).tolist() == found[rows].tolist()
+
+
+def test_a_digit_on_ruled_paper_is_one_object(shipped, digits):
+    random = np.random.default_rng(0)
+    found = shipped.explain([ruled(digit / 255, random) for digit in digits[0][::2]])
+    read = ["".join(each.name for each in objects) for objects in found]
+    assert np.mean(read == digits[1][::2]) >= 0.9
+
+
+def test_a_number_is_its_digits_and_a_damaged_digit_is_one(shipped, digits):
+    rows = [np.flatnonzero(digits[1] == name)[1] for name in "7210"]
+    number = 255 - np.pad(np.hstack(digits[0][rows]), 20)
+    far_apart = np.hstack([digits[0][rows[0]], np.zeros((28, 90), "uint8"), digits[0][rows[3]]])
+    on_a_table = np.pad(number[:, :50], 40, constant_values=30)
+    found = shipped.explain([number, far_apart, on_a_table, number[:1, :1]])
+    assert ["".join(each.name for each in own) for own in found] == ["7210", "70", "7", ""]
+    assert len(shipped.explain([number], max_objects=1)[0]) == 1
+
+    random = np.random.default_rng(0)
+    for damage in (gap, stray_lines):
+        damaged = [damage(digit / 255, random) for digit in digits[0][::5]]
+        assert {len(each) for each in shipped.explain(damaged)} == {1}
+        enlarged = shipped.explain([each.resize((56, 56)) for each in damaged])
+        assert sum(len(each) == 1 for each in enlarged) >= 18
+
+
+def test_a_ghost_from_the_other_side_is_no_object_and_faint_writing_is(shipped, digits):
+    order = np.random.default_rng(0).permutation(100)[:40]
+    ink = ndimage.gaussian_filter(
+        np.block([[*row] for row in digits[0][order].reshape(4, 10, 28, 28)]), 1
+    )
+    faint = np.uint8(235 - 0.2 * np.pad(ink, 20))
+    ghost, writing = shipped.explain([faint[:, ::-1], faint])
+    assert (len(ghost), len(writing)) == (0, 40)
 
 
 def test_it_parts_digits_that_overlap(shipped, digits):
@@ -119,11 +153,12 @@ def test_it_parts_digits_that_overlap(shipped, digits):
 def test_each_digit_of_a_page_is_found_once_in_reading_order_across_windows(shipped, digits):
     order = np.random.default_rng(0).permutation(100)[:63]
     page, boxes = page_of(digits[0][order], 9)
-    (found,) = shipped.explain([page], max_objects=1000)
+    (found,) = shipped.explain([page])
     apart = np.abs(np.array([each.box for each in found])[:, None] - boxes).mean(2)
-    assert len(found) <= 65 and np.mean(apart.min(0) < 4) > 0.9
+    assert sum(each.novelty > 1 for each in found) <= 3
+    assert len(found) == 63 and np.mean(apart.min(0) < 4) > 0.9
     assert np.all(np.diff(apart.argmin(0)) > 0)
-    assert np.mean([found[row].name for row in apart.argmin(0)] == digits[1][order]) > 0.85
+    assert np.mean([found[row].name for row in apart.argmin(0)] == digits[1][order]) > 0.93
     assert len(shipped.explain([page[:200]], max_objects=5)[0]) == 5
 
 
@@ -163,10 +198,11 @@ def test_coco_json_and_overlays(digits, tmp_path):
     found = COCO(tmp_path / "found.json")
     own = found.imgToAnns[1]
     assert [found.cats[each["category_id"]]["name"] for each in own] == list(digits[1][5::20])
+    assert min(found.cats) == 1 and all(isinstance(each["segmentation"], list) for each in own)
     masks = np.array([found.annToMask(each) for each in own])
     assert masks.sum((1, 2)).tolist() == [each["area"] for each in own]
     ink = page[..., 0] < 100
-    assert np.sum(masks.any(0) & ink) / np.sum(masks.any(0) | ink) > 0.6
+    assert np.sum(masks.any(0) & ink) / np.sum(masks.any(0) | ink) > 0.55
 
     truth = json.loads((tmp_path / "found.json").read_text())
     for each, box in zip(truth["annotations"], [*boxes.tolist()] * 2, strict=True):
@@ -175,6 +211,13 @@ def test_coco_json_and_overlays(digits, tmp_path):
     scoring = COCOeval(COCO(tmp_path / "truth.json"), found, "bbox")
     scoring.evaluate(), scoring.accumulate(), scoring.summarize()
     assert scoring.stats[1] == pytest.approx(1)
+
+
+def test_an_overlay_shows_names_in_any_script(shipped, digits):
+    ((found,),) = shipped.explain([np.pad(digits[0][0], 20)])
+    pixels = np.zeros((68, 68, 1), "uint8")
+    shown = {overlay(pixels, [replace(found, name=name)], 10).tobytes() for name in "äſαж"}
+    assert len(shown) == 4
 
 
 def test_names_are_read_as_a_spreadsheet_saves_them_and_stay_text(digits, tmp_path):

@@ -138,13 +138,14 @@ class GenerativeCapsuleAutoencoder(CapsuleNetworks):
         """The model's distribution over views. It reads the weights as they are when it is used."""
         return CapsuleImages(self.capsules, self.search, self.config.shape)
 
-    def before_fit(self, x: FitData) -> None:
+    def before_fit(self, x: FitData) -> list[keras.callbacks.Callback]:
         """The start of a training, without which one capsule would soon draw everything."""
         if not self.capsules.has_kinds:
             views = self._views_of(x)
             kinds, _ = partition(descriptors(views), self.config.num_clusters, self.config.seed)
             start.place_homes(self.capsules, views, kinds)
             start.set_shares(self.capsules, kinds)
+        return []
 
     def after_fit(self, x: FitData) -> None:
         """Counts the kinds, sets the level of novelty, and trains the proposer."""

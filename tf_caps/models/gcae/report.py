@@ -41,9 +41,10 @@ def report(
             f"{metrics['lin_match']:.1%} of the images fall in the cluster of their class "
             f"(k-means on the same views: {metrics['pixel_lin_match']:.1%})"
         )
+    shown = split_in_words(data.called(split), data.name, config.data)
     summary = (
         f"{config.num_clusters} capsules that draw were trained without labels on {config.data} "
-        f"for {config.steps:,} steps. On {split_in_words(split, data.name, config.data)}, "
+        f"for {config.steps:,} steps. On {shown}, "
         f"{result}. This model is our extension of stacked capsule autoencoders."
     )
     warnings = []

@@ -11,7 +11,6 @@ _PAPER_OBJECTIVE = ScaeConfig(
     steps=7000,
     batch_size=64,
     learning_rate=2e-3,
-    deslant=True,
     rotation=15.0,
     zoom=0.15,
     shear=0.15,

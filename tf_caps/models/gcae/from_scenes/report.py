@@ -51,7 +51,7 @@ def scene_report(
         warnings.append(
             "No object was found. Train for more steps, or check `object_size` and `ink`."
         )
-    shown = split_in_words(split, data.name, config.data, synthetic=data.name == NAME)
+    shown = split_in_words(data.called(split), data.name, config.data, synthetic=data.name == NAME)
     summary = (
         f"{config.num_clusters} capsules that draw were trained on the scenes of {config.data} for "
         f"{config.steps:,} steps, with no labels or boxes. On {shown}, they find "
@@ -136,7 +136,7 @@ def _scenes(scenes: list[list[np.ndarray]]) -> Picture:
         axes.imshow(tile)
         axes.set_axis_off()
     caption = (
-        "The fullest part of some scenes, each followed by its drawing, in a colour for each kind, and by the ink "
-        "that is left unexplained. That should be faint outlines and specks, and no whole objects."
+        "The fullest part of some scenes, each followed by its drawing, in a colour for each kind, "
+        "and by the ink that is left unexplained. That should hold no whole objects."
     )
     return Picture("scenes", "Scenes beside their drawings", caption, figure)

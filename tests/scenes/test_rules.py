@@ -2,21 +2,24 @@ import itertools
 
 import numpy as np
 import pytest
+from scipy import ndimage
 from support.figures import MEDIA, drawn, on_paper
-from tf_caps.figure.page import Page
-from tf_caps.models.gcae.scenes import blobs, parsing, selection
-from tf_caps.models.gcae.scenes.proposer import Proposer, Student
-from tf_caps.models.gcae.scenes.redundancy import unwanted_kinds
-from tf_caps.models.gcae.scenes.sorting import sorted_objects
 
 from tf_caps.data import Split
+from tf_caps.scenes import blobs, clutter, objective, parsing, selection
+from tf_caps.scenes.artist import Artist, Objects
+from tf_caps.scenes.page import Page
+from tf_caps.scenes.proposer import Proposer, Student
+from tf_caps.scenes.redundancy import unwanted_kinds
+from tf_caps.scenes.sorting import sorted_objects
 
 
 def test_gains_are_those_of_a_normal_likelihood():
     random = np.random.default_rng(0)
     ink, drawings = random.random((8, 9, 1)), random.integers(5, size=(3, 4, 4, 1)) / 4
     corners = np.array([[0, 0], [2, 1], [4, 5]])
-    alone, shared = selection.gains(ink, drawings, corners)
+    views = np.array([ink[y : y + 4, x : x + 4] for y, x in corners])
+    alone, shared = objective.gains(views, drawings, corners)
     for drawing, (y, x), gain in zip(drawings, corners, alone, strict=True):
         seen = ink[y : y + 4, x : x + 4]
         assert gain == pytest.approx(np.sum(seen**2 - (seen - drawing) ** 2) / (2 * 0.25**2))
@@ -57,11 +60,71 @@ def test_a_page_gives_its_ink_and_the_size_of_its_objects(medium):
     ink = np.tile(drawn("block", (50, 60), (24.5, 30), 24), (4, 5))
     page = Page.survey(on_paper(ink, medium))
     assert page.is_plain and page.is_dark == (sum(MEDIA[medium][0]) > 1)
-    whole = page.ink(1, 1, range(200), range(300))
-    assert np.abs(whole[..., 0] - ink).mean() < 0.04
-    window = page.ink(1, 1, range(-5, 40), range(280, 310))
-    np.testing.assert_allclose(window, np.pad(whole[:40, 280:], [(5, 0), (0, 10), (0, 0)]))
-    assert blobs.object_size([page]) == pytest.approx(24 / 12**0.5 * 28 / 5.9, rel=0.05)
+    assert np.abs(page.ink(1)[..., 0] - ink).mean() < 0.04
+    assert blobs.object_size([page.blobs]) == pytest.approx(24 / 12**0.5 * 28 / 5.9, rel=0.05)
+
+
+def rings(columns=8):
+    return np.pad(np.tile(drawn("ring", (40, 30), (20, 15), 9, 3), (3, columns)), 30)
+
+
+def with_ink(ink, place):
+    marked = ink.copy()
+    marked[place] = 1
+    return marked
+
+
+CLUTTER = {
+    "border": lambda ink: np.pad(ink[25:-25, 25:-25], 25, constant_values=1),
+    "rules": lambda ink: with_ink(ink, np.s_[30:160:40, 20:-20]),
+    "boxes": lambda ink: with_ink(
+        with_ink(ink, np.s_[30:151:40, 30:271]), np.s_[30:151, 30:271:30]
+    ),
+    "slanted rule": lambda ink: with_ink(ink, (8 + np.arange(300) // 15, np.arange(300))),
+    "holes": lambda ink: np.maximum(
+        ink, np.tile(drawn("ring", (90, 300), (45, 15), 11, 11), (2, 1))
+    ),
+    "specks": lambda ink: np.maximum(
+        ink, np.tile(np.pad(np.ones((3, 3)), [(0, 37), (0, 7)]), (5, 30))[:180]
+    ),
+}
+
+
+@pytest.mark.parametrize("added", CLUTTER.values(), ids=CLUTTER)
+def test_clutter_changes_neither_the_objects_size_nor_their_ink(added):
+    ink, typical = rings(), drawn("ring", (28, 28), (13.5, 13.5), 9, 3)[None, ..., None]
+    pencil = np.uint8(230 - np.maximum(70 * ink, 220 * (added(ink) > ink)))[..., None]
+    page, clean = (
+        Page.survey(x, discs=False) for x in (pencil, np.uint8(230 - 70 * ink)[..., None])
+    )
+    assert page.is_dark and page.full == pytest.approx(clean.full, rel=0.1)
+    size = blobs.object_size([clean.blobs])
+    assert blobs.object_size([page.blobs]) == pytest.approx(size, rel=0.1)
+    left = clutter.without_clutter(page.ink(1), typical)[..., 0]
+    assert np.sum((left > 0.5) != (ink > 0.5)) < 0.1 * ink.sum()
+
+
+def test_a_stroke_that_crosses_a_rule_stays_whole():
+    ink, typical = rings(), drawn("ring", (28, 28), (13.5, 13.5), 9, 3)[None, ..., None]
+    left = clutter.without_clutter(with_ink(ink, np.s_[50, :])[..., None], typical)[..., 0]
+    assert ndimage.label(left > 0.5)[1] == 24 and left[50, 45] == 0
+
+
+def test_each_object_on_the_seams_between_windows_is_found_once():
+    """The artist proposes its one drawing twice for each ring, a little to either side."""
+    ring = np.float32(drawn("ring", (28, 28), (13.5, 13.5), 11, 4))
+    ink = np.tile(ring[1:-1, 2:-1], (14, 15))[..., None]
+
+    def propose(window):
+        fit = ndimage.correlate(window[..., 0], ring, mode="constant")[1::2, 1::2] / np.sum(ring**2)
+        return np.stack([20 * np.roll(fit, way, 1) - 14 for way in (0, 1)], 2)
+
+    def refine(views, kinds, latents, *_):
+        return latents, np.tile(ring[..., None], (len(views), 1, 1, 1))
+
+    artist = Artist(np.tile(ring[..., None], (2, 1, 1, 1)), propose, refine, np.ones(1), 0.5, False)
+    centres = parsing.parse(artist, ink, 0).corners + 14
+    assert sorted(map(tuple, centres // (26, 25))) == list(np.ndindex(14, 15))
 
 
 def line_of_marks():
@@ -83,8 +146,8 @@ def test_a_drawing_straddles_two_letters_but_not_a_letter_and_its_dot():
     ink = line_of_marks()
     both = ink[10:38, :28] * (np.arange(28) < 15)[:, None]
     one = both * (np.arange(28) < 8)[:, None]
-    pool = parsing.Objects(None, np.array([[10, 0]] * 2), None, np.array([one, both]), *[None] * 3)
-    np.testing.assert_allclose(parsing._straddling(ink, pool), [0, 1])
+    pool = Objects(None, np.array([[10, 0]] * 2), None, np.array([one, both]), *[None] * 3)
+    np.testing.assert_allclose(objective.straddling(ink, pool), [0, 1])
 
 
 def test_a_student_starts_as_its_proposer_and_folds_back_into_one():
