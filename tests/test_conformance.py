@@ -17,7 +17,7 @@ from tf_caps.layers.names import named_variables
 
 pytestmark = pytest.mark.usefixtures("unoptimised_graphs")
 
-RATE = 1e-3
+RATE = 2e-4
 
 
 @keras.saving.register_keras_serializable("tests")
@@ -121,7 +121,7 @@ def test_fit_takes_the_step_that_a_training_does(name):
     loss = model.update(model.prepared(batch))["loss"]
     plain, fitted = states.move(states.now()), states.move(states.values[1])
     states.restore(end)
-    assert losses[0] == pytest.approx(loss, rel=1e-3)
+    assert losses[0] == pytest.approx(float(loss), rel=1e-3)
     # Adam blows the rounding of a vanishing gradient up to a full step.
     assert np.linalg.norm(fitted - plain) < 0.25 * np.linalg.norm(plain)
 

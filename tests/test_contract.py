@@ -18,6 +18,7 @@ from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
 import tf_caps
 from tf_caps.models import MODEL_NAMES
+from tf_caps.runs.names import as_cell
 from tf_caps.serving import export
 from tf_caps.tasks import evaluate, predict
 from tf_caps.training import train, trainer
@@ -43,7 +44,7 @@ class Family:
         self.given = np.uint8(255 * given) / np.float32(255)
         first, *others = self.serving.inputs
         shapes = {key: (BATCH, *self.serving.inputs[key].shape[1:]) for key in others}
-        self.further = {key: np.ones(shape, np.float32) for key, shape in shapes.items()}
+        self.further = {key: np.full(shape, 0.4, np.float32) for key, shape in shapes.items()}
         self.inputs = {first: self.given} | self.further
 
     @functools.cached_property
@@ -107,7 +108,7 @@ def test_the_table_of_predict_holds_the_answers_of_python(family, tmp_path):
     settings = {field.name: True for field in declared if field.name == "aligned"}
     assert predict(family.run, family.files, tmp_path / "out.csv", settings=settings) == BATCH
     table, compared = pd.read_csv(tmp_path / "out.csv"), 0
-    labels = list(getattr(family.model.config, "label_names", ()))
+    labels = list(map(as_cell, getattr(family.model.config, "label_names", ())))
     for name, answer in family.answers.items():
         columns = (
             table[labels] if name == "probabilities" else table.filter(regex=rf"^{name}(_\d+)?$")
@@ -120,12 +121,13 @@ def test_the_table_of_predict_holds_the_answers_of_python(family, tmp_path):
 
 def test_each_signature_gives_those_answers_to_any_number_of_rows(family):
     inputs = family.inputs | {"image_bytes": [file.read_bytes() for file in family.files]}
+    expected = family.served
     with session_client.serving(family.version) as (signatures, ask):
         assert "serving_default" in signatures
         for name in signatures:
             for rows in (BATCH, 1, 0):
                 outputs = ask(name, {key: each[:rows] for key, each in inputs.items()})
-                assert_agree(outputs, family.served, rows)
+                assert_agree(outputs, expected, rows)
 
 
 @pytest.mark.filterwarnings("ignore:(?s).*tf.lite.Interpreter is deprecated")

@@ -16,9 +16,9 @@ from tf_caps.data import Split, load_images
 from tf_caps.data.images.loading import input_parts, read_pictures
 from tf_caps.evaluation.clustering import contingency, match_clusters
 from tf_caps.models.gcae import viewing
-from tf_caps.models.inference import collect, sample
+from tf_caps.models.inference import sample
 
-Sorter = Callable[[np.ndarray], np.ndarray]
+Sorter = Callable[[list[np.ndarray]], np.ndarray]
 
 _MAKERS = {"as they are": photographs.as_it_is, "affNIST-like": photographs.distorted} | DAMAGE
 _MATCHED_ON, _TURN = 500, 15
@@ -66,7 +66,7 @@ def accuracies(sorters: list[Sorter], train: Split, digits: Split) -> Iterator[l
 
 
 def _sorters(gcae: Any, scae: Any) -> dict[str, Sorter]:
-    def by_encoder(pictures: np.ndarray) -> np.ndarray:
+    def by_encoder(pictures: list[np.ndarray]) -> np.ndarray:
         views = (seen[0] for _, seen in viewing.seen_batches(gcae.config, pictures))
         return np.concatenate([np.argmax(gcae.guesser.guess(each).logits, 1) for each in views])
 
@@ -74,7 +74,7 @@ def _sorters(gcae: Any, scae: Any) -> dict[str, Sorter]:
         "gcae": lambda pictures: _each(gcae, pictures, "kind"),
         "not refined": lambda pictures: _each(gcae, pictures, "kind", 0),
         "its encoder alone": by_encoder,
-        "SCAE": lambda pictures: collect(scae.encode, Split.from_arrays(pictures))["cluster"],
+        "SCAE": scae.cluster,
     }
 
 
@@ -83,7 +83,7 @@ def _each(gcae: Any, pictures: Any, field: str, refine_steps: int | None = None)
     return np.array([getattr(objects[0], field) if objects else -1 for objects in found])
 
 
-def _pictures(digits: Split, make: photographs.Maker) -> np.ndarray:
+def _pictures(digits: Split, make: photographs.Maker) -> list[np.ndarray]:
     random = np.random.default_rng(0)
     each = digits.read(np.arange(len(digits)))[..., 0]
-    return np.array([make(digit, random) for digit in each])[..., None]
+    return [np.asarray(make(digit, random))[..., None] for digit in each]

@@ -53,8 +53,9 @@ def test_minutes_become_steps_without_the_time_of_tracing(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("script", "model"), [(compare_editors, "fae_gan"), (compare_labellers, "mlcr")]
+    ("script", "model", "preset"),
+    [(compare_editors, "fae_gan", "redrawing"), (compare_labellers, "mlcr", "cpu")],
 )
-def test_every_row_is_a_valid_config_of_its_own(script, model):
-    rows = (Row("", "cpu", settings=settings) for settings in script.ROWS.values())
+def test_every_row_is_a_valid_config_of_its_own(script, model, preset):
+    rows = (Row("", preset, settings=settings) for settings in script.ROWS.values())
     assert len({row.record(model, {}).config for row in rows}) == 8

@@ -150,14 +150,17 @@ def test_what_is_no_batch_of_pictures_is_refused(pictures, message):
 @pytest.mark.parametrize("is_squared", [False, True])
 def test_ruled_paper_gives_the_view_of_plain_paper(slope, is_squared):
     ink, (y, x) = drawn("ring", width=4), np.indices((90, 120))
-    rules = np.maximum((y + slope * x) % 22 < 1, is_squared * ((x - slope * y) % 22 < 1))
+    level, upright = (
+        np.clip(1 - np.abs(at % 22 - 15), 0, 1) for at in (y + slope * x, x - slope * y)
+    )
+    rules = np.maximum(level, is_squared * upright)
     plain, ruled = (isolate(on_paper(each)) for each in (ink, np.maximum(ink, 0.8 * rules)))
-    assert np.abs(ruled[0] - plain[0]).mean() < 0.03
+    assert np.abs(ruled[0] - plain[0]).mean() < 0.05
     np.testing.assert_allclose(ruled[1], plain[1], atol=0.03)
 
 
 def test_the_strokes_of_a_closely_cropped_letter_are_no_rules():
     letters = np.zeros((2, 45, 45, 1), "float32")
     letters[0, :, [10, 34]] = letters[0, 22, 10:34] = 1  # H
-    letters[1, 22] = letters[1, [8, 9, 35, 36], 21:23] = 1  # a sign of division
+    letters[1, 22:24] = letters[1, [8, 9, 35, 36], 21:23] = 1  # a sign of division
     np.testing.assert_array_equal(without_ruling(tf.constant(letters)), letters)

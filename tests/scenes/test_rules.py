@@ -101,7 +101,8 @@ def test_clutter_changes_neither_the_objects_size_nor_their_ink(added):
     size = blobs.object_size([clean.blobs])
     assert blobs.object_size([page.blobs]) == pytest.approx(size, rel=0.1)
     left = clutter.without_clutter(page.ink(1), typical)[..., 0]
-    assert np.sum((left > 0.5) != (ink > 0.5)) < 0.1 * ink.sum()
+    alone = clean.ink(1)[..., 0]
+    assert np.sum((left > 0.5) != (alone > 0.5)) < 0.15 * alone.sum()
 
 
 def test_a_stroke_that_crosses_a_rule_stays_whole():

@@ -73,4 +73,4 @@ def test_settings_that_change_what_the_weights_mean_are_named(tmp_path, caplog):
     take_fitting_weights(build("scae"), str(tmp_path))
     assert "--set" not in caplog.text
     take_fitting_weights(build("scae", num_heads=2, deslant=True), str(tmp_path))
-    assert "add --set deslant=False num_heads=4." in caplog.text
+    assert "add --set deslant=auto num_heads=4." in caplog.text

@@ -48,7 +48,11 @@ def memory() -> int:
 def require_memory(size: float, what: str, fix: str) -> None:
     """Refuses `what`, if the `size` in bytes that it needs at the least cannot be had."""
     if size > (available := memory()):
-        raise UsageError(
-            f"{what} needs at least {size / GIB:,.1f} GiB of memory, and "
-            f"{available / GIB:.1f} GiB can be had. {fix}"
-        )
+        raise too_large(size, available, what, fix)
+
+
+def too_large(size: float, available: float, what: str, fix: str) -> UsageError:
+    return UsageError(
+        f"{what} needs at least {size / GIB:,.1f} GiB of memory, and "
+        f"{available / GIB:.1f} GiB can be had. {fix}"
+    )

@@ -41,9 +41,12 @@ def fit_ground(maps: tf.Tensor, known: tf.Tensor) -> Ground:
     return _fit(maps, known * (1.0001 - _widened(differs)))
 
 
-def smooth_colors(maps: np.ndarray, weights: np.ndarray) -> tf.Tensor:
-    """[B,C,n,n]: the ground of square `maps`, given which points are ground, [B,1,n,n]."""
-    return _traced_fit(maps.shape[-1], maps.shape[1])(maps, weights).colors
+def smooth_colors(maps: np.ndarray, weights: np.ndarray, finest: float) -> tf.Tensor:
+    """[B,C,n,n]: the ground of square `maps`, given which points are ground, [B,1,n,n].
+
+    It follows no detail that is finer than the share `finest` of the side.
+    """
+    return _traced_fit(maps.shape[-1], maps.shape[1], finest)(maps, weights).colors
 
 
 def distance(maps: tf.Tensor, colors: tf.Tensor) -> tf.Tensor:
@@ -71,20 +74,22 @@ def _fit(maps: tf.Tensor, weights: tf.Tensor) -> Ground:
 
 
 @functools.cache
-def _traced_fit(size: int, channels: int | None) -> Callable[[tf.Tensor, tf.Tensor], Ground]:
+def _traced_fit(
+    size: int, channels: int | None, finest: float = 0.0
+) -> Callable[[tf.Tensor, tf.Tensor], Ground]:
     """Most of a framing's ops are these, and tracing them takes seconds."""
     specs = [tf.TensorSpec([None, count, size, size]) for count in (channels, 1)]
-    return tf.function(_plane_and_blurs, specs, autograph=False)
+    return tf.function(functools.partial(_plane_and_blurs, finest=finest), specs, autograph=False)
 
 
-def _plane_and_blurs(maps: tf.Tensor, weights: tf.Tensor) -> Ground:
+def _plane_and_blurs(maps: tf.Tensor, weights: tf.Tensor, finest: float = 0.0) -> Ground:
     """A plane, then blurs. Each fits what is left, and fades out where no pixel has weight."""
     size, plane = maps.shape[-1], _plane(maps, weights)
     pool = gaussian(_CELLS, size, 0.4 / _CELLS)
     sums, mass = filtered(weights * (maps - plane), pool), filtered(weights, pool)
     fitted = tf.zeros_like(sums)
     doubt = 0.05 * tf.reduce_max(mass, [2, 3], keepdims=True) + 1e-12
-    for deviation in _BLURS:
+    for deviation in (each for each in _BLURS if each >= finest):
         blur = gaussian(_CELLS, _CELLS, deviation)
         fitted += filtered(sums - mass * fitted, blur) / (filtered(mass, blur) + doubt)
     colors = plane + filtered(fitted, gaussian(size, _CELLS, 0.5 / _CELLS))

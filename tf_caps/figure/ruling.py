@@ -14,6 +14,7 @@ _ROWS, _BANDS = 256, 12
 _OUTER = [0, 1, _BANDS - 2, _BANDS - 1]  # a figure may hide a rule in the others
 _RISES = np.linspace(-0.12, 0.12, 25, dtype="float32")  # across the picture, in its heights
 _FAINTEST = 4 / 255
+_FINE = 48  # with more rows than this, a hairline may lie a row beside the straight one
 _GLANCE = 32  # points a side
 
 
@@ -44,17 +45,26 @@ def _rules(grey: tf.Tensor) -> tf.Tensor:
     peak = contrast(tf.nn.relu(side * outer)[:, None])[:, 0, 0, 0]
     least = tf.maximum(tf.maximum(0.25 * peak, 2.2 * grain), _FAINTEST)
     is_ridge = tf.cast(side * ridges > least[:, None, None], tf.float32)
+    slack = tf.cast(rows > _FINE, tf.float32)
+    is_near = tf.maximum(is_ridge, slack * _beside(is_ridge))
 
     rises = tf.cast(rows, tf.float32) * _RISES[:, None] * np.linspace(-0.5, 0.5, _BANDS, dtype="f")
     shifts, own = tf.cast(tf.round(rises), tf.int32)[:, None], tf.range(rows)[:, None]
     places = tf.clip_by_value(own + shifts, 0, rows - 1) * _BANDS + np.arange(_BANDS, dtype="i")
-    along = tf.gather(tf.reshape(is_ridge, [count, rows * _BANDS]), places, axis=1)
+    along = tf.gather(tf.reshape(is_near, [count, rows * _BANDS]), places, axis=1)
     weights = np.where(np.isin(range(_BANDS), _OUTER), _BANDS, 1).astype("float32")
     is_rule = tf.cast(tf.reduce_sum(along * weights, 3) >= 4 * _BANDS + 3, tf.float32)
     lines = (
         tf.clip_by_value(own - shifts, 0, rows - 1) + rows * tf.range(len(_RISES))[:, None, None]
     )
-    return tf.reduce_max(tf.gather(tf.reshape(is_rule, [count, -1]), lines, axis=1), 1)
+    found = tf.reduce_max(tf.gather(tf.reshape(is_rule, [count, -1]), lines, axis=1), 1)
+    return found + slack * (is_ridge * tf.maximum(found, _beside(found)) - found)
+
+
+def _beside(mask: tf.Tensor) -> tf.Tensor:
+    """Whether the row above or below is set in `mask` [B,rows,bands]."""
+    padded = tf.pad(mask, [(0, 0), (1, 1), (0, 0)])
+    return tf.maximum(padded[:, 2:], padded[:, :-2])
 
 
 def _erased(maps: tf.Tensor, rules: tf.Tensor) -> tf.Tensor:

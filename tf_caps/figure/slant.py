@@ -18,7 +18,7 @@ def slant_tells_apart(upright: np.ndarray, slants: np.ndarray) -> bool:
     points = blurred.reshape(len(blurred), -1)
     points = points / (np.linalg.norm(points, axis=1, keepdims=True) + 1e-9)
     is_near = np.abs(np.degrees(np.arctan(slants))[:, None] - np.arange(-45, 46)) <= _WINDOW / 2
-    counts = np.float32(points[:_ANCHORS] @ points.T > _ALIKE) @ np.float32(is_near)
+    counts = (points[:_ANCHORS] @ points.T > _ALIKE).astype("f") @ is_near.astype("f")
     before, after = np.maximum.accumulate(counts, 1), np.maximum.accumulate(counts[:, ::-1], 1)
     peaks = np.minimum(before, after[:, ::-1])
     return bool(np.any((counts < peaks / 4) & (peaks - counts > _SURELY * np.sqrt(peaks + counts))))

@@ -7,7 +7,9 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from tf_caps.errors import UsageError
-from tf_caps.migrations import faces, gcae, reading, scae
+from tf_caps.migrations import faces, reading, scae
+
+__all__: list[str] = []
 
 FORMAT_VERSION = 3
 
@@ -16,7 +18,6 @@ Settings = dict[str, Any]
 _TO_FORMAT_3: dict[str, Callable[[Settings], Settings]] = {
     "scae": scae.upgraded,
     "pcae": scae.upgraded_part_stage,
-    "gcae": gcae.upgraded,
     "fae_gan": faces.upgraded_editor,
     "mlcr": faces.upgraded_labeller,
     "ccae": faces.upgraded_constellations,

@@ -12,6 +12,7 @@ from typing import Any
 
 import keras
 import tensorflow as tf
+from keras.src.backend.common import global_state
 
 from tf_caps.data import limits
 from tf_caps.errors import UsageError
@@ -54,6 +55,10 @@ def guarded(init: Callable[..., None]) -> Callable[..., None]:
     return wrapped
 
 
+class _TooLarge(BaseException):
+    """Keras swallows an ordinary error while it builds a layer."""
+
+
 @contextlib.contextmanager
 def within_memory() -> Iterator[None]:
     """Refuses the first weight that would make those of this block too many to train."""
@@ -63,12 +68,16 @@ def within_memory() -> Iterator[None]:
         nonlocal needed
         needed += _COPIES * 4 * math.prod(kwargs.get("shape") or ())
         if needed > available:
-            limits.require_memory(needed, "A model of this size", _SMALLER)
+            raise _TooLarge
         return next_creator(**kwargs)
 
     try:
         with tf.variable_creator_scope(create):
             yield
+    except _TooLarge:
+        # Keras would make the remaining weights along with those of the next model.
+        global_state.set_global_attribute("uninitialized_variables", [])
+        raise limits.too_large(needed, available, "A model of this size", _SMALLER) from None
     except (MemoryError, tf.errors.ResourceExhaustedError) as error:
         raise UsageError(f"A model of this size does not fit in memory. {_SMALLER}") from error
 

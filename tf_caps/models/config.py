@@ -58,8 +58,9 @@ class Config:
 
     def without_private_paths(self) -> Self:
         """With only the last name of each absolute path, for files that may be shared."""
-        given = {key: getattr(self, key) for key in self.paths if getattr(self, key)}
-        return replace(self, **{key: last_name(path) for key, path in given.items()})
+        given = (key for key in self.paths if getattr(self, key))
+        names: dict[str, Any] = {key: last_name(getattr(self, key)) for key in given}
+        return replace(self, **names)
 
     def require(self, holds: bool, key: str, wanted: str) -> None:
         """Raises unless `holds`, saying that `key` must be `wanted`."""

@@ -3,3 +3,5 @@
 A `Page` gives the ink, `clutter` takes away what can be no object, and `parsing` searches for the
 set of drawings that `objective` values most. `finding` joins those steps.
 """
+
+__all__: list[str] = []

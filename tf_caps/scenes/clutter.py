@@ -42,7 +42,7 @@ def without_clutter(ink: np.ndarray, typical: np.ndarray) -> np.ndarray:
 
 def has_discs(typical: np.ndarray) -> bool:
     """Whether any of the `typical` objects [K,H,W,C] is, or has, a dot or another filled shape."""
-    return bool(blobs.solid(np.hstack(_outlines(typical))).any())
+    return bool(blobs.solid(_outlines(typical)).any())
 
 
 def frames(inked: np.ndarray) -> np.ndarray:
@@ -83,9 +83,10 @@ def _level_runs(inked: np.ndarray, length: int) -> np.ndarray:
 
 def _thickness(typical: np.ndarray) -> float:
     """The diameter of the largest disc that fits into any of them."""
-    return 2 * float(ndimage.distance_transform_edt(np.hstack(_outlines(typical))).max()) + 1e-3
+    return 2 * float(ndimage.distance_transform_edt(_outlines(typical)).max()) + 1e-3
 
 
 def _outlines(typical: np.ndarray) -> np.ndarray:
+    """The masks of all of them, side by side."""
     inks = np.pad(typical.max(3), [(0, 0), (1, 1), (1, 1)])
-    return inks > blobs.INKED * inks.max((1, 2), keepdims=True)
+    return np.hstack([ink > blobs.INKED * ink.max() for ink in inks])

@@ -1,7 +1,7 @@
 """The ink of a picture of many objects, at any scale.
 
-Objects may cover most of such a picture, and a table or a scanner's lid may surround it. So its
-ground is taken to be the colour that lies around its small things.
+Objects may cover most of such a picture, and a table or a scanner's lid may surround it. So the
+sheet is taken to be where small things lie, and its ground to be the calmer of its two sides.
 """
 
 import math
@@ -19,12 +19,15 @@ from tf_caps.scenes import blobs, clutter
 
 Ink = Literal["auto", "dark", "light"]
 
-_POINTS, _ROUNDS = 96, 4  # a side of the survey, and its fits of the ground
+_POINTS = 96  # a side of the survey
+# The ground may bend more as its pixels become known, but never enough to follow a photograph.
+_FINEST_BLURS = (np.inf, 0.5, 0.25, 0.25)
+_SURROUND = 0.25  # what lies around a sheet differs from it by more than this
 _MEASURED_PIXELS = 2_000_000
 _FAINTEST = 12 / 255
 _FLOOR = 0.2  # of full ink
 # A plain ground is no noisier than this, and this share of what lies near it lies very near.
-_NOISIEST, _CALM = 0.06, 0.55
+_NOISIEST, _CALM = 0.06, 0.5
 
 
 @dataclass(frozen=True)
@@ -51,7 +54,7 @@ class Page:
     def survey(cls, pixels: np.ndarray, ink: Ink = "auto", discs: bool = True) -> Self:
         """For uint8 `pixels` [h,w,1 or 3]. Without `discs`, specks and holes are not objects."""
         rows, columns = (
-            np.int32((np.arange(_POINTS) + 0.5) * n / _POINTS) for n in pixels.shape[:2]
+            (2 * np.arange(_POINTS) + 1) * n // (2 * _POINTS) for n in pixels.shape[:2]
         )
         points = np.moveaxis(pixels[rows][:, columns], 2, 0) / np.float32(255)
         ground, is_dark, noise, is_plain = _ground(points, ink)
@@ -106,21 +109,34 @@ def _ground(points: np.ndarray, ink: Ink) -> tuple[np.ndarray, bool, float, bool
     level = around = points.mean(0)
     for size in ((1, _POINTS // 3 + 1), (_POINTS // 3 + 1, 1)):  # this keeps a sheet's corners
         around = ndimage.median_filter(around, size, mode="nearest")
-    # If nothing is small, the ink is whatever is rare.
+    # If nothing is small, what stands out is whatever is rare.
     stands_out = (around - level) ** 3 + 1e-3 * (np.median(level) - level) ** 3
-    is_dark = bool(stands_out.sum() >= 0) if ink == "auto" else ink == "dark"
-    weights = np.maximum(stands_out if is_dark else -stands_out, 0) + 1e-9
+    weights = np.maximum(stands_out * np.sign(stands_out.sum()), 0) + 1e-9
     usual = np.quantile(around, 0.5, weights=weights, method="inverted_cdf")
-    is_ground = np.abs(level - usual) < 2 * _FAINTEST
-    for _ in range(_ROUNDS):
-        ground = smooth_colors(points[None], np.float32(is_ground)[None, None])[0].numpy()
+    on_sheet = np.abs(around - usual) < _SURROUND
+
+    def fitted(where: np.ndarray, finest: float) -> np.ndarray:
+        return smooth_colors(points[None], where[None, None].astype("f"), finest)[0].numpy()
+
+    level = level - fitted(on_sheet, np.inf).mean(0)
+    is_light = level > threshold_otsu(level[on_sheet])
+    lighter, darker = (_calmness(level[side & on_sheet]) for side in (is_light, ~is_light))
+    is_dark = lighter > darker if ink == "auto" else ink == "dark"
+    is_ground = on_sheet & (is_light == is_dark)
+    for finest in _FINEST_BLURS:
+        is_ground |= is_ground.sum() < 3
+        ground = fitted(is_ground, finest)
         away = _distance(ground - points, is_dark)
-        noise = 1.5 * float(np.median(np.abs(away[is_ground])))
-        full = _contrast(away, noise) or 2 * _least(noise)
-        is_ground = (away < max(_FLOOR * full, 3 * noise)) & (away > -max(full / 2, 3 * noise))
-        is_ground |= np.abs(away) == np.abs(away).min()
+        noise = 1.5 * float(np.median(np.abs(away[is_ground] - np.median(away[is_ground]))))
+        full = _contrast(away[on_sheet], noise) or 2 * _least(noise)
+        is_ground = (away < _FLOOR * full) & (on_sheet | (away > -_FLOOR * full))
     close, near = (np.sum(np.abs(away) < share * full) for share in (0.12, 0.45))
     return ground, is_dark, noise, bool(noise < _NOISIEST and close > _CALM * near)
+
+
+def _calmness(levels: np.ndarray) -> float:
+    """How many of these pixels share a level."""
+    return len(levels) / (float(np.std(levels)) + 0.01) if len(levels) else 0.0
 
 
 def _contrast(away: np.ndarray, noise: float) -> float:

@@ -81,8 +81,8 @@ def _explained(
 
     def refined(pool: Objects, others: np.ndarray, stiffness: float) -> Objects:
         every = pool.joined(settled)
-        offsets = np.float32(every.corners[others] - pool.corners[:, None])
-        around = every.kinds[others], every.latents[others], offsets, np.float32(others >= 0)
+        offsets = (every.corners[others] - pool.corners[:, None]).astype("f")
+        around = every.kinds[others], every.latents[others], offsets, (others >= 0).astype("f")
         given = pool.views(ink), pool.kinds, pool.latents, Neighbors(*around)
         latents, drawings = artist.refine(*given, steps // 2, tuple(stiffness * artist.slack))
         return pool._replace(latents=latents, drawings=drawings)

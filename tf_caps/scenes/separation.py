@@ -56,7 +56,7 @@ def joined(ink: np.ndarray, found: Objects) -> tuple[Objects, np.ndarray]:
 def covered(ink: np.ndarray, found: Objects) -> np.ndarray:
     """[n]: the share of each drawing that others draw too."""
     ink, found = _with_room(ink, found)
-    own = np.float32(found.drawings.max(3, keepdims=True) > blobs.INKED)
+    own = (found.drawings.max(3, keepdims=True) > blobs.INKED).astype("f")
     shared = own * (found.views(_painted(own, found, ink)) > 1)
     return shared.sum((1, 2, 3)) / (own.sum((1, 2, 3)) + 1)
 

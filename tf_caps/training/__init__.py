@@ -3,4 +3,4 @@
 from tf_caps.training.interrupts import Interrupted
 from tf_caps.training.trainer import train
 
-__all__ = ["Interrupted", "Run", "edit", "evaluate", "predict", "train", "visualize"]
+__all__ = ["Interrupted", "train"]

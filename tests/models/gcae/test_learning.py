@@ -60,7 +60,7 @@ def test_fit_leaves_clusters_and_novelty_fitted():
     config = GcaeConfig(**SMALL, image_shape=(16, 16, 1), ground="plain", deslant=False, steps=4)
     model = GenerativeCapsuleAutoencoder(config)
     model.compile(keras.optimizers.Adam(4e-3))
-    model.fit(images[..., None], batch_size=15, epochs=3, verbose=0)
+    model.fit(images[..., None], batch_size=15, epochs=6, verbose=0)
     found = [each for (each,) in model.explain(images)]
     assert adjusted_rand_score(labels, [each.kind for each in found]) > 0.95
     assert np.quantile([each.novelty for each in found], 0.99) == pytest.approx(1, abs=0.02)

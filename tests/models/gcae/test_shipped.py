@@ -165,7 +165,7 @@ def test_each_digit_of_a_page_is_found_once_in_reading_order_across_windows(ship
 def test_a_blank_gives_nothing_and_an_unsuited_picture_a_message(shipped, digits):
     blanks = [np.zeros((50, 70), "uint8"), on_paper(np.zeros((400, 500)))]
     assert shipped.explain(blanks, max_objects=9) == [[], []]
-    for photograph in (skimage.data.astronaut(), skimage.data.camera()):
+    for photograph in (skimage.data.astronaut(), skimage.data.chelsea()):
         with pytest.raises(UsageError, match="no plain ground"):
             shipped.explain([photograph], max_objects=9)
     with pytest.raises(UsageError, match="over the limit of 50,000"):
@@ -180,7 +180,9 @@ def test_predict_names_what_it_leaves_out(shipped, digits, tmp_path, caplog):
         request = PredictRequest([str(inputs)], tmp_path, settings={"max_objects": 2})
         return pd.concat(get_family("gcae").predict(shipped, request))["file"].tolist()
 
-    assert files(tmp_path) == [f"{tmp_path}/b.png"] and "a.png has no plain ground" in caplog.text
+    assert (
+        set(files(tmp_path)) == {f"{tmp_path}/b.png"} and "a.png has no plain ground" in caplog.text
+    )
     with pytest.raises(UsageError, match=r"a\.png has no plain ground"):
         files(tmp_path / "a.png")
 
@@ -192,7 +194,7 @@ def test_coco_json_and_overlays(digits, tmp_path):
         Image.fromarray(page).save(tmp_path / folder / "page.png")
     flags = [f"--output={tmp_path}/found.json", f"--overlay={tmp_path}/a", "--set", "max_objects=9"]
     assert main(["predict", "gcae-mnist", f"{tmp_path}/a", f"{tmp_path}/b", *flags]) == 0
-    drawn_on = {file.name for file in tmp_path.glob("a/*")} - {"page.png"}
+    drawn_on = {file.name for file in tmp_path.glob("a/*.png")} - {"page.png"}
     assert drawn_on == {"page.objects.png", "page-2.objects.png"}
 
     found = COCO(tmp_path / "found.json")

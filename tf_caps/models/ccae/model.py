@@ -100,7 +100,7 @@ class ConstellationAutoencoder(ConfiguredModel[CcaeConfig | AgreementConfig]):
         curriculum = RandomSets(self, PointData("fit", sets, sets, sets))
         due = [step for step in curriculum.milestones if step >= int(self.optimizer.iterations)]
 
-        def restart(*_: Any) -> None:
+        def restart(batch: int, logs: Any) -> None:
             if due and due[0] <= int(self.optimizer.iterations):
                 curriculum.at_milestone(due.pop(0))
 

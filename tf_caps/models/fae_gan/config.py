@@ -16,7 +16,7 @@ STAGES = 5
 class MethodConfig(FaceConfig):
     """Each method extends it. The defaults are the paper's."""
 
-    method: str
+    method: str = ""
     mirror: bool = False
     width: Count = 64
 

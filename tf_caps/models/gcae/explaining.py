@@ -21,9 +21,9 @@ from tf_caps.scenes.page import Page
 _UNDRAWN, _SCRAP = 0.5, 0.3
 # A drawing that leaves less than this share of the ink undrawn has only made up what is missing.
 _BROKEN = 0.045
-# In views: the side of a picture that has room for a second object, and that of ink which is
-# surely many.
-_ROOM, _PAGE = 1.5, 3.5
+# In views: the side of a picture that has room for a second object, that of a sheet around one
+# object, and that of ink which is surely many.
+_ROOM, _SHEET, _PAGE = 1.5, 2.5, 3.5
 _SHARP = 0.75  # with fewer pixels than this for each of a view, any scrap looks like some object
 # Objects that stand apart are drawn this well, and lie so many views from each other in a row or
 # in any other direction, where they must also be more alike in height.
@@ -70,7 +70,8 @@ class Explainer:
         if not (size := self.object_size or blobs.object_size([page.blobs])):
             return None if is_good else []
         count, is_missed = blobs.count(page.blobs), one.kind < 0 or framed > _ROOM * size
-        is_page = framed > _PAGE * size and count > 4
+        # With one blob, the frame has taken the sheet that it lies on for the figure.
+        is_page = (framed > _PAGE * size and count > 4) or (framed > _SHEET * size and count == 1)
         is_broken = not is_good and one.kind >= 0 and _undrawn(one) < _BROKEN
         if not is_page and (
             size < _SHARP * side
@@ -81,7 +82,9 @@ class Explainer:
         if (scene := finding.scene_of(self.artist, page, self.object_size)) is None:
             return []
         objects = self._in_scene(page, scene)
-        if len(objects) == 1:  # the frame may have taken in a border or a hole as well
+        if (
+            len(objects) == 1 and not is_page
+        ):  # the frame may have taken in a border or a hole as well
             return objects if is_missed and objects[0].novelty <= WELL_DRAWN else None
         return objects if is_page or _stand_apart(objects, size) else None
 
@@ -94,7 +97,7 @@ class Explainer:
         steps = self.steps // 2 + 1 if self.config.scenes else self.steps
         if scene is None or not (found := finding.find(self.artist, scene, steps, self.most)).size:
             return []
-        reading = Rereading(self.model, scene, page.picture.size[::-1], self.steps)
+        reading = Rereading(self.model, scene, page.picture.size[::-1], self.steps, bool(self.most))
         undrawn = _UNDRAWN / self.model.usual_misfit.numpy()
         size = scene.cell * self.config.shape[0]
         objects = [each for each in reading.of(found) if each.kind >= 0 and each.novelty < undrawn]

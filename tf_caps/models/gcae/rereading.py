@@ -29,6 +29,7 @@ class Rereading:
     scene: Scene
     sides: tuple[int, int]
     steps: int
+    expects_several: bool
 
     def of(self, found: Objects) -> list[FoundObject]:
         if self.model.config.scenes:
@@ -38,7 +39,7 @@ class Rereading:
         wholes, sets = separation.joined(self.scene.ink, found)
         objects = self._framed(wholes, np.arange(wholes.size))
         is_one = np.bincount(sets) == 1
-        most = _AMONG_LONE_ONES if is_one.any() else WELL_DRAWN
+        most = _AMONG_LONE_ONES if is_one.any() else WELL_DRAWN / (1 + self.expects_several)
         is_one |= [each.novelty <= most for each in objects]
         is_one[sets[np.abs(found.corners - wholes.corners[sets]).max(1) > self._margin]] = False
         objects = [each for each, kept in zip(objects, is_one, strict=True) if kept]

@@ -85,7 +85,7 @@ def seen_batches(
     def with_views(batch: list[np.ndarray]) -> tuple[list[np.ndarray], list[np.ndarray]]:
         alike = itertools.groupby(batch, lambda each: (each.shape, each.dtype))
         pieces = [seen(config, np.array(list(run))) for _, run in alike]
-        sides = np.float32([each.shape[:2] for each in batch])
+        sides = np.array([each.shape[:2] for each in batch], "float32")
         return batch, [*map(np.concatenate, zip(*pieces, strict=True)), sides]
 
     batch: list[np.ndarray] = []

@@ -192,7 +192,7 @@ _METHODS = {
 
 def config_type(settings: Mapping[str, Any]) -> type[LabellerConfig]:
     """The config that has just the keys of the `method` and `backbone` among `settings`."""
-    views = chosen_kind("backbone", _VIEWS, settings)
+    views: Any = chosen_kind("backbone", _VIEWS, settings)
     kinds = {name: _joined(method, views) for name, method in _METHODS.items()}
     return chosen_kind("method", kinds, {"method": "mlcr", **settings})
 

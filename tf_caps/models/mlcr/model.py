@@ -148,7 +148,7 @@ class FaceLabeller(ConfiguredModel[configs.LabellerConfig]):
         if self.refinement is None:
             return []
 
-        def enter_second_phase(*_: Any) -> None:
+        def enter_second_phase(batch: int, logs: Any) -> None:
             is_due = int(self.optimizer.iterations) >= self.refinement.first_step
             if is_due and not self.refinement.is_on.numpy():
                 self.start_gcn(faces.labels)

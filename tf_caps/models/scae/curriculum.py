@@ -97,7 +97,7 @@ class NeighborPairs(Curriculum):
 
     def _find_kinds(self) -> None:
         config = self.config
-        distort = partial(distortions(config, seed=config.seed), strength=_STRENGTH)
+        distort = partial(distortions(config, seed=config.seed).__call__, strength=_STRENGTH)
         kinds = uneven_kinds(self.images, distort, config.num_clusters, config.seed)
         if kinds is not None:
             sizes = np.bincount(kinds)

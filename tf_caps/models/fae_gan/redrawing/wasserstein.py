@@ -113,7 +113,7 @@ class WassersteinGame(RedrawingGame[ConfigT]):
         published = [len(config.label_names)] * 2 if self.is_cyclic else [10.0, 1.0]
         given = config.classification_weight, config.critic_classification_weight
         edits, real = (b if a is None else a for a, b in zip(given, published, strict=True))
-        pixels = config.cycle_weight if self.is_cyclic else config.reconstruction_weight
+        pixels = getattr(config, "cycle_weight" if self.is_cyclic else "reconstruction_weight")
         return {
             "generator": {"adversarial": 1, "classification": edits, "reconstruction": pixels},
             "critic": {
