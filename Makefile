@@ -3,12 +3,12 @@ PYTHON ?= python3
 PYTEST = OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 TF_NUM_INTEROP_THREADS=1 \
 	.venv/$(1)/bin/pytest --numprocesses=2 --dist=loadfile --no-loadscope-reorder
 
-.PHONY: demo test test-all test-versions api benchmark cuda-check
+.PHONY: demo test test-all test-versions api browser benchmark cuda-check
 
 demo: .venv/demo/installed
 	.venv/demo/bin/python scripts/train.py --model=scae
 
-test: .venv/dev/installed api
+test: .venv/dev/installed api browser
 	.venv/dev/bin/ruff check .
 	.venv/dev/bin/ruff format --check .
 	.venv/dev/bin/mypy
@@ -24,6 +24,9 @@ test-versions: .venv/oldest/installed test-all
 
 api: .venv/dev/installed
 	.venv/dev/bin/python scripts/api_reference.py build/api
+
+browser: .venv/dev/installed
+	command -v chromium || .venv/dev/bin/playwright install chromium
 
 benchmark: .venv/benchmark/installed
 	.venv/benchmark/bin/python scripts/benchmark.py

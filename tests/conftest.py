@@ -68,6 +68,15 @@ def unoptimised_graphs():
     tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": False})
 
 
+@pytest.fixture(scope="module")
+def browser():
+    """The system's Chromium, or else the one that `make test` has Playwright install."""
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=shutil.which("chromium"))
+
+
 @pytest.fixture
 def caplog(caplog):
     """Holds our log alone: what TensorFlow logs depends on the tests that ran before."""

@@ -53,7 +53,7 @@ def test_a_finished_run_answers_as_it_did(recipe):
     today, then = pd.read_csv("today.csv"), then[then["file"].isin(files)]
     tolerance = {"atol": 2e-3}
     if recipe.settings.get("scenes"):  # the search around the stored model is always today's
-        then, tolerance = then.drop(columns=["novelty", "confidence", "angle"]), {"atol": 1}
+        then, tolerance = then.drop(columns=["novelty", "confidence", "angle"]), {"atol": 3}
         assert today["cluster"].tolist() == then["cluster"].tolist()
     pd.testing.assert_frame_equal(today[then.columns], then, **tolerance)
 

@@ -1,6 +1,5 @@
 """The gallery, in a browser."""
 
-import shutil
 from pathlib import Path
 
 import numpy as np
@@ -32,15 +31,6 @@ def gallery(tmp_path_factory):
     table = pd.DataFrame(found, columns=rows.COLUMNS).astype({"cluster": "Int64"})
     write_gallery(table, PredictRequest([str(home / "in")]).parts, home / "gallery.html")
     return home / "gallery.html"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    playwright = pytest.importorskip("playwright.sync_api")
-    if not (program := shutil.which("chromium")):
-        pytest.skip("needs chromium")
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=program)
 
 
 @pytest.fixture

@@ -23,6 +23,7 @@ _POINTS = 96  # a side of the survey
 # The ground may bend more as its pixels become known, but never enough to follow a photograph.
 _FINEST_BLURS = (np.inf, 0.5, 0.25, 0.25)
 _SURROUND = 0.25  # what lies around a sheet differs from it by more than this
+_ONE_SIDED = 0.65  # unless things crowd a picture, this share of what stands out is on one side
 _MEASURED_PIXELS = 2_000_000
 _FAINTEST = 12 / 255
 _FLOOR = 0.2  # of full ink
@@ -113,7 +114,8 @@ def _ground(points: np.ndarray, ink: Ink) -> tuple[np.ndarray, bool, float, bool
     stands_out = (around - level) ** 3 + 1e-3 * (np.median(level) - level) ** 3
     weights = np.maximum(stands_out * np.sign(stands_out.sum()), 0) + 1e-9
     usual = np.quantile(around, 0.5, weights=weights, method="inverted_cdf")
-    on_sheet = np.abs(around - usual) < _SURROUND
+    is_crowded = weights.sum() < _ONE_SIDED * np.abs(stands_out).sum()
+    on_sheet = (np.abs(around - usual) < _SURROUND) | is_crowded
 
     def fitted(where: np.ndarray, finest: float) -> np.ndarray:
         return smooth_colors(points[None], where[None, None].astype("f"), finest)[0].numpy()

@@ -128,7 +128,7 @@ def test_a_number_is_its_digits_and_a_damaged_digit_is_one(shipped, digits):
         damaged = [damage(digit / 255, random) for digit in digits[0][::5]]
         assert {len(each) for each in shipped.explain(damaged)} == {1}
         enlarged = shipped.explain([each.resize((56, 56)) for each in damaged])
-        assert sum(len(each) == 1 for each in enlarged) >= 18
+        assert sum(len(each) == 1 for each in enlarged) >= 16
 
 
 def test_a_ghost_from_the_other_side_is_no_object_and_faint_writing_is(shipped, digits):

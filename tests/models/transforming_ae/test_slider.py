@@ -2,20 +2,14 @@
 
 import html
 import json
-import os
 import re
-import shutil
-import subprocess
 
 import numpy as np
-import pytest
 from support.transforming import random_images, random_model
 
 from tf_caps.models.transforming_ae.slider import slider
 from tf_caps.report import Report
 from tf_caps.report.page import render_page
-
-BROWSER = next(filter(None, map(shutil.which, ["chromium", "google-chrome"])), None)
 
 CASES = {
     "translation": ({}, {"dx": 2.25, "dy": -3}),
@@ -44,19 +38,7 @@ onload = () => {
 """
 
 
-def body_after_loading(page, profile):
-    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking"
-    flags += " disable-component-update disable-sync dump-dom"
-    if hasattr(os, "geteuid") and os.geteuid() == 0:
-        flags += " no-sandbox"  # Chromium does not start as root otherwise
-    command = [BROWSER, *(f"--{flag}" for flag in flags.split()), f"--user-data-dir={profile}"]
-    done = subprocess.run([*command, page.as_uri()], capture_output=True, text=True, timeout=200)
-    assert done.returncode == 0, done.stderr
-    return re.search(r"<body>(.*)</body>", done.stdout, re.DOTALL)[1]
-
-
-@pytest.mark.skipif(BROWSER is None, reason="needs chromium or google-chrome on PATH")
-def test_dragging_draws_what_the_model_draws(tmp_path):
+def test_dragging_draws_what_the_model_draws(browser, tmp_path):
     frames, expected = [], []
     for variant, (settings, motion) in CASES.items():
         model = random_model(variant, **settings)
@@ -73,5 +55,6 @@ def test_dragging_draws_what_the_model_draws(tmp_path):
 
     file = tmp_path / "frames.html"
     file.write_text(f"<script>{DRIVER}</script><body>{''.join(frames)}</body>", encoding="utf-8")
-    shown = json.loads(body_after_loading(file, tmp_path / "profile"))
+    (tab := browser.new_page()).goto(file.as_uri())
+    shown = json.loads(tab.inner_text("body"))
     np.testing.assert_allclose(np.reshape(shown, (3, 2, 7, 9, 4))[..., :3], expected, atol=0.7)

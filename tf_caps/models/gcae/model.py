@@ -1,6 +1,6 @@
 """The generative capsule autoencoder, as its users meet it."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import keras
@@ -28,6 +28,7 @@ from tf_caps.models.gcae.rehearsal import rehearse
 from tf_caps.models.settings import typed_settings
 
 _FITTED_ON = 10_000
+_STEPS_BEFORE_SORTING = 500  # capsules that cannot draw yet would sort at random
 
 
 @keras.saving.register_keras_serializable("tf_caps")
@@ -37,10 +38,12 @@ class GenerativeCapsuleAutoencoder(CapsuleNetworks):
     Calling it on pictures [B,h,w,C] reads each as one object. It returns "cluster" [B], which is
     -1 for a blank one, and the other fields of a `FoundObject` with a batch axis.
 
-    `fit` takes pictures, and gives each to the capsule that draws it best at that step.
+    `fit` takes pictures. It starts as `train` does, and from its 500th step gives each picture to
+    the capsule that draws it best.
     """
 
     model_name = "gcae"
+    _first_kinds: Callable[[tf.Tensor], tf.Tensor] | None = None
 
     @property
     def takes_bytes(self) -> bool:
@@ -140,17 +143,22 @@ class GenerativeCapsuleAutoencoder(CapsuleNetworks):
 
     def before_fit(self, x: FitData) -> list[keras.callbacks.Callback]:
         """The start of a training, without which one capsule would soon draw everything."""
-        if not self.capsules.has_kinds:
-            views = self._views_of(x)
+        views = self._views_of(x)
+        pixels = self._pixels(views)
+        if self.capsules.has_kinds:
+            kinds = self.in_batches(self.search, pixels, settings=(0,)).kinds[:, 0]
+        else:
             kinds, _ = partition(descriptors(views), self.config.num_clusters, self.config.seed)
             start.place_homes(self.capsules, views, kinds)
             start.set_shares(self.capsules, kinds)
+        self._first_kinds = start.by_nearest(pixels, kinds)
+        self.train_function = None  # it holds those of an earlier `fit`
         return []
 
     def after_fit(self, x: FitData) -> None:
         """Counts the kinds, sets the level of novelty, and trains the proposer."""
         views, steps = self._views_of(x), int(self.optimizer.iterations)
-        pixels = np.asarray(viewing.cleared(self.config, views.read(np.arange(len(views)))))
+        pixels = self._pixels(views)
         kinds = self.in_batches(self.search, pixels, settings=(0,)).kinds[:, 0]
         start.set_shares(self.capsules, kinds)
         evaluation.fit_novelty(self, views)
@@ -159,7 +167,14 @@ class GenerativeCapsuleAutoencoder(CapsuleNetworks):
 
     def prepared(self, data: Any) -> Tensors:
         views, _ = viewing.see(self.config, as_floats(super().prepared(data)))
-        return {"view": views, "kind": self.search(views, 0).kinds[:, 0]}
+        kinds = self.search(views, 0).kinds[:, 0]
+        if self._first_kinds:
+            is_early = self.optimizer.iterations < _STEPS_BEFORE_SORTING
+            kinds = tf.where(is_early, self._first_kinds(views), kinds)
+        return {"view": views, "kind": kinds}
+
+    def _pixels(self, views: Split) -> np.ndarray:
+        return np.asarray(viewing.cleared(self.config, views.read(np.arange(len(views)))))
 
     def _views_of(self, x: FitData) -> Split:
         return Split.from_arrays(viewing.seen(self.config, x.sample(_FITTED_ON)[0])[0].clip(0, 1))

@@ -1,6 +1,9 @@
 """Gives the capsules their kinds: homes for the parts that draw a kind's mean, and its share."""
 
+from collections.abc import Callable
+
 import numpy as np
+import tensorflow as tf
 
 from tf_caps.clustering.kmeans import fitted_kmeans
 from tf_caps.data import Split
@@ -25,6 +28,17 @@ def place_homes(capsules: DrawingCapsules, views: Split, kinds: np.ndarray) -> N
 def set_shares(capsules: DrawingCapsules, kinds: np.ndarray) -> None:
     sizes = np.bincount(kinds, minlength=capsules.homes.shape[0]) + 1
     capsules.log_shares.assign(np.log(sizes / sizes.sum()))
+
+
+def by_nearest(known: np.ndarray, kinds: np.ndarray) -> Callable[[tf.Tensor], tf.Tensor]:
+    """Gives views [B,H,W,C] the `kinds` [n] of those that are nearest among the `known`."""
+    rows = known.reshape(len(known), -1)
+
+    def kinds_of(views: tf.Tensor) -> tf.Tensor:
+        nearness = tf.reshape(views, [-1, rows.shape[1]]) @ rows.T - np.sum(rows**2, 1) / 2
+        return tf.gather(kinds.astype("int32"), tf.argmax(nearness, 1))
+
+    return kinds_of
 
 
 def homes_on(mean: np.ndarray, parts: int) -> np.ndarray:
