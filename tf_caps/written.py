@@ -29,7 +29,7 @@ _PARTIAL = ".partial-"
 _SORTED = "sorted"
 _DIGITS = 32
 # Of the files that we write, only these could be read from a folder of inputs.
-_READABLE = (".png", ".npy")
+_READABLE = (".png", ".npy", ".pdf")
 
 
 class Writer:

@@ -1,4 +1,4 @@
-"""Name a run's clusters from a few examples of each class."""
+"""Name a run's clusters from a few examples, and train the reader of a run on pages."""
 
 import argparse
 
@@ -8,7 +8,10 @@ from tf_caps.cli import options
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_run(parser)
     parser.add_argument(
-        "examples", metavar="EXAMPLES", help="a folder or zip with a folder a class"
+        "examples",
+        nargs="?",
+        metavar="EXAMPLES",
+        help="a folder or zip with a folder a class, or of transcribed pages",
     )
     options.add_set(parser, "settings, as for predict")
     options.add_skip_unreadable(parser)
@@ -21,4 +24,4 @@ def run(arguments: argparse.Namespace) -> None:
 
     table = name(**options.flags(arguments))
     print(table.to_string(index=False))
-    print(f"\nWrote {NAMES} in {arguments.run}. You may edit its column `name` in a spreadsheet.")
+    print(f"\nYou may edit the column `name` of {NAMES} in {arguments.run}, in a spreadsheet.")

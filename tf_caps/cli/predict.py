@@ -1,4 +1,4 @@
-"""Write what a trained model makes of each input to a CSV table."""
+"""Write what a trained model makes of each input to a CSV table, or a book's text."""
 
 import argparse
 import sys
@@ -14,7 +14,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--folders", metavar="DIR", help="gets copies of the files, a folder a name")
     add("--embeddings", metavar="FILE.npy", help="a vector for each row of the table")
     add("--gallery", metavar="FILE.html", help="one page that shows every cluster")
-    add("--overlay", metavar="DIR", help="for pictures with gcae's objects on them")
+    add("--overlay", metavar="DIR", help="for pictures with the objects or lines on them")
+    add("--text", metavar="DIR", help="gets NAME.txt for each page")
+    add("--alto", metavar="DIR", help="gets NAME.xml in ALTO 4")
+    add("--page-xml", metavar="DIR", help="gets NAME.xml in PAGE 2019")
+    add("--pdf", metavar="FILE.pdf", help="all pages, with text that can be searched")
     add(
         "--invert",
         action="store_true",
@@ -32,3 +36,5 @@ def run(arguments: argparse.Namespace) -> None:
     for file in filter(None, (arguments.output, arguments.embeddings, arguments.gallery)):
         said = f"Wrote {rows:,} row{'s' * (rows != 1)} to {file}."
         print(said, file=sys.stdout if arguments.output else sys.stderr)
+    for place in filter(None, (arguments.text, arguments.alto, arguments.page_xml, arguments.pdf)):
+        print(f"Wrote the text to {place}.", file=sys.stderr)

@@ -19,6 +19,7 @@ _CLUTTER = ("__MACOSX", "@eaDir", "Thumbs.db", "desktop.ini")
 _OF_A_RUN = (
     *("checkpoints", "config.json", "data.npz", "figures", "history.csv", "metrics.json"),
     *("model.keras", "names.csv", "report.html", "split.npz", "tensorboard"),
+    *("corrections", "reader.npz", "readings"),
 )
 _OF_AN_EXPORT = ("assets", "fingerprint.pb", "saved_model.pb", "variables")
 _OVERLAY = ".objects.png"
@@ -31,7 +32,8 @@ class Files:
 
     Attributes:
         paths: sorted, and starting with the `source`. `read` fetches their bytes.
-        left_out: in words.
+        outputs: the paths of what was left out.
+        left_out: the same in words.
     """
 
     def __init__(self, source: Path, suffixes: tuple[str, ...]) -> None:
@@ -42,7 +44,8 @@ class Files:
         if ours.issuperset(ending(every, suffixes)):
             ours = set()
         self.paths = [path for path in every if path not in ours]
-        self.left_out = summary.some(sorted(ours), "output of tf_caps")
+        self.outputs = sorted(ours)
+        self.left_out = summary.some(self.outputs, "output of tf_caps")
 
     def steps(self, path: str) -> list[str]:
         """The folders and the name of a file, from the source downwards."""

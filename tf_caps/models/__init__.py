@@ -16,6 +16,7 @@ _FAMILIES = {
     "scae": "tf_caps.models.scae.family:ScaeFamily",
     "pcae": "tf_caps.models.scae.family:PcaeFamily",
     "gcae": "tf_caps.models.gcae.family:GcaeFamily",
+    "pages": "tf_caps.models.pages.family:PagesFamily",
     "transforming_ae": "tf_caps.models.transforming_ae.family:TransformingFamily",
     "ccae": "tf_caps.models.ccae.family:CcaeFamily",
     "fae_gan": "tf_caps.models.fae_gan.family:EditorFamily",

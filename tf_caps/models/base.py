@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import asdict
+from pathlib import Path
 from types import MappingProxyType
 from typing import Any, ClassVar, Generic, Self, TypeVar, cast
 
@@ -53,6 +54,9 @@ class ConfiguredModel(keras.Model, Generic[ConfigT]):
         if tf.executing_eagerly() and inputs.is_empty(given):
             return inputs.padded(super().__call__, given, *args, **kwargs)
         return super().__call__(given, *args, **kwargs)
+
+    def attach(self, run: Path) -> None:
+        """Reads whatever else of the model lies in the folder that it was loaded from."""
 
     def check_inputs(self, given: Any) -> None:
         """Refuses pixels on another scale than the model's. It adds nothing to a graph."""

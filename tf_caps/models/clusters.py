@@ -14,7 +14,7 @@ from tf_caps.data.images import arrays
 from tf_caps.data.images.parts import Part
 from tf_caps.errors import UsageError
 from tf_caps.models.base import Tensors
-from tf_caps.models.config import ImageConfig
+from tf_caps.models.config import ImageConfig, ReadingConfig
 from tf_caps.models.family import Serving
 from tf_caps.models.figures import FigureConfig
 from tf_caps.models.settings import AUTO, OrAuto, must_be
@@ -87,7 +87,7 @@ def with_clusters(model: Any, serving: Serving) -> Serving:
     return replace(serving, predict=predict, clusters=clusters)
 
 
-def parts_of(config: ImageConfig, images: Iterable[ArrayLike]) -> list[Part]:
+def parts_of(config: ReadingConfig, images: Iterable[ArrayLike]) -> list[Part]:
     """An array of images, or pictures of any sizes, read as the model's training data was."""
     if isinstance(images, str | bytes) or not isinstance(images, Iterable):
         raise UsageError("Give an array of images, or a list of them. For files, use `predict`.")

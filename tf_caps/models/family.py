@@ -17,6 +17,8 @@ from tf_caps.data.images import loading
 from tf_caps.data.images.parts import Part
 from tf_caps.data.images.pictures import Conversion, Stretch
 from tf_caps.data.reading import DEFAULT, Reading
+from tf_caps.documents.book import Book, open_book
+from tf_caps.documents.text import PageText
 from tf_caps.errors import UsageError
 from tf_caps.models.base import ConfigT, ConfiguredModel
 from tf_caps.models.config import ImageConfig
@@ -70,6 +72,8 @@ class PredictRequest:
         overlay: if set, takes the name of each input and a picture with its objects drawn on it.
         embeds: the table should have a column "embedding" of vectors.
         writer: guards the user's files.
+        on_page: if set, takes the text and the picture of each page.
+        unreadable: gets the names of the pages that were passed over.
     """
 
     inputs: Sequence[str]
@@ -81,6 +85,8 @@ class PredictRequest:
     embeds: bool = False
     reading: Reading = DEFAULT
     writer: Writer = field(default_factory=Writer)
+    on_page: Callable[[PageText, Image.Image], None] | None = None
+    unreadable: list[str] = field(default_factory=list)
 
     def save(self, picture: Image.Image, path: Path) -> None:
         with self.writer.writing(path, is_lasting=False) as partial:
@@ -90,6 +96,13 @@ class PredictRequest:
     def parts(self) -> list[Part]:
         """The images among the inputs, not yet decoded."""
         return loading.input_parts(self.inputs, self.reading)
+
+    @cached_property
+    def book(self) -> Book:
+        """The inputs as pages. They are its `parts` from then on."""
+        book = open_book(self.inputs, self.reading)
+        self.parts = list(book.parts)
+        return book
 
     def images(self, conversion: Conversion) -> Split:
         return loading.converted(self.parts, conversion, self.skip_unreadable)
@@ -133,13 +146,14 @@ class Serving:
     Attributes:
         inputs: the named specs of `predict` and `encode`, with an unknown batch size.
         predict: the `serving_default` signature.
-        encode: the part of `predict` that LiteRT gets.
+        encode: the part of `predict` that LiteRT gets, or None.
         image_shape: set if the first input is images [B,H,W,C] in [0, 1]; the export then takes
             other sizes and encoded images too. Further inputs pass through as they are.
         centre_square: images of another shape are cropped to it, not stretched.
         any_size: `predict` takes grey or RGB images as they are, so none is resized for it.
         clusters: the `serving_clusters` signature, which draws nothing.
         resizing: the method by which images of another size are resized.
+        weights: the layer whose weights are exported, if not the whole model's.
     """
 
     inputs: Mapping[str, tf.TensorSpec]
@@ -150,6 +164,7 @@ class Serving:
     any_size: bool = False
     clusters: Any = None
     resizing: str = "bilinear"
+    weights: Any = None
 
 
 class Family(ABC, Generic[ConfigT, DataT, ModelT]):
@@ -227,6 +242,20 @@ class Locator(Protocol):
 
     def coco(self, model: Any, request: PredictRequest) -> dict[str, Any]:
         """The objects in the inputs, as a data set in COCO's JSON."""
+
+
+@runtime_checkable
+class Transcriber(Protocol):
+    """A family that turns a request's `book` into text, and heeds its `on_page` and `overlay`."""
+
+    def names_table(self, model: Any) -> pd.DataFrame:
+        """For names.csv."""
+
+    def teach(self, model: Any, run: Path, book: Book | None, keeps_names: bool) -> None:
+        """Trains the model's reader on the transcriptions of `book`, and keeps it in the `run`.
+
+        If it `keeps_names`, it changes none that stands in names.csv.
+        """
 
 
 @runtime_checkable

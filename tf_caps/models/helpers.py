@@ -1,4 +1,4 @@
-"""Trains the small networks that help to score a model, such as a judge of edits."""
+"""Trains the networks that learn apart from a model's steps, such as a judge of edits."""
 
 from collections.abc import Callable
 
@@ -20,7 +20,7 @@ def train_helper(
     learning_rate: float,
     weight_decay: float | None = None,
 ) -> None:
-    """Adam lowers `loss(step, rows)` over `index_batches`, at a rate that falls to zero."""
+    """Adam lowers the `loss` of pairs, such as `index_batches` gives, at a rate that falls to zero."""
     adam = keras.optimizers.Adam(cosine_rate(learning_rate, steps), weight_decay=weight_decay)
     adam.build(network.trainable_weights)
 

@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sequence
 
 import matplotlib as mpl
 import numpy as np
+from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from PIL import Image
+from PIL import Image, ImageFont
 
 _WIDTH = 9.0  # inches
 _GAP = 2  # pixels between the images of a grid
@@ -50,6 +51,11 @@ def image_rows(rows: Mapping[str, np.ndarray] | Sequence[np.ndarray]) -> Figure:
 def image_grid(images: np.ndarray, columns: int) -> Figure:
     """Images [n,H,W,1 or 3] in reading order."""
     return image_rows([images[start : start + columns] for start in range(0, len(images), columns)])
+
+
+def label_font(size: float) -> ImageFont.FreeTypeFont:
+    """Pillow's own font has only Latin letters."""
+    return ImageFont.truetype(font_manager.findfont("DejaVu Sans"), round(size))
 
 
 def as_png(picture: Image.Image) -> bytes:

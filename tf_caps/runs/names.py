@@ -62,7 +62,7 @@ def _has_slipped(header: list[str], row: list[str]) -> bool:
     """Whether a comma in a name has pushed cells on, or a quotation mark has swallowed lines."""
     return any(
         not column
-        or (column in ("examples", "agreeing") and not cell.removesuffix(".0").isdecimal())
+        or (column in ("examples", "agreeing", "count") and not cell.removesuffix(".0").isdecimal())
         or re.search(r"[\r\n]\d+[,;\t]|^\d+[,;]$", cell)
         for column, cell in zip(header, row, strict=True)
         if cell

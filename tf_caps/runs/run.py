@@ -114,6 +114,7 @@ class Run:
                 f"{self.path / NAMES} names cluster {last}, which this run lacks. Mend it."
             )
         model.cluster_names = MappingProxyType(names)
+        model.attach(self.path)
         return model
 
     def write_record(self) -> None:
@@ -165,7 +166,17 @@ def require_free(path: Path, *others: str) -> None:
         raise UsageError(
             f"{path} already holds a run. Add --resume to continue it, or give another --run-dir."
         )
-    for name in (*_FIRST_FILES, TENSORBOARD, CHECKPOINTS, MODEL, METRICS, FIGURES, REPORT, *others):
+    for name in (
+        *_FIRST_FILES,
+        TENSORBOARD,
+        CHECKPOINTS,
+        MODEL,
+        METRICS,
+        FIGURES,
+        REPORT,
+        NAMES,
+        *others,
+    ):
         if (path / name).exists():
             raise UsageError(f"Training would overwrite {path / name}. Give another --run-dir.")
 

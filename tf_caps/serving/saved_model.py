@@ -38,12 +38,16 @@ def export_model(
     base = Path(output).expanduser()
     if base.is_file():
         raise UsageError(f"{base} is a file. Give a folder, in which versions 1, 2, ... are made.")
+    if tflite and not serving.encode:
+        raise UsageError("This model has no encoder for LiteRT. Drop --tflite.")
     base.mkdir(parents=True, exist_ok=True)
     # A running server loads a numbered folder as soon as it sees one, so it must appear whole.
     with tempfile.TemporaryDirectory(prefix=".partial-", dir=base) as scratch:
         version = Path(scratch) / "version"
         try:
-            write_archive(model, _signatures(serving, _pixel_range(model)), version)
+            write_archive(
+                serving.weights or model, _signatures(serving, _pixel_range(model)), version
+            )
         except tf.errors.OpError as error:
             raise OSError(0, f"Cannot write the export: {error.message}") from error
         if tflite:

@@ -11,12 +11,12 @@ from sklearn.preprocessing import normalize
 from tf_caps.data.images import sources
 from tf_caps.errors import UsageError
 from tf_caps.models.clusters import names_of
-from tf_caps.models.family import Sorter
+from tf_caps.models.family import Sorter, Transcriber
 from tf_caps.runs.names import NAMES, names_csv
 from tf_caps.runs.run import Run
 from tf_caps.tasks.file_names import original_text
 from tf_caps.tasks.predicting import prediction_request
-from tf_caps.written import StrPath, Writer
+from tf_caps.written import StrPath, Writer, is_ours
 
 logger = logging.getLogger(__name__)
 
@@ -26,7 +26,7 @@ _RESEMBLANCE = 0.5
 
 def name(
     run: StrPath,
-    examples: StrPath,
+    examples: StrPath | None = None,
     *,
     skip_unreadable: bool = False,
     settings: Mapping[str, Any] | None = None,
@@ -36,6 +36,9 @@ def name(
 
     A cluster takes the name of most of the examples that fall in it. `settings` are as for
     `predict`. A file that a person has edited is replaced only with `overwrite`.
+
+    For a run on pages, `examples` holds transcribed pages or lines, and may be left out. It also
+    trains the run's reader, and keeps the names that a person has typed.
     """
     opened = Run.open(run)
     family, file = opened.record.family, opened.path / NAMES
@@ -45,6 +48,10 @@ def name(
         raise UsageError(
             f"{run} ships with tf_caps. Copy {opened.path} elsewhere, and name the copy."
         )
+    if isinstance(family, Transcriber):
+        return _teach(opened, family, examples, settings, overwrite)
+    if examples is None:
+        raise UsageError("Give EXAMPLES: a folder that holds a folder for each class.")
     writer = Writer(overwrite)
     writer.check(file)
     request = prediction_request(opened, [examples], skip_unreadable, settings=settings)
@@ -76,6 +83,24 @@ def name(
         )
     if unnamed := names.index[names == ""].tolist():
         logger.warning("No example fell in clusters %s. Add examples, or edit %s.", unnamed, file)
+    return table
+
+
+def _teach(
+    run: Run,
+    family: Transcriber,
+    examples: StrPath | None,
+    settings: Mapping[str, Any] | None,
+    overwrite: bool,
+) -> pd.DataFrame:
+    Writer().check_folder(run.path)
+    request = prediction_request(run, [examples] if examples else [], settings=settings)
+    model, file = run.load_model(), run.path / NAMES
+    may_replace = overwrite or is_ours(file) or not file.exists()
+    family.teach(model, run.path, request.book if examples else None, not may_replace)
+    table = family.names_table(model)
+    if may_replace:
+        Writer(overwrite).write(file, names_csv(table))
     return table
 
 

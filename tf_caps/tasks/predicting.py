@@ -12,14 +12,16 @@ import pandas as pd
 from PIL import Image
 
 from tf_caps.data.reading import DEFAULT
+from tf_caps.errors import UsageError
 from tf_caps.models.config import with_reading
-from tf_caps.models.family import Locator, PredictRequest
+from tf_caps.models.family import Locator, PredictRequest, Transcriber
 from tf_caps.models.settings import typed_settings
 from tf_caps.runs.run import Run
 from tf_caps.tasks import file_names, rows, tables
 from tf_caps.tasks.folders import sort_into_folders
 from tf_caps.tasks.gallery import write_gallery
 from tf_caps.tasks.outputs import Outputs
+from tf_caps.tasks.texts import page_writer
 from tf_caps.written import StrPath, Writer
 
 
@@ -34,7 +36,7 @@ def predict(
     """Writes a CSV table with a row for each input or object, and returns the number of rows.
 
     Args:
-        output: the table's file, or None for stdout.
+        output: the table's file, or None for stdout. A run on pages prints its text instead.
         overwrite: allows replacing files that we did not write, or that were changed since.
         flags: the paths of further `Outputs`, and the options of `prediction_request`.
     """
@@ -47,6 +49,7 @@ def predict(
     outputs.check(family, request.inputs, writer)
     request.output = outputs.table or request.output
     request.writer, request.embeds = writer, outputs.embeddings is not None
+    pages = [leaf.name for leaf in request.book.leaves] if isinstance(family, Transcriber) else []
     if outputs.overlay:
         request.overlay = _overlay_saver(request, outputs.overlay)
 
@@ -55,7 +58,16 @@ def predict(
         found = family.coco(model, request)
         writer.write(outputs.table, json.dumps(found))
         return len(found["annotations"])
-    return _write_all(family.predict(model, request), request, outputs)
+    with contextlib.ExitStack() as stack:
+        if pages and (outputs.has_text or outputs == Outputs()):
+            request.on_page = stack.enter_context(page_writer(outputs, pages, writer))
+        count = _write_all(family.predict(model, request), request, outputs)
+    if (lost := request.unreadable) and (len(lost) == len(pages) or not request.skip_unreadable):
+        raise UsageError(
+            f"{len(lost):,} of {len(pages):,} pages could not be read, such as {lost[0]}. Any others "
+            "were written. Replace such files, or pass --skip-unreadable."
+        )
+    return count
 
 
 def prediction_request(
@@ -97,13 +109,14 @@ def _write_all(pieces: Iterator[pd.DataFrame], request: PredictRequest, outputs:
         for piece in pieces:
             if vectors:
                 vectors.append(piece.pop("embedding"))
-            tables.append_csv(piece, file, header=not count)
+            if outputs.table or not request.on_page:
+                tables.append_csv(piece, file, header=not count)
             count += len(piece)
             if outputs.folders or outputs.gallery:
                 brief.append(piece.reindex(columns=rows.COLUMNS))
-    if outputs.folders:
+    if outputs.folders and brief:
         sort_into_folders(pd.concat(brief, ignore_index=True), request.parts, outputs.folders)
-    if outputs.gallery:
+    if outputs.gallery and brief:
         with writer.writing(outputs.gallery) as partial:
             write_gallery(pd.concat(brief, ignore_index=True), request.parts, partial)
     return count

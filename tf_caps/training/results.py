@@ -7,9 +7,10 @@ from typing import Any
 
 from tf_caps.models.base import ConfiguredModel
 from tf_caps.models.config import last_name
-from tf_caps.models.family import Metrics
+from tf_caps.models.family import Metrics, Transcriber
 from tf_caps.report.page import loss_curves, render_page
 from tf_caps.runs import splits
+from tf_caps.runs.names import NAMES, names_csv
 from tf_caps.runs.run import FIGURES, METRICS, MODEL, REPORT, Run, metrics_json
 from tf_caps.training.history import log_figures, read_history
 from tf_caps.written import Writer, replacing, write_atomically
@@ -27,6 +28,8 @@ def write_results(run: Run, trained: ConfiguredModel[Any], data: Any) -> None:
     family.finish(model, data)
     with replacing(run.path / MODEL) as partial:
         model.save(partial)
+    if isinstance(family, Transcriber) and not (run.path / NAMES).exists():
+        Writer().write(run.path / NAMES, names_csv(family.names_table(model)))
     metrics = splits.scores(family, model, data, run.record.options.split)
     write_atomically(run.path / METRICS, metrics_json(metrics))
     write_report(run, model, data, metrics, run.path, Writer(overwrite=True))

@@ -1,4 +1,4 @@
-"""Image files. tifffile reads TIFF, pillow-heif HEIC, and Pillow all others."""
+"""Image files. tifffile reads TIFF, pillow-heif HEIC, PDFium PDF, and Pillow all others."""
 
 import contextlib
 import io
@@ -9,7 +9,7 @@ import pillow_heif
 from PIL import ExifTags, Image, PngImagePlugin
 
 from tf_caps.data import limits
-from tf_caps.data.images import pictures, tiff
+from tf_caps.data.images import pdf, pictures, tiff
 from tf_caps.data.images.samples import Samples
 from tf_caps.data.reading import Range
 
@@ -71,11 +71,13 @@ class Single:
         return None
 
 
-ImageFile = Single | tiff.Tiff
+ImageFile = Single | tiff.Tiff | pdf.Pdf
 
 
 def opened(content: bytes) -> ImageFile:
     """Goes by the bytes, whatever the file is called. Raises if they hold no picture."""
+    if content.startswith(pdf.SIGNATURE):
+        return pdf.Pdf(content)
     return tiff.Tiff(content) if content.startswith(tiff.SIGNATURES) else Single(content)
 
 

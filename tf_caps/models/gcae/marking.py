@@ -4,14 +4,13 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
-from matplotlib import font_manager
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
 from pycocotools import mask
 from scipy import ndimage
 from skimage import measure
 
 from tf_caps.models.gcae.found import OUTLINE, FoundObject
-from tf_caps.report.drawing import palette
+from tf_caps.report.drawing import label_font, palette
 
 # An overlay is enlarged until an object's view has this many pixels, or the overlay this many.
 _LEGIBLE, _LARGEST = 64, 4000
@@ -83,7 +82,7 @@ def overlay(pixels: np.ndarray, objects: Sequence[FoundObject], kinds: int) -> I
         picture.paste(colors[each.kind], (columns.start, rows.start), shade)
     pen, font = (
         ImageDraw.Draw(picture),
-        ImageFont.truetype(font_manager.findfont("DejaVu Sans"), 14),
+        label_font(14),
     )
     for each in objects:
         x, y, width, height = (zoom * value for value in each.box)

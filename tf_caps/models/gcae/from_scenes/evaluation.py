@@ -82,8 +82,7 @@ def annotation_scores(
         classes = boxes.cluster_classes(boxes.matched(known[0], data.boxes), clusters)
         measured |= boxes.box_scores(held_out[0], data.boxes, held_out[1], classes)
     if lines := _lines(data, *held_out):
-        letters = reading.readings(_lines(data, *known))
-        measured["character_error_rate"] = reading.character_error_rate(lines, letters)
+        measured["character_error_rate"] = reading.cluster_error_rate(_lines(data, *known), lines)
     return measured
 
 

@@ -1,0 +1,91 @@
+"""`name`: matches transcriptions to their lines, names the kinds and trains the reader."""
+
+import logging
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from tqdm import tqdm
+
+from tf_caps.documents import direction, pairing
+from tf_caps.documents.book import Book
+from tf_caps.errors import UsageError
+from tf_caps.models.pages.knowledge import NOT_TEXT, Corrections, Taught
+from tf_caps.models.pages.lines import FoundLine, lines_of
+from tf_caps.models.pages.model import PageReader, as_letters
+from tf_caps.models.pages.teaching import Course, Example
+
+logger = logging.getLogger(__name__)
+
+
+def examples_in(model: PageReader, book: Book) -> tuple[list[Example], list[str]]:
+    """The transcribed lines that could be matched, and the digests of their pictures."""
+    transcribed = [(leaf, lines) for leaf in book.leaves if (lines := leaf.written())]
+    if not transcribed:
+        raise UsageError(
+            f"No picture in {book.name} has a transcription. Put NAME.gt.txt, or NAME.xml in ALTO "
+            "or PAGE, beside NAME.png."
+        )
+    leftward = direction.runs_right_to_left(x.text for _, lines in transcribed for x in lines)
+    font, way = model.capsules.font(), -1 if leftward else 1
+    found: list[list[FoundLine]] = []
+    pages: list[pairing.Page] = []
+    for leaf, written in tqdm(transcribed, "Finding lines", leave=False, disable=None):
+        picture, seen = leaf.picture(), []
+        found.append(lines_of(picture, font, model.config, leftward) if picture else [])
+        for strip, glyphs in found[-1]:
+            kinds, columns = font.with_gaps(glyphs)
+            place = strip.middle.mean(0) / picture.size  # type: ignore[union-attr]
+            seen.append(pairing.Seen(kinds[::way], way * columns[::way], tuple(place)))
+        pages.append((seen, [x._replace(text=direction.swept(x.text, leftward)) for x in written]))
+    examples, digests, lost = [], [], []
+    for (leaf, written), lines, pairs in zip(
+        transcribed, found, pairing.paired(pages), strict=True
+    ):
+        examples += [Example(lines[a].strip.ink, written[b].text) for a, b in pairs.items()]
+        digests += [leaf.digest] * bool(pairs)
+        lost += [(leaf.name, x.text) for n, x in enumerate(written) if n not in pairs.values()]
+    if not examples:
+        raise UsageError(
+            f"No line of {book.name} matches its transcription. Check that each text lies beside "
+            "its own picture, with a line for each printed line, and that the type is this book's."
+        )
+    logger.info("Matched %d of %d transcribed lines.", len(examples), len(examples) + len(lost))
+    if lost:
+        name, text = max(lost, key=lambda pair: len(pair[1]))
+        logger.warning(
+            "Left out %d line(s) that match none, such as %r of %s.", len(lost), text, name
+        )
+    return examples, digests
+
+
+def teach(
+    model: PageReader,
+    run: Path,
+    book: Book | None = None,
+    keeps_names: bool = True,
+    on_step: Callable[[float], None] | None = None,
+) -> None:
+    """From the `book`, or else the run's former examples, and from its corrections and names."""
+    examples: Sequence[Example] = model.taught.examples if model.taught else []
+    digests: Sequence[str] = model.taught.digests if model.taught else []
+    if book:
+        examples, digests = examples_in(model, book)
+    typed, capsules = model.typed_names(), model.capsules
+    course = Course(capsules.font(), [*examples, *Corrections(run).examples()], as_letters(typed))
+    reader = course.reader(model.spotter, capsules.sample(), model.config, on_step)
+    suggested = {kind: name or NOT_TEXT for kind, name in course.names().items()}
+    if keeps_names:  # or else those that were suggested before would seem to have been typed
+        suggested |= {kind: name for kind, name in model.cluster_names.items() if name}
+    suggested = {kind: name for kind, name in suggested.items() if kind not in typed}
+    (taught := Taught(reader, examples, digests, suggested, typed)).save(run)
+    model.taught, model.cluster_names = taught, typed
+
+
+def names_table(model: PageReader) -> pd.DataFrame:
+    counts, names = model.capsules.font().alphabet.counts, model.names()
+    kinds = np.arange(len(counts))
+    return pd.DataFrame(
+        {"cluster": kinds, "name": [names.get(k, "") for k in kinds], "count": counts}
+    )
