@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +19,7 @@ from tf_caps.documents.sheet import UNIT, Blobs, Sheet
 _SMALLEST, _TALLEST = 0.6, 2.7
 # In a row's own size: how far its ink reaches up and down, and beyond its ends.
 _REACH, _BEYOND = 2.0, 2.5
+_SHADE = 0.8  # a ground that is darker than this share of the paper may be a painting
 _SHARED = -2
 _SLANTS = np.arange(-8, 21) / 40
 # In units: a gap that parts phrases, half of a long phrase, and the room for a page's number.
@@ -34,7 +35,7 @@ class Phrase:
         down: [2], the step on the page from one of its rows to the next.
         x_height: in the page's pixels, as far as this phrase alone tells.
         row: the same number for all phrases of a row.
-        is_aside: whether it lies outside of the page's block of text, where most ink is dirt.
+        is_aside: whether it lies off the page's block of text or its paper, where most ink is dirt.
         is_initial: whether it is one large capital, with which the row begins.
     """
 
@@ -118,10 +119,8 @@ def find_phrases(picture: Image.Image, x_height: float | None = None) -> list[Ph
         for span in _spans(blobs, owners, rows, number)
     ]
     places = np.array([(a / UNIT, b / UNIT, rows[n].level(a / UNIT)) for n, a, b in spans])
-    phrases = []
-    for (number, start, stop), is_aside in zip(
-        spans, _are_aside(places.reshape(-1, 3)), strict=True
-    ):
+    phrases, asides = [], _are_aside(sheet, places.reshape(-1, 3))
+    for (number, start, stop), is_aside in zip(spans, asides, strict=True):
         if (
             is_aside
             and min(start, sheet.dark.shape[1] - stop) < UNIT
@@ -175,10 +174,7 @@ def _rows(blobs: Blobs, is_mark: np.ndarray, scale: float) -> list[Row]:
     numbers = np.flatnonzero(is_mark)
     boxes = np.column_stack([blobs.left, blobs.top, blobs.width, blobs.height])[numbers]
     found = rows_of(boxes / (scale * UNIT), blobs.y[numbers] / (scale * UNIT))
-    return [
-        Row(numbers[row.marks], *(scale * each for each in list(vars(row).values())[1:]))
-        for row in found
-    ]
+    return [Row(numbers[row.marks], *(scale * each for each in astuple(row)[1:])) for row in found]
 
 
 def _spans(blobs: Blobs, owners: np.ndarray, rows: list[Row], number: int) -> list[np.ndarray]:
@@ -192,18 +188,22 @@ def _spans(blobs: Blobs, owners: np.ndarray, rows: list[Row], number: int) -> li
         return []
     own = own[np.argsort(blobs.left[own])]
     lefts, rights = blobs.left[own], np.maximum.accumulate(right[own])
-    ends = np.flatnonzero(lefts[1:] - rights[:-1] > _WIDE * UNIT * max(row.size, 1))
+    ends = np.flatnonzero(lefts[1:] - rights[:-1] > _WIDE * UNIT * row.size)
     spans = np.column_stack([lefts[np.append(0, ends + 1)] - 2, rights[np.append(ends, -1)] + 2])
     return list(spans.clip(0, blobs.labels.shape[1]))
 
 
-def _are_aside(places: np.ndarray) -> np.ndarray:
+def _are_aside(sheet: Sheet, places: np.ndarray) -> np.ndarray:
     """For phrases whose `places` [n,3] are their left and right ends and their y."""
     left, right, y = places.T
+    windows = (UNIT * np.column_stack([y - 1, y + 1, left, right])).astype(int).clip(0)
+    paper = np.array([np.quantile(sheet.grey[a:b, c:d], 0.85) for a, b, c, d in windows])
     if np.sum(is_long := right - left > 2 * _LONG) < 2:
         return np.zeros(len(places), bool)
+    is_shaded = paper < _SHADE * np.quantile(paper[is_long], 0.7)
+    is_long &= ~is_shaded
     is_beside = (right < left[is_long].min() - 0.5) | (left > right[is_long].max() + 0.5)
-    return is_beside | (y < y[is_long].min() - _HEAD) | (y > y[is_long].max() + _HEAD)
+    return is_shaded | is_beside | (y < y[is_long].min() - _HEAD) | (y > y[is_long].max() + _HEAD)
 
 
 def _begun_by(large: Row, rows: list[Row]) -> int | None:
@@ -211,7 +211,7 @@ def _begun_by(large: Row, rows: list[Row]) -> int | None:
     beside = [
         (row.y[0], number)
         for number, row in enumerate(rows)
-        if -1 < row.left - large.right < 2 and abs(row.y[0] - large.y[0]) < large.size / 2
+        if -1 < row.left - large.right < 2 and abs(row.y[0] - large.y[0]) < large.height / 2
     ]
     return min(beside)[1] if beside and len(large.marks) == 1 else None
 
@@ -224,9 +224,7 @@ def _owners(blobs: Blobs, is_text: np.ndarray, rows: list[Row]) -> np.ndarray:
         each / UNIT for each in (blobs.left, blobs.top, blobs.width, blobs.height)
     )
     levels = np.array([row.level(blobs.x / UNIT) for row in rows])
-    starts, ends, sizes = np.array([(row.left, row.right, max(row.size, 1)) for row in rows]).T[
-        ..., None
-    ]
+    starts, ends, sizes = np.array([(row.left, row.right, row.size) for row in rows]).T[..., None]
     beyond = np.maximum(starts - left - width, left - ends).clip(0) / sizes
     below = (blobs.y / UNIT - levels) / sizes
     # An accent lies further above its letter than a comma lies below.
@@ -242,7 +240,7 @@ def _owners(blobs: Blobs, is_text: np.ndarray, rows: list[Row]) -> np.ndarray:
     owners[several] = np.where(is_initial, -1, _SHARED)[several]
     owners[(height > _TALLEST) & ~crosses.any(0)] = -1
     for number, row in enumerate(rows):
-        owners[row.marks[~several[row.marks] | (row.size > _TALLEST)]] = number
+        owners[row.marks[~several[row.marks] | (row.height > _TALLEST)]] = number
     return owners
 
 
@@ -256,13 +254,13 @@ def _cut(
 ) -> tuple[np.ndarray, int]:
     """A row's own ink in some `columns`, and the sheet's row at which that picture starts."""
     row = rows[number]
-    reach = round(_REACH * max(row.size, 1) * UNIT)
+    reach = round(_REACH * row.size * UNIT)
     levels = row.level(columns / UNIT)
     first, last = round(UNIT * levels.min()) - reach, round(UNIT * levels.max()) + reach
     span = slice(max(first, 0), last), slice(columns[0], columns[-1] + 1)
     labels, dark = blobs.labels[span], sheet.dark[span]
     y = (span[0].start + np.arange(len(dark)))[:, None] / UNIT
-    is_nearest = np.abs(y - levels) < _REACH * max(row.size, 1)
+    is_nearest = np.abs(y - levels) < _REACH * row.size
     for other in rows:
         if other is not row and first - reach < UNIT * other.y.mean() < last + reach:
             is_beside = (columns > UNIT * (other.left - 1)) & (columns < UNIT * (other.right + 1))

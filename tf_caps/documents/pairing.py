@@ -19,14 +19,14 @@ _ROUNDS = 3
 
 
 class Seen(NamedTuple):
-    """A line's `kinds` from the left, with `GAP`s; the `columns` of those; its middle on the page.
+    """A line's `kinds` in the order of reading, with `GAP`s, and the `columns` of those.
 
-    `place` is x and y, as shares of the page.
+    Its `path` [n,2] runs through its middle, in shares of the page.
     """
 
     kinds: Sequence[int]
     columns: np.ndarray
-    place: tuple[float, float]
+    path: np.ndarray
 
 
 Page = tuple[Sequence[Seen], Sequence[Written]]
@@ -58,17 +58,41 @@ def _typical(sizes: Sequence[float]) -> float:
     return float(np.quantile(sizes, 0.5, weights=np.add(sizes, 1), method="inverted_cdf"))
 
 
+def as_found(seen: Sequence[Seen], written: Sequence[Written], way: int) -> list[Written]:
+    """Joins the `written` lines that lie side by side on one that was `seen`, such as a page's
+    number and its title. `way` is -1 for a script that runs leftwards.
+    """
+    rows: dict[int, list[Written]] = {}
+    for number, line in enumerate(written):
+        row = rows.setdefault(_passing(seen, line, default=-1 - number), [])
+        if line.box and any(
+            x.box and x.box[0] < (line.box[0] + line.box[2]) / 2 < x.box[2] for x in row
+        ):
+            row = rows.setdefault(-1 - number, [])
+        row.append(line)
+    ordered = (sorted(row, key=lambda x: way * x.box[0] if x.box else 0) for row in rows.values())
+    return [
+        max(row, key=lambda x: len(x.text))._replace(text=" ".join(x.text for x in row))
+        for row in ordered
+    ]
+
+
+def _passing(seen: Sequence[Seen], line: Written, default: int) -> int:
+    """The seen line that runs most nearly through the middle of a written one's box."""
+    if not line.box:
+        return default
+    left, top, right, bottom = line.box
+    misses = [
+        (np.abs(y[is_inside] - (top + bottom) / 2).mean(), number)
+        for number, (x, y) in enumerate(each.path.T for each in seen)
+        if (is_inside := (x > left) & (x < right) & (y > top) & (y < bottom)).any()
+    ]
+    return min(misses, default=(0, default))[1]
+
+
 def _by_place(seen: Sequence[Seen], written: Sequence[Written]) -> dict[int, int]:
-    pairs = {}
-    for number, (x, y) in enumerate(line.place for line in seen):
-        around = [
-            (abs(box[1] + box[3] - 2 * y), other)
-            for other, (_, box) in enumerate(written)
-            if box and box[0] < x < box[2] and box[1] < y < box[3]
-        ]
-        if around:
-            pairs[number] = min(around)[1]
-    return pairs
+    pairs = {_passing(seen, line, -1): number for number, line in enumerate(written)}
+    return {number: pairs[number] for number in pairs if number >= 0}
 
 
 def _by_outline(seen: Sequence[Seen], written: Sequence[Written], pitch: float) -> dict[int, int]:

@@ -11,7 +11,9 @@ from scipy import ndimage
 
 _FINE = 4  # cells to a unit
 # The least width and height of a gutter. A narrow one must be higher, or it may be a river of spaces.
-_GUTTERS = ((0.75, 28), (2.5, 14))
+_GUTTERS, _RESUMED = ((0.75, 28), (2.5, 14)), 7
+# A blank of this height across the page ends its columns.
+_BREAK = 10
 # Beside a gutter, marks begin within `_EDGE` on one side, and lie within `_BESIDE` on the other.
 _EDGE, _BESIDE = 1.0, 12
 # No row lies this near to another, or this near if all its marks are small.
@@ -27,7 +29,12 @@ class Row:
     y: np.ndarray
     left: float
     right: float
-    size: float
+    height: float  # of its smaller marks
+
+    @property
+    def size(self) -> float:
+        """Its own unit. Letters that touch are taller than one without being larger."""
+        return max(self.height / 1.4, 1)
 
     def level(self, x: np.ndarray | float) -> np.ndarray:
         return np.interp(x, self.x, self.y)
@@ -62,6 +69,8 @@ def in_reading_order(spans: np.ndarray, right_to_left: bool = False) -> list[int
     A row comes after those above it, and after those of the columns that are read earlier.
     """
     left, right, y = spans.T
+    slack = np.minimum((right - left) / 4, 1.5)  # a hyphen or a speck may reach into a gutter
+    left, right = left + slack, right - slack
     if right_to_left:
         left, right = -right, -left
     overlap = (left[:, None] < right) & (right[:, None] > left)
@@ -74,6 +83,9 @@ def in_reading_order(spans: np.ndarray, right_to_left: bool = False) -> list[int
         # A short row that stands alone, such as a page's number, belongs to no column.
         has_partner = (np.abs(y[spanning, None] - y) < 1.5).any(0)
         is_before[first] |= (right[first] <= left) & ~is_between.any(0) & has_partner
+    levels = np.sort(y)
+    bands = np.searchsorted(levels[1:][np.diff(levels) > _BREAK], y, "right")
+    is_before = np.where(bands[:, None] == bands, is_before, bands[:, None] < bands)
     order, waiting = [], np.ones(len(y), bool)
     while waiting.any():
         blockers = is_before[waiting].sum(0)
@@ -98,7 +110,7 @@ def _without_strays(pieces: list[Row], boxes: np.ndarray) -> list[Row]:
         x, y = piece.x.mean(), piece.y.mean()
         reach = _STRAY if boxes[piece.marks, 3].max() > 0.95 else _SMALL_STRAY
         if not any(
-            row.left - 1 < x < row.right + 1 and abs(row.level(x) - y) < reach * max(row.size, 1)
+            row.left - 1 < x < row.right + 1 and abs(row.level(x) - y) < reach * row.size
             for row in kept
         ):
             kept.append(piece)
@@ -116,7 +128,7 @@ def _joined(
             step, gap = abs(row.y[-1] - piece.y[0]), piece.left - row.right
             start, end = (int(_FINE * x) for x in (row.x[-1], piece.x[0]))
             is_parted = gutters[int(_FINE * piece.y[0]), start:end].any()
-            fits = step < 0.75 * max(row.size, piece.size, 1) and gap > -2 and not is_parted
+            fits = step < 0.75 * max(row.size, piece.size) and gap > -2 and not is_parted
             misfits.append(step + 0.02 * gap if fits else np.inf)
         if np.isfinite(min(misfits, default=np.inf)):
             best = int(np.argmin(misfits))
@@ -145,6 +157,11 @@ def _gutters(filled: np.ndarray) -> np.ndarray:
             & (share(_EDGE + width / 2, height, way) > 0.3)
             & (share(_BESIDE, _GUTTERS[-1][1], -way) > 0.22)
         )
-    # It goes on for as long as its cells stay white.
-    runs, _ = ndimage.label(~filled, [[0, 1, 0]] * 3)
+    # It goes on beyond a picture or a heading, and for as long as its cells stay white.
+    width = _GUTTERS[0][0]
+    is_white = ~ndimage.maximum_filter1d(filled, round(width * _FINE), 1, mode="constant")
+    has_edges = np.minimum(*(share(3 * _EDGE, _RESUMED, way) for way in (1, -1))) > 0.25
+    is_resumed = has_edges & ndimage.minimum_filter1d(is_white, _RESUMED * _FINE, 0, mode="nearest")
+    is_gutter |= is_resumed & ndimage.maximum_filter1d(is_gutter.any(0), _FINE + 1)
+    runs, _ = ndimage.label(is_white, [[0, 1, 0]] * 3)
     return np.isin(runs, runs[is_gutter])

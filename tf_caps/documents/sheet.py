@@ -50,11 +50,12 @@ class Blobs(NamedTuple):
 
 @dataclass(frozen=True)
 class Sheet:
-    """Its `dark` [h,w] is each pixel's darkness, and `contrast` that of its letters.
+    """`grey` [h,w] is its picture, `dark` each pixel's darkness, and `contrast` that of its letters.
 
     `to_page` [2,3] maps its x and y to those of the scan.
     """
 
+    grey: np.ndarray
     dark: np.ndarray
     contrast: float
     to_page: np.ndarray
@@ -84,7 +85,12 @@ class Sheet:
             levels = 1 - levels
         level, turn = _turned(np.asarray(strips.darkness(levels, 3.0 * UNIT)), skew)
         contrast = np.quantile(dark[is_letter[blobs.labels]], 0.75)
-        return cls(level, float(contrast), turn * np.divide(grey.size, small.size)[:, None])
+        return cls(
+            _turned(levels, skew, Image.Resampling.NEAREST)[0],
+            level,
+            float(contrast),
+            turn * np.divide(grey.size, small.size)[:, None],
+        )
 
 
 def _shrunk(grey: Image.Image, step: float) -> Image.Image:
@@ -114,11 +120,13 @@ def _skew(blobs: Blobs, is_letter: np.ndarray) -> float:
     return float(_SKEWS[np.sum(ndimage.gaussian_filter1d(counts, 1.5) ** 2, 1).argmax()])
 
 
-def _turned(dark: np.ndarray, skew: float) -> tuple[np.ndarray, np.ndarray]:
+def _turned(
+    dark: np.ndarray, skew: float, method: Image.Resampling = Image.Resampling.BICUBIC
+) -> tuple[np.ndarray, np.ndarray]:
     """`dark` with its lines level, and the map [2,3] from its x and y to the former ones."""
     if abs(skew) < np.radians(0.3):
         return dark, np.eye(2, 3)
-    turned = Image.fromarray(dark).rotate(np.degrees(skew), Image.Resampling.BICUBIC, expand=True)
+    turned = Image.fromarray(dark).rotate(np.degrees(skew), method, expand=True)
     turn = np.array([[np.cos(skew), -np.sin(skew)], [np.sin(skew), np.cos(skew)]])
     shift = (np.array(dark.shape[::-1]) - turn @ turned.size) / 2
     return np.maximum(np.asarray(turned), 0), np.column_stack([turn, shift])

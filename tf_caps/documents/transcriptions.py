@@ -47,7 +47,7 @@ def _from_xml(root: Element) -> list[Written] | None:
         return None
     if len(pages := root.findall(".//{*}Page")) != 1:
         raise ValueError(f"it holds {len(pages)} pages, and a picture is one")
-    return [line for block in read(pages[0]) for line in _from_the_top(block)]
+    return _from_the_top([line for block in read(pages[0]) for line in block])
 
 
 def _alto_blocks(page: Element) -> Iterator[list[Written]]:
@@ -100,7 +100,7 @@ def _box(corners: list[float], page: Element, *sides: str) -> tuple[float, ...] 
 
 
 def _from_the_top(block: list[Written]) -> list[Written]:
-    """Editors store a line that was added later at the end of its block."""
+    """Editors store a line that was added later at the end. None comes before one above it."""
     boxes = np.array([line.box for line in block if line.box]).reshape(-1, 4)
     if len(boxes) < len(block):
         return block

@@ -8,6 +8,7 @@ ones draw them as well.
 from collections.abc import Sequence
 
 import numpy as np
+from scipy import ndimage
 from tqdm import trange
 
 from tf_caps.documents.strips import HEIGHT, MARGIN
@@ -22,6 +23,7 @@ Found = list[tuple[np.ndarray, np.ndarray]]
 
 _ROUNDS = 6
 _MOST_COMPARED = 5000  # views, each with each
+_DIRTY = 4  # the misfit of a kind, as a multiple of the usual
 _ODD = 0.2  # a glyph's misfit
 # Halves lie within this gap and span at most these columns. The rarer is this often with the other.
 _GAP, _SPAN, _TIED = 2, 24, 0.6
@@ -48,7 +50,7 @@ def discovered(inks: Sequence[np.ndarray], most: int, seed: int) -> Alphabet:
         errors = shares_missed(alphabet, sketches := sketched(views))
         kinds = np.where(errors.min(1) < _ODD, errors.argmin(1), -1)
         if left == 1:
-            alphabet = means(views, kinds)
+            alphabet = means(views, _without_dirt(kinds, errors.min(1)))
             break
         proposed = [grouped([views[kinds < 0], *_in_pieces(blobs, found, errors.min(1))])]
         proposed += [_tied_halves(alphabet, found, views)] * (left > 2)
@@ -58,6 +60,12 @@ def discovered(inks: Sequence[np.ndarray], most: int, seed: int) -> Alphabet:
             "No shape stands twice in these pages, so they give no alphabet. Add some."
         )
     return alphabet.subset(np.argsort(-alphabet.counts, kind="stable"))
+
+
+def _without_dirt(kinds: np.ndarray, misfits: np.ndarray) -> np.ndarray:
+    """Glyphs of one piece of type are alike, and blots and scraps of pictures are not."""
+    usual = ndimage.median(misfits, kinds, np.arange(kinds.max() + 1))
+    return np.where(np.append(usual, 0)[kinds] > _DIRTY * np.median(misfits) + 0.01, -1, kinds)
 
 
 def _in_pieces(blobs: Found, found: Found, misfits: np.ndarray) -> list[np.ndarray]:

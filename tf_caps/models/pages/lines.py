@@ -9,7 +9,7 @@ from PIL import Image
 
 from tf_caps.documents import layout
 from tf_caps.documents.layout import Phrase, Strip
-from tf_caps.documents.strips import MARGIN
+from tf_caps.documents.strips import MARGIN, X_HEIGHT
 from tf_caps.models.pages.capsules import Font
 from tf_caps.models.pages.config import PagesConfig
 from tf_caps.models.pages.glyphs import Glyphs, strip_misfit
@@ -21,7 +21,8 @@ _SMALLEST_TYPE = 0.6
 # better by this factor.
 _POOR, _BETTER = 2.0, 0.8
 # The misfit above the usual from which a phrase is no text, where text is likely and elsewhere.
-_UNDRAWN, _UNDRAWN_ASIDE = 0.13, 0.035
+_UNDRAWN, _UNDRAWN_ASIDE = 0.11, 0.035
+_LETTER = 25  # the squared ink of a faint one
 
 
 class FoundLine(NamedTuple):
@@ -45,7 +46,7 @@ def lines_of(
         for phrase, trial in zip(
             phrases, _best_trials(phrases, x_height, font, config), strict=True
         )
-        if _is_text(phrase, trial, font, config)
+        if _is_text(phrase, trial, font, config) and not _is_stroke(phrase, x_height)
     ]
     rows = (list(own) for _, own in itertools.groupby(kept, lambda pair: pair[0].row))
     lines = [functools.reduce(_joined, row)[1] for row in rows]
@@ -80,9 +81,22 @@ def _best_trials(
 
 
 def _is_text(phrase: Phrase, trial: _Trial, font: Font, config: PagesConfig) -> bool:
-    is_doubtful = phrase.is_aside or phrase.is_initial or phrase.contrast < FAINT * config.contrast
-    most = font.usual_misfit * 1.5 + (_UNDRAWN_ASIDE if is_doubtful else _UNDRAWN)
-    return len(trial.line.glyphs.kinds) > 0 and trial.misfit < most
+    energies = font.alphabet.energies[trial.line.glyphs.kinds]
+    excess = trial.misfit - 1.5 * font.usual_misfit
+    if not (phrase.is_aside or phrase.is_initial or phrase.contrast < FAINT * config.contrast):
+        return len(energies) > 0 and excess < _UNDRAWN
+    # Any speck passes for a full stop, and any crease for an l.
+    boxes = font.alphabet.boxes[trial.line.glyphs.kinds]
+    has_letter = np.any((boxes[:, 1] - boxes[:, 0] > X_HEIGHT / 2) & (energies > _LETTER))
+    return bool(has_letter) and excess < _UNDRAWN_ASIDE
+
+
+def _is_stroke(phrase: Phrase, x_height: float) -> bool:
+    """Such as an edge of the paper or an underline, which dashes and full stops would draw."""
+    return (
+        phrase.x_height < _SMALLEST_TYPE * x_height
+        and phrase.length * phrase.x_height > 5 * x_height
+    )
 
 
 def _joined(

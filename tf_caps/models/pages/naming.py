@@ -6,10 +6,12 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from PIL import Image
 from tqdm import tqdm
 
 from tf_caps.documents import direction, pairing
 from tf_caps.documents.book import Book
+from tf_caps.documents.transcriptions import Written
 from tf_caps.errors import UsageError
 from tf_caps.models.pages.knowledge import NOT_TEXT, Corrections, Taught
 from tf_caps.models.pages.lines import FoundLine, lines_of
@@ -31,18 +33,23 @@ def examples_in(model: PageReader, book: Book) -> tuple[list[Example], list[str]
     font, way = model.capsules.font(), -1 if leftward else 1
     found: list[list[FoundLine]] = []
     pages: list[pairing.Page] = []
+    texts: list[list[Written]] = []
     for leaf, written in tqdm(transcribed, "Finding lines", leave=False, disable=None):
-        picture, seen = leaf.picture(), []
-        found.append(lines_of(picture, font, model.config, leftward) if picture else [])
+        picture = leaf.picture() or Image.new("L", (1, 1))
+        found.append(lines_of(picture, font, model.config, leftward))
+        seen = []
         for strip, glyphs in found[-1]:
             kinds, columns = font.with_gaps(glyphs)
-            place = strip.middle.mean(0) / picture.size  # type: ignore[union-attr]
-            seen.append(pairing.Seen(kinds[::way], way * columns[::way], tuple(place)))
-        pages.append((seen, [x._replace(text=direction.swept(x.text, leftward)) for x in written]))
+            seen.append(
+                pairing.Seen(kinds[::way], way * columns[::way], strip.middle / picture.size)
+            )
+        texts.append(pairing.as_found(seen, written, way))
+        pages.append(
+            (seen, [x._replace(text=direction.swept(x.text, leftward)) for x in texts[-1]])
+        )
     examples, digests, lost = [], [], []
-    for (leaf, written), lines, pairs in zip(
-        transcribed, found, pairing.paired(pages), strict=True
-    ):
+    every = zip(transcribed, texts, found, pairing.paired(pages), strict=True)
+    for (leaf, _), written, lines, pairs in every:
         examples += [Example(lines[a].strip.ink, written[b].text) for a, b in pairs.items()]
         digests += [leaf.digest] * bool(pairs)
         lost += [(leaf.name, x.text) for n, x in enumerate(written) if n not in pairs.values()]
