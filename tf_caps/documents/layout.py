@@ -88,8 +88,8 @@ class Strip(NamedTuple):
     middle: np.ndarray
     down: np.ndarray
 
-    def columns(self, start: int, stop: int) -> "Strip":
-        return Strip(self.ink[:, start:stop], self.middle[start:stop], self.down[start:stop])
+    def columns(self, which: slice | np.ndarray) -> "Strip":
+        return Strip(self.ink[:, which], self.middle[which], self.down[which])
 
     def joined(self, other: "Strip") -> "Strip":
         middle, down = (np.vstack(pair) for pair in zip(self[1:], other[1:], strict=True))

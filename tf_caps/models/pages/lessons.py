@@ -6,13 +6,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy import ndimage
 
 from tf_caps.documents.alignment import GAP
-from tf_caps.documents.strips import HEIGHT
+from tf_caps.documents.strips import HEIGHT, MIDDLE, X_HEIGHT
+from tf_caps.models.pages.alphabet import WIDTH
+from tf_caps.models.pages.capsules import Font
 from tf_caps.models.pages.network import ROW, STRIDE
 from tf_caps.models.pages.wear import worn
 
 _LONGEST, _TRIES = ROW - 24, 12
+_CAPITAL_WORDS = 400
 _CUT_MARGIN = 5  # blank columns where a word had to be cut
 _RARITY = 0.25  # a piece is chosen by the count of its rarest letter, to minus this power
 
@@ -51,6 +55,27 @@ def pieces_of(line: Aligned) -> Iterator[Piece]:
             yield from _piece(line, first, first + end + 1, start, middles[end], _CUT_MARGIN)
             first, start = first + end + 1, middles[end]
         yield from _piece(line, first, last, start, stop, 0)
+
+
+def capital_words(lines: Sequence[Aligned], font: Font, random: np.random.Generator) -> list[Piece]:
+    """Made-up words of the capitals in `lines`, large and small, as headings have them."""
+    cut_out = collections.defaultdict(list)
+    for line in lines:
+        for kind, column, letter in zip(line.kinds, line.columns, line.shows, strict=True):
+            if kind != GAP and len(letter) == 1 and letter.isupper():
+                start, stop = column - WIDTH // 2 + font.alphabet.boxes[kind, :2] + (-1, 1)
+                cut_out[letter].append(line.ink[:, max(start, 0) : stop])
+    words = []
+    for _ in range(_CAPITAL_WORDS * (len(cut_out) > 3)):
+        letters, gap = random.choice(list(cut_out), random.integers(3, 8)), random.integers(3)
+        inks = (cut_out[each][random.integers(len(cut_out[each]))] for each in letters)
+        ink = np.hstack([np.pad(each, [(0, 0), (0, gap)]) for each in inks])
+        scale = min(random.uniform(0.65, 1.15), 1)
+        small = ndimage.zoom(ink, scale, order=1)
+        above = round((1 - scale) * (MIDDLE + X_HEIGHT // 2))  # the baseline stays
+        margins = [(above, HEIGHT), (X_HEIGHT // 3,) * 2]
+        words.append(Piece(np.pad(small, margins)[:HEIGHT], "".join(letters), frozenset()))
+    return [word for word in words if word.ink.shape[1] <= _LONGEST]
 
 
 class Shelf:

@@ -10,6 +10,8 @@ from PIL import Image
 from tf_caps.documents import layout
 from tf_caps.documents.layout import Phrase, Strip
 from tf_caps.documents.strips import MARGIN, X_HEIGHT
+from tf_caps.models.pages import spacing
+from tf_caps.models.pages.alphabet import WIDTH
 from tf_caps.models.pages.capsules import Font
 from tf_caps.models.pages.config import PagesConfig
 from tf_caps.models.pages.glyphs import Glyphs, strip_misfit
@@ -42,7 +44,7 @@ def lines_of(
         return []
     x_height = layout.usual_x_height(phrases, config.x_height)
     kept = [
-        (phrase, trial.line)
+        (phrase, _closed_up(trial.line, font))
         for phrase, trial in zip(
             phrases, _best_trials(phrases, x_height, font, config), strict=True
         )
@@ -99,12 +101,19 @@ def _is_stroke(phrase: Phrase, x_height: float) -> bool:
     )
 
 
+def _closed_up(line: FoundLine, font: Font) -> FoundLine:
+    strip, glyphs = line
+    is_kept = spacing.closed_up(glyphs, font.sides, font.least_gap, strip.ink.shape[1])
+    dropped = np.cumsum(~is_kept)[(glyphs.lefts + WIDTH // 2).clip(0, len(is_kept) - 1)]
+    return FoundLine(strip.columns(is_kept), glyphs._replace(lefts=glyphs.lefts - dropped))
+
+
 def _joined(
     first: tuple[Phrase, FoundLine], second: tuple[Phrase, FoundLine]
 ) -> tuple[Phrase, FoundLine]:
     """The margins of two phrases make a space, which an initial does not have."""
     (before, left), (after, right) = first, second
     cut = MARGIN + 1 if before.is_initial or after.is_initial else 0
-    head = left.strip.columns(0, left.strip.ink.shape[1] - cut)
-    strip = head.joined(right.strip.columns(cut, right.strip.ink.shape[1]))
+    head = left.strip.columns(slice(-cut or None))
+    strip = head.joined(right.strip.columns(slice(cut, None)))
     return after, FoundLine(strip, left.glyphs.joined(right.glyphs, head.ink.shape[1] - cut))

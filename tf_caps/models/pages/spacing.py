@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy import ndimage
 from skimage.filters import threshold_otsu
 
 from tf_caps.documents.alignment import GAP
@@ -10,6 +11,8 @@ from tf_caps.documents.strips import X_HEIGHT
 from tf_caps.models.pages.alphabet import WIDTH, Alphabet
 from tf_caps.models.pages.glyphs import Glyphs
 
+# A word is spaced out if so many gaps in a row are this share of one between words.
+_FEWEST_SPACED, _SPACED = 5, 0.75
 _DOUBT = 3  # so many glyphs must speak for a kind's own side before it is half believed
 
 
@@ -43,3 +46,15 @@ def with_gaps(glyphs: Glyphs, sides: np.ndarray, least: float) -> tuple[np.ndarr
     after = np.flatnonzero(starts[1:] - stops[:-1] > least) + 1
     middles = np.rint((starts[after] + stops[after - 1]) / 2)
     return np.insert(glyphs.kinds, after, GAP), np.insert(glyphs.lefts + WIDTH // 2, after, middles)
+
+
+def closed_up(glyphs: Glyphs, sides: np.ndarray, least: float, width: int) -> np.ndarray:
+    """A mask [width] of a strip's columns, less those that stretch a w o r d for emphasis."""
+    starts, stops = (glyphs.lefts[:, None] + sides[glyphs.kinds]).T
+    gaps, is_kept = starts[1:] - stops[:-1], np.ones(width, bool)
+    for (run,) in ndimage.find_objects(ndimage.label(np.append(gaps, 0) > _SPACED * least)[0]):
+        if run.stop - run.start >= _FEWEST_SPACED:
+            usual = np.median(gaps[run])
+            for number in run.start + np.flatnonzero(gaps[run] < 1.5 * usual + 2):
+                is_kept[max(round(stops[number]) + 1, 0) : max(round(starts[number + 1]) - 1, 0)] = False
+    return is_kept

@@ -25,7 +25,8 @@ from tf_caps.models.seeding import seeded
 _RATE, _DECAY = 3e-3, 0.02
 _RARE = 5  # a letter that the transcriptions show less often is also taught from the names
 # Words spelt from the names weigh as much as so many transcribed letters.
-_NAMED_WEIGHT, _RARE_SHARE = 150, 0.15
+_NAMED_WEIGHT = 150
+_RARE_SHARE, _CAPITALS_SHARE = 0.15, 0.08
 _AGREEING = 0.7  # of a kind's glyphs must show its name, or no word is spelt with it
 
 
@@ -52,10 +53,9 @@ class Course:
         kinds = [line.kinds for line in lines]
         shown = alignment.aligned(kinds, list(map(signs, texts[: len(examples)])))
         self.votes = alignment.votes(kinds, shown)
-        self._pieces = [
-            piece
+        self._lines = [
+            line._replace(shows=alignment.completed(shows, text))
             for line, shows, text in zip(lines, shown, texts, strict=False)
-            for piece in lessons.pieces_of(line._replace(shows=alignment.completed(shows, text)))
         ]
 
     def names(self) -> dict[int, str]:
@@ -73,7 +73,7 @@ class Course:
         on_step: Callable[[float], None] | None = None,
     ) -> Reader:
         """It starts from the `spotter` of kinds. `on_step` is told the share that is done."""
-        shelves = self._shelves(sample)
+        shelves = self._shelves(sample, config.seed)
         texts = (piece.text for shelf in shelves for piece in shelf.pieces)
         letters = " " + "".join(sorted(set("".join(texts)) - {" "}))
         outputs = {letter: output for output, letter in enumerate(letters, 1)}
@@ -108,24 +108,22 @@ class Course:
             lines.append(Aligned(ink, kinds, columns, ()))
         return lines
 
-    def _shelves(self, sample: Sequence[np.ndarray]) -> dict[Shelf, float]:
-        """The examples' words, those of the `sample` whose kinds all have names, and its rare ones."""
+    def _shelves(self, sample: Sequence[np.ndarray], seed: int) -> dict[Shelf, float]:
+        """Words of the examples, of the `sample` as the names spell them, and of capitals."""
         best = {kind: own.most_common(1)[0] for kind, own in self.votes.items()}
         names = {k: name for k, (name, n) in best.items() if n > _AGREEING * self.votes[k].total()}
         names |= self._typed | {GAP: " "}
-        spelt = [
-            piece
-            for line in self._seen(sample)
-            for piece in lessons.pieces_of(
-                line._replace(shows=[names.get(k, "") for k in line.kinds])
-            )
-            if piece.kinds <= names.keys()
-        ]
-        counts = collections.Counter("".join(piece.text for piece in self._pieces))
+        named = [x._replace(shows=[names.get(k, "") for k in x.kinds]) for x in self._seen(sample)]
+        real, spelt = ([p for x in own for p in lessons.pieces_of(x)] for own in (self._lines, named))
+        spelt = [piece for piece in spelt if piece.kinds <= names.keys()]
+        counts = collections.Counter("".join(piece.text for piece in real))
         wanted = {k for k, name in self._typed.items() if any(counts[c] < _RARE for c in name)}
         rare = [piece for piece in spelt if piece.kinds & wanted]
-        weights = (counts.total(), _NAMED_WEIGHT, _RARE_SHARE * counts.total())
-        stock = zip((self._pieces, spelt, rare), weights, strict=True)
+        random = np.random.default_rng(seed)
+        capitals = lessons.capital_words([*self._lines, *named], self._font, random)
+        total = counts.total() + _NAMED_WEIGHT
+        weights = (counts.total(), _NAMED_WEIGHT, _RARE_SHARE * total, _CAPITALS_SHARE * total)
+        stock = zip((real, spelt, rare, capitals), weights, strict=True)
         if not (
             shelves := {Shelf(pieces): weight for pieces, weight in stock if pieces and weight}
         ):
