@@ -23,6 +23,7 @@ _VERBS = (
     "evaluate",
     "predict",
     "name",
+    "review",
     "visualize",
     "edit",
     "export",

@@ -7,8 +7,10 @@ import pandas as pd
 
 from tf_caps.data.tables.sheets import read_cells
 from tf_caps.errors import UsageError
+from tf_caps.written import write_atomically
 
 NAMES = "names.csv"
+_MARK = "\ufeff"  # by which Excel keeps to UTF-8
 
 # A spreadsheet runs a cell that starts with one of these.
 _FORMULA_START = r"(?=[=+\-@\t\r])"
@@ -22,25 +24,49 @@ def as_cell(text: str) -> str:
 def names_csv(table: pd.DataFrame) -> str:
     """The text of the file, for a table with the columns cluster and name."""
     text = table.assign(name=table["name"].map(as_cell)).to_csv(index=False, lineterminator="\r\n")
-    return "\ufeff" + text  # by this mark Excel keeps to UTF-8
+    return _MARK + text
 
 
 def read_names(folder: Path) -> dict[int, str]:
     """The name of each cluster in the run's table, if it has one."""
-    file = folder / NAMES
+    return _names_in(_cells(folder / NAMES), folder / NAMES)
+
+
+def write_name(folder: Path, cluster: int, name: str) -> None:
+    """Changes that one cell of the table, which from then on counts as a person's own."""
+    cells = _cells(file := folder / NAMES)
+    start, header = _header(cells, file)
+    numbers, names = (cells.columns[header.index(each)] for each in ("cluster", "name"))
+    rows = cells.index[(cells.index > start) & cells[numbers].isin([f"{cluster}", f"{cluster}.0"])]
+    if rows.empty:
+        cells.loc[(rows := cells.index[-1:] + 1)[0]] = ""
+    cells.loc[rows, [numbers, names]] = str(cluster), as_cell(name)
+    _names_in(cells, file)
+    write_atomically(file, _MARK + cells.to_csv(header=False, index=False, lineterminator="\r\n"))
+
+
+def _cells(file: Path) -> pd.DataFrame:
     if not file.is_file():
-        return {}
+        return pd.DataFrame([["cluster", "name"]])
     try:
-        cells = read_cells(str(file), lambda _: file.read_bytes())
+        return read_cells(str(file), lambda _: file.read_bytes())
     except UsageError as error:  # no setting names this table's encoding
         raise UsageError(re.sub(r" or \.xlsx, or name.*", ".", str(error))) from None
-    lines = zip(cells.index, cells.to_numpy().tolist(), strict=True)
-    for _, row in lines:  # a title may stand above the header
+
+
+def _header(cells: pd.DataFrame, file: Path) -> tuple[int, list[str]]:
+    """Its line and its cells. A title may stand above it."""
+    for line, row in zip(cells.index, cells.to_numpy().tolist(), strict=True):
         header = [cell.lower() for cell in row]
         if header.count("cluster") == header.count("name") == 1:
-            break
-    else:
-        raise UsageError(f"{file} needs the columns cluster and name, once each. Mend it.")
+            return line, header
+    raise UsageError(f"{file} needs the columns cluster and name, once each. Mend it.")
+
+
+def _names_in(cells: pd.DataFrame, file: Path) -> dict[int, str]:
+    start, header = _header(cells, file)
+    cells = cells[cells.index > start]
+    lines = zip(cells.index, cells.to_numpy().tolist(), strict=True)
     names: dict[int, str] = {}
     for line, row in lines:
         cluster, name = row[header.index("cluster")].removesuffix(".0"), row[header.index("name")]

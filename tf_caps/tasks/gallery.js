@@ -3,7 +3,6 @@ const LONGEST_NAME = 32;  // letters on a tile
 const SURROUNDINGS = 4;  // sizes of an object, on each side of it
 const FILTERS = ["view", "cluster", "search"];
 
-const byId = id => document.getElementById(id);
 const folded = text => text.normalize("NFC").toLowerCase();
 const {pictures, copies} = JSON.parse(byId("data").textContent);
 
@@ -71,19 +70,6 @@ const VIEWS = {
 function asWhole(picture) {
   const {rows} = picture;
   return rows.length > 1 ? {picture, label: `${rows.length} objects`} : {...rows[0], url: null};
-}
-
-function element(tag, properties, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
-}
-
-function shape(tag, attributes, ...children) {
-  const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  for (const [key, value] of Object.entries(attributes)) made.setAttribute(key, value);
-  made.append(...children);
-  return made;
 }
 
 function facts({label, confidence, novelty, box}) {

@@ -40,6 +40,7 @@ class Taught:
         digests: of the pictures that those came from.
         suggested: the names that the examples gave to kinds.
         typed: the names that a person had given.
+        checked: [n,2], the errors and the length of each line that a like reader was not taught.
     """
 
     reader: Reader
@@ -47,6 +48,7 @@ class Taught:
     digests: Sequence[str] = ()
     suggested: Mapping[int, str] = field(default_factory=dict)
     typed: Mapping[int, str] = field(default_factory=dict)
+    checked: np.ndarray = field(default_factory=lambda: np.zeros((0, 2), int))
 
     def save(self, folder: Path) -> None:
         inks = [np.zeros((HEIGHT, 0)), *(each.ink for each in self.examples)]
@@ -56,6 +58,7 @@ class Taught:
             "ink": np.rint(255 * np.hstack(inks)).astype("uint8"),
             "ends": np.cumsum([ink.shape[1] for ink in inks])[1:],
             "texts": np.array([each.text for each in self.examples], str),
+            "checked": self.checked,
             "digests": np.array(self.digests, str),
             "suggested": np.array(list(self.suggested.items()), str),
             "typed": np.array(list(self.typed.items()), str),
@@ -83,6 +86,7 @@ class Taught:
                         {int(k): v for k, v in stored[key].tolist()}
                         for key in ("suggested", "typed")
                     ),
+                    checked=stored["checked"],
                 )
         except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
             raise UsageError(
@@ -118,8 +122,8 @@ class Corrections:
                 )
         return found
 
-    def examples(self) -> list[Example]:
-        examples = []
+    def examples(self) -> dict[Place, Example]:
+        examples = {}
         for place, text in self.texts().items():
             try:
                 with Image.open(self._folder / f"{place}.png") as picture:
@@ -131,7 +135,7 @@ class Corrections:
                     "Left out the correction %s, whose picture is lost or changed.", place
                 )
             elif text:
-                examples.append(Example(ink, text))
+                examples[place] = Example(ink, text)
         return examples
 
     def put(self, place: Place, example: Example) -> None:

@@ -11,7 +11,7 @@ import tensorflow as tf
 from numpy.typing import ArrayLike
 from PIL import Image
 
-from tf_caps.documents import direction, strips
+from tf_caps.documents import direction, layout, strips
 from tf_caps.documents.letters import tidied
 from tf_caps.documents.text import PageText
 from tf_caps.errors import UsageError
@@ -60,14 +60,20 @@ class Scribe:
         ]
         return self.spelt(lines)
 
+    def ordered(self, lines: list[ReadLine]) -> list[ReadLine]:
+        return [lines[n] for n in layout.ordered([x.strip for x in lines], self.right_to_left)]
+
     def spelt(self, lines: list[ReadLine]) -> list[ReadLine]:
-        """The `lines` of one page, read anew. One that a person has accepted keeps their text."""
+        """The `lines`, read anew."""
         if self.reader:
             spellings = self.reader.spell([line.strip.ink for line in lines])
         else:
             given = self.names, self.right_to_left
             spellings = [reading.spelt_by_names(self.font, line.glyphs, *given) for line in lines]
-        lines = [ReadLine(*line[:3], own) for line, own in zip(lines, spellings, strict=True)]
+        return [ReadLine(*line[:3], own) for line, own in zip(lines, spellings, strict=True)]
+
+    def corrected(self, lines: list[ReadLine]) -> list[ReadLine]:
+        """The `lines` of one page, of which those that a person has accepted get their text."""
         if not (self._corrections and lines and lines[0].place.digest):
             return lines
         return reading.with_corrections(lines, self._corrections.texts(lines[0].place.digest))

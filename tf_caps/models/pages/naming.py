@@ -1,24 +1,32 @@
 """`name`: matches transcriptions to their lines, names the kinds and trains the reader."""
 
+import itertools
 import logging
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from PIL import Image
+from rapidfuzz.distance import Levenshtein
 from tqdm import tqdm
 
+from tf_caps.data.listing import composed
 from tf_caps.documents import direction, pairing
 from tf_caps.documents.book import Book
 from tf_caps.documents.transcriptions import Written
 from tf_caps.errors import UsageError
+from tf_caps.models.pages.curiosity import SPOT_CHECKS, is_spot_check
 from tf_caps.models.pages.knowledge import NOT_TEXT, Corrections, Taught
 from tf_caps.models.pages.lines import FoundLine, lines_of
 from tf_caps.models.pages.model import PageReader, as_letters
 from tf_caps.models.pages.teaching import Course, Example
 
 logger = logging.getLogger(__name__)
+
+_FEWEST_CHECKS = 3
+_TRIAL = 0.5  # of the steps, for the reader that is only checked
 
 
 def examples_in(model: PageReader, book: Book) -> tuple[list[Example], list[str]]:
@@ -74,20 +82,55 @@ def teach(
     keeps_names: bool = True,
     on_step: Callable[[float], None] | None = None,
 ) -> None:
-    """From the `book`, or else the run's former examples, and from its corrections and names."""
+    """From the `book`, or else the run's former examples, and from its corrections and names.
+
+    With `on_step`, which is told the share that is done, it first estimates its errors.
+    """
     examples: Sequence[Example] = model.taught.examples if model.taught else []
     digests: Sequence[str] = model.taught.digests if model.taught else []
     if book:
         examples, digests = examples_in(model, book)
     typed, capsules = model.typed_names(), model.capsules
-    course = Course(capsules.font(), [*examples, *Corrections(run).examples()], as_letters(typed))
-    reader = course.reader(model.spotter, capsules.sample(), model.config, on_step)
+    corrected, checked = Corrections(run).examples(), np.zeros((0, 2), int)
+    every = [*examples, *corrected.values()]
+    is_check = [
+        *(n % SPOT_CHECKS == 0 for n in range(len(examples))),
+        *map(is_spot_check, corrected),
+    ]
+    tell, start = on_step or (lambda _: None), 0.0
+    if on_step and _FEWEST_CHECKS <= sum(is_check) < len(every):
+        start = _TRIAL / (1 + _TRIAL)
+        checked = _checked(model, every, is_check, lambda share: tell(start * share))
+    course = Course(capsules.font(), every, as_letters(typed))
+    reader = course.reader(
+        model.spotter,
+        capsules.sample(),
+        model.config,
+        lambda share: tell(start + (1 - start) * share),
+    )
     suggested = {kind: name or NOT_TEXT for kind, name in course.names().items()}
     if keeps_names:  # or else those that were suggested before would seem to have been typed
         suggested |= {kind: name for kind, name in model.cluster_names.items() if name}
     suggested = {kind: name for kind, name in suggested.items() if kind not in typed}
-    (taught := Taught(reader, examples, digests, suggested, typed)).save(run)
+    (taught := Taught(reader, examples, digests, suggested, typed, checked)).save(run)
     model.taught, model.cluster_names = taught, typed
+
+
+def _checked(
+    model: PageReader,
+    examples: Sequence[Example],
+    is_check: Sequence[bool],
+    on_step: Callable[[float], None],
+) -> np.ndarray:
+    """The errors and the length [n,2] of the checks, as a reader of the other examples reads them."""
+    checks = list(itertools.compress(examples, is_check))
+    others = list(itertools.compress(examples, np.logical_not(is_check)))
+    config = replace(model.config, reader_ratio=_TRIAL * model.config.reader_ratio)
+    course = Course(model.capsules.font(), others, as_letters(model.typed_names()))
+    reader = course.reader(model.spotter, model.capsules.sample(), config, on_step)
+    spelt = reader.spell([each.ink for each in checks])
+    pairs = ((composed(a.text), composed(b.text)) for a, b in zip(spelt, checks, strict=True))
+    return np.array([(Levenshtein.distance(ours, true), len(true)) for ours, true in pairs])
 
 
 def names_table(model: PageReader) -> pd.DataFrame:

@@ -35,7 +35,7 @@ def predict(model: PageReader, request: PredictRequest) -> Iterator[pd.DataFrame
             request.unreadable.append(leaf.name)
             continue
         lines = scribe.lines(ImageOps.invert(picture) if request.invert else picture, leaf.digest)
-        lines = [line for line in lines if line.spelling.text.strip()]
+        lines = [line for line in scribe.corrected(lines) if line.spelling.text.strip()]
         blank += [leaf.name] * (not lines)
         if request.on_page:
             request.on_page(scribe.page_text(leaf.name, picture.size, lines), picture)

@@ -67,6 +67,11 @@ class ReadLine(NamedTuple):
             spans[word] = (inked[0], inked[-1] + 1) if len(inked) else (start, max(stop, start + 1))
         return spans
 
+    def outline(self) -> np.ndarray:
+        """[2n,2]: along the top of the whole strip, and back along its bottom."""
+        ends = MARGIN // 2, self.strip.ink.shape[1] - MARGIN // 2
+        return np.vstack([self.strip.curve(*ends, _TOP), self.strip.curve(*ends, _BOTTOM)[::-1]])
+
     def text_line(self) -> TextLine:
         """Only for a line with some text."""
         words, spans, strip = [], self.word_spans(), self.strip

@@ -56,5 +56,7 @@ def closed_up(glyphs: Glyphs, sides: np.ndarray, least: float, width: int) -> np
         if run.stop - run.start >= _FEWEST_SPACED:
             usual = np.median(gaps[run])
             for number in run.start + np.flatnonzero(gaps[run] < 1.5 * usual + 2):
-                is_kept[max(round(stops[number]) + 1, 0) : max(round(starts[number + 1]) - 1, 0)] = False
+                is_kept[
+                    max(round(stops[number]) + 1, 0) : max(round(starts[number + 1]) - 1, 0)
+                ] = False
     return is_kept

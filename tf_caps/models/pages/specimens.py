@@ -16,8 +16,8 @@ _MARK = np.array([1.0, 0.87, 0.45], "float32")
 
 class Specimen(NamedTuple):
     kind: int
-    glyphs: int
-    drawing: Image.Image
+    size: int
+    drawing: Image.Image | None
     examples: list[Image.Image]
 
 

@@ -114,7 +114,9 @@ class Course:
         names = {k: name for k, (name, n) in best.items() if n > _AGREEING * self.votes[k].total()}
         names |= self._typed | {GAP: " "}
         named = [x._replace(shows=[names.get(k, "") for k in x.kinds]) for x in self._seen(sample)]
-        real, spelt = ([p for x in own for p in lessons.pieces_of(x)] for own in (self._lines, named))
+        real, spelt = (
+            [p for x in own for p in lessons.pieces_of(x)] for own in (self._lines, named)
+        )
         spelt = [piece for piece in spelt if piece.kinds <= names.keys()]
         counts = collections.Counter("".join(piece.text for piece in real))
         wanted = {k for k, name in self._typed.items() if any(counts[c] < _RARE for c in name)}
