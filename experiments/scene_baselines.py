@@ -1,13 +1,11 @@
 """Plain ways to find the objects of a scene, which start from the same ink as `gcae` does."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import ndimage
-from skimage.feature import peak_local_max
-from skimage.segmentation import watershed
 
 from tf_caps.clustering.kmeans import fitted_kmeans
 from tf_caps.data.scenes.pictures import BOX, Scenes
@@ -39,26 +37,6 @@ class BlobsAndKMeans:
                     view = blobs.centred(ink[box] * own[..., None], self.config.shape[:2])
                     blurred = ndimage.gaussian_filter(view, (0.8, 0.8, 0))
                     yield name, blurred.ravel(), *_box(box, self.config.cell)
-
-
-def by_watershed(config: GcaeConfig, scenes: Scenes, counts: Mapping[str, int]) -> pd.DataFrame:
-    """Floods each picture from as many of the deepest points of its ink as `counts` allows."""
-    rows = []
-    for name, ink in _inks(config, scenes):
-        inked = ink.max(2) > 0.3
-        holes, _ = ndimage.label(~inked)
-        inked |= (
-            np.bincount(holes.ravel())[holes] < 0.1 * config.shape[0] ** 2
-        )  # a cell's pale middle
-        depth = ndimage.gaussian_filter(ndimage.distance_transform_edt(np.pad(inked, 1)), 1)[
-            1:-1, 1:-1
-        ]
-        peaks = peak_local_max(depth, 4, exclude_border=False)
-        markers = np.zeros(depth.shape, int)
-        markers[tuple(peaks.T)] = 1 + np.arange(len(peaks))
-        boxes = ndimage.find_objects(watershed(-depth, markers, mask=inked))
-        rows += [(name, 0, *_box(box, config.cell)) for box in boxes[: counts.get(name, 0)] if box]
-    return pd.DataFrame(rows, columns=_COLUMNS)
 
 
 def _inks(config: GcaeConfig, scenes: Scenes) -> Iterator[tuple[str, np.ndarray]]:

@@ -29,7 +29,31 @@ def real_data():
 
 
 @pytest.fixture(scope="session")
-def tiny_run(tmp_path_factory):
+def shared_folder(tmp_path_factory):
+    """The same for all workers."""
+    base = tmp_path_factory.getbasetemp()
+    return (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "tiny-runs"
+
+
+@pytest.fixture(scope="session")
+def book_runs(shared_folder):
+    """Holds "alphabet", a run on the synthetic book, and "named", the same after `name`."""
+    from support.books import SETTINGS, write_pages
+
+    from tf_caps.tasks import name
+    from tf_caps.training import train
+
+    (folder := shared_folder / "book").mkdir(parents=True, exist_ok=True)
+    with filelock.FileLock(folder / "lock"):
+        if not (folder / "named/reader.npz").exists():
+            train("pages", SETTINGS, run_dir=folder / "alphabet")
+            shutil.copytree(folder / "alphabet", folder / "named")
+            name(folder / "named", write_pages(folder / "transcribed", [20, 21], 12))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_run(shared_folder):
     """`tiny_run("scae")` is a finished run of `support.public.CASES`, which no test may change.
 
     Whichever worker first asks for one trains it.
@@ -40,11 +64,8 @@ def tiny_run(tmp_path_factory):
     from tf_caps.runs import Run
     from tf_caps.training import train
 
-    base = tmp_path_factory.getbasetemp()
-    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "tiny-runs"
-
     def run(name):
-        own, case = folder / name, CASES[name]
+        own, case = shared_folder / name, CASES[name]
         own.mkdir(parents=True, exist_ok=True)
         with filelock.FileLock(own / "lock"):
             if not (own / "run/report.html").exists():
@@ -89,6 +110,7 @@ def pytest_collection_modifyitems(items):
     """Files that train or start processes go first, so that no worker is left alone with one."""
     slow = ("test_workers", "test_learning", "test_photographs", "test_commands", "test_model")
     slow += ("test_compilation", "test_conformance", "test_sorting", "test_names", "test_contract")
+    slow += ("test_reading", "test_browser")
     items.sort(key=lambda item: item.path.stem not in slow)
 
 

@@ -162,6 +162,7 @@ def test_every_package_lists_its_public_names_and_the_table_has_each_layer_and_m
     assert {each.__name__ for each in classes if issubclass(each, keras.Layer)} == {
         *LAYERS,
         *MODELS,
+        "PageReader",  # it answers in text, and only once it is named
         "PhotoCapsules",  # it needs a backbone, and has tests of its own
     }
 

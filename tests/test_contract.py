@@ -17,7 +17,6 @@ from support.runs import assert_nowhere, last_checkpoint, start_python, untraced
 from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
 import tf_caps
-from tf_caps.models import MODEL_NAMES
 from tf_caps.runs.names import as_cell
 from tf_caps.serving import export
 from tf_caps.tasks import evaluate, predict
@@ -62,7 +61,7 @@ class Family:
         return export(self.run, self.folder / "served", tflite=True)
 
 
-@pytest.fixture(scope="module", params=MODEL_NAMES)
+@pytest.fixture(scope="module", params=CASES)
 def family(request, tiny_run, tmp_path_factory):
     return Family(tiny_run(request.param), tmp_path_factory.mktemp("contract"))
 

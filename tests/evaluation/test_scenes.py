@@ -35,8 +35,21 @@ def test_what_is_found_in_a_crowd_is_neither_right_nor_wrong():
     assert (scores["box_recall"], scores["box_precision"]) == (1, 1 / 2)
 
 
-def test_readings_of_none_one_and_two_letters_are_recovered():
-    letters, random = dict(enumerate(["a", "b", "ch", "", "e", "a"])), np.random.default_rng(0)
-    lines = [(row, " ".join(letters[k] for k in row)) for row in random.integers(6, size=(60, 15))]
-    assert reading.readings(lines) == letters
-    assert reading.character_error_rate([([0, 2, 3, 9], "a ch eb")], letters) == 2 / 5
+@pytest.mark.parametrize(
+    ("letters", "way"),
+    [("a b ch _ e a", 1), ("\u200ea b\u200f ch _ e a", 1), ("א ב גד _ ה א", -1)],
+    ids=["latin", "marks of direction", "right to left"],
+)
+def test_readings_of_none_one_and_two_letters_are_recovered(letters, way):
+    letters, random = letters.replace("_", "").split(" "), np.random.default_rng(0)
+    lines = [
+        (row[::way], " ".join(letters[k] for k in row)) for row in random.integers(6, size=(60, 15))
+    ]
+    assert reading.cluster_error_rate(lines[:40], lines[40:]) == 0
+    wrong = [0, 2, 3, 9][::way], f"{letters[0]} {letters[2]} {letters[4]}{letters[1]}"
+    assert reading.cluster_error_rate(lines, [wrong]) == 2 / 5
+
+
+def test_spaces_count_and_the_spelling_of_an_accent_does_not():
+    rates = reading.error_rates([("cafe\u0301\nau  lait", "café au lait"), ("ſo so", "so so.")])
+    assert rates == {"character_error_rate": 2 / 18, "word_error_rate": 2 / 5}

@@ -7,7 +7,8 @@ from support.figures import MEDIA, drawn, on_paper
 
 from tf_caps.data import Split
 from tf_caps.scenes import blobs, clutter, objective, parsing, selection
-from tf_caps.scenes.artist import Artist, Objects
+from tf_caps.scenes.artist import Artist
+from tf_caps.scenes.order import reading_order
 from tf_caps.scenes.page import Page
 from tf_caps.scenes.proposer import Proposer, Student
 from tf_caps.scenes.redundancy import unwanted_kinds
@@ -39,20 +40,24 @@ def test_the_choice_is_nearly_always_the_best_of_all_subsets(most):
     assert right >= 37
 
 
-def test_a_pair_that_touches_and_a_jumble_are_unwanted_and_a_large_sign_is_not():
+def test_a_jumble_is_unwanted_and_a_large_sign_is_not():
     def sign(kind, x=19.5, radius=6):
         return drawn(kind, (40, 40), (19.5, x), radius, 3)
 
-    pair = np.maximum(sign("ring", 13.5), sign("cross", 25.5))
     jumble = [sign("cross", x, 8) for x in range(10, 30, 4)]
-    views = (
-        [sign("ring")] * 12
-        + [sign("cross")] * 12
-        + [pair] * 5
-        + jumble
-        + [sign("ring", radius=14)] * 5
-    )
-    assert unwanted_kinds(np.array(views), np.repeat(range(5), [12, 12, 5, 5, 5])) == [2, 3]
+    views = [sign("ring")] * 12 + [sign("cross")] * 12 + jumble + [sign("ring", radius=14)] * 5
+    assert unwanted_kinds(np.array(views), np.repeat(range(4), [12, 12, 5, 5])) == [2]
+
+
+@pytest.mark.parametrize("degrees", [0, 2, -5])
+@pytest.mark.parametrize("columns", [1, 2])
+def test_objects_are_read_column_by_column_along_rows_that_may_slope(degrees, columns):
+    column, row, place = np.indices((columns, 12, 30)).reshape(3, -1)
+    points = (column * 1100 + place * 32 + 1j * row * 40) * np.exp(1j * np.radians(degrees))
+    random = np.random.default_rng(0)
+    boxes = random.normal(np.column_stack([points.real, points.imag, 0 * row + 14, 0 * row + 20]))
+    shuffled = random.permutation(len(boxes))
+    assert shuffled[reading_order(boxes[shuffled])].tolist() == list(range(len(boxes)))
 
 
 @pytest.mark.parametrize("medium", ["ink", "pencil", "chalk"])
@@ -123,32 +128,9 @@ def test_each_object_on_the_seams_between_windows_is_found_once():
     def refine(views, kinds, latents, *_):
         return latents, np.tile(ring[..., None], (len(views), 1, 1, 1))
 
-    artist = Artist(np.tile(ring[..., None], (2, 1, 1, 1)), propose, refine, np.ones(1), 0.5, False)
+    artist = Artist(np.tile(ring[..., None], (2, 1, 1, 1)), propose, refine, np.ones(1), False)
     centres = parsing.parse(artist, ink, 0).corners + 14
     assert sorted(map(tuple, centres // (26, 25))) == list(np.ndindex(14, 15))
-
-
-def line_of_marks():
-    """An i, a stroke beside it, a colon, a full stop, and a dot far above a stroke."""
-    ink = np.zeros((40, 60, 1), "float32")
-    strokes, dots = [(22, 4), (22, 10), (22, 50)], [(16, 4), (23, 20), (31, 20), (31, 30), (2, 50)]
-    for places, height in ((strokes, 12), (dots, 3)):
-        for top, left in places:
-            ink[top : top + height, left : left + 3] = 1
-    return ink
-
-
-def test_a_dot_belongs_to_what_lies_just_below_it():
-    views = list(blobs.blob_views(line_of_marks(), (28, 28)))
-    assert sorted(round(view.sum()) for view in views) == [9, 9, 18, 36, 36, 45]
-
-
-def test_a_drawing_straddles_two_letters_but_not_a_letter_and_its_dot():
-    ink = line_of_marks()
-    both = ink[10:38, :28] * (np.arange(28) < 15)[:, None]
-    one = both * (np.arange(28) < 8)[:, None]
-    pool = Objects(None, np.array([[10, 0]] * 2), None, np.array([one, both]), *[None] * 3)
-    np.testing.assert_allclose(objective.straddling(ink, pool), [0, 1])
 
 
 def test_a_student_starts_as_its_proposer_and_folds_back_into_one():

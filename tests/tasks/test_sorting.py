@@ -15,7 +15,7 @@ from tf_caps.runs.names import names_csv, read_names
 from tf_caps.tasks import name, predict
 from tf_caps.tasks.file_names import original_text, safe_name
 
-LETTERS = ["s", "ſ", "ss", "ß", "σ", "ς", "fi", "ﬁ"]  # noqa: RUF001
+LETTERS = ["s", "ſ", "ss", "ß", "σ", "ς", "fi", "ﬁ"]
 
 
 def fill(paths):

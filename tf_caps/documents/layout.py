@@ -19,6 +19,7 @@ from tf_caps.documents.sheet import UNIT, Blobs, Sheet
 _SMALLEST, _TALLEST = 0.6, 2.7
 # In a row's own size: how far its ink reaches up and down, and beyond its ends.
 _REACH, _BEYOND = 2.0, 2.5
+_INDENT = 2  # the units between an initial and its rows, at most
 _SHADE = 0.8  # a ground that is darker than this share of the paper may be a painting
 _SHARED = -2
 _SLANTS = np.arange(-8, 21) / 40
@@ -211,7 +212,7 @@ def _begun_by(large: Row, rows: list[Row]) -> int | None:
     beside = [
         (row.y[0], number)
         for number, row in enumerate(rows)
-        if -1 < row.left - large.right < 2 and abs(row.y[0] - large.y[0]) < large.height / 2
+        if -1 < row.left - large.right < _INDENT and abs(row.y[0] - large.y[0]) < large.height / 2
     ]
     return min(beside)[1] if beside and len(large.marks) == 1 else None
 
@@ -232,15 +233,18 @@ def _owners(blobs: Blobs, is_text: np.ndarray, rows: list[Row]) -> np.ndarray:
     is_dash = (width > 4 * height) & (width > 1) & (np.abs(below) < 0.5)
     is_near = (np.abs(below) < _REACH) & (beyond < _BEYOND * (1 + is_dash))
     owners = np.where(is_text & is_near.any(0), np.where(is_near, distances, np.inf).argmin(0), -1)
-    crosses = (levels > top + 0.2) & (levels < top + height - 0.2) & (beyond < 1)
+    is_level = (levels > top + 0.2) & (levels < top + height - 0.2)
+    crosses = is_level & (beyond < 1)
     is_among = (left + width / 2 > starts) & (left + width / 2 < ends)
     several = is_text & (crosses.sum(0) > 1) & (height > _TALLEST * 0.8)
     # An initial stands beside its rows, and is as broad as it is tall.
     is_initial = ~(crosses & is_among).any(0) & (blobs.area > 2.5 * UNIT**2)
-    owners[several] = np.where(is_initial, -1, _SHARED)[several]
+    is_initial &= (is_level & (beyond < _INDENT)).sum(0) > 1
+    owners[several], owners[is_initial] = _SHARED, -1
     owners[(height > _TALLEST) & ~crosses.any(0)] = -1
     for number, row in enumerate(rows):
-        owners[row.marks[~several[row.marks] | (row.height > _TALLEST)]] = number
+        is_sure = ~several[row.marks] & ((height[row.marks] > 1) | (owners[row.marks] < 0))
+        owners[row.marks[is_sure | (row.height > _TALLEST)]] = number
     return owners
 
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
+_SKEWS = np.radians(np.arange(-15, 15.01, 0.125))
 _FINE = 4  # cells to a unit
 # The least width and height of a gutter. A narrow one must be higher, or it may be a river of spaces.
 _GUTTERS, _RESUMED = ((0.75, 28), (2.5, 14)), 7
@@ -38,6 +39,15 @@ class Row:
 
     def level(self, x: np.ndarray | float) -> np.ndarray:
         return np.interp(x, self.x, self.y)
+
+
+def skew_of(x: np.ndarray, y: np.ndarray, height: float) -> float:
+    """The angle at which the middles of marks of this `height` fall into the fewest rows."""
+    rows = (y * np.cos(_SKEWS)[:, None] - x * np.sin(_SKEWS)[:, None]) * 8 / height
+    rows = (rows - rows.min()).astype(int) + 8
+    counts = np.array([np.bincount(each, minlength=rows.max() + 9) for each in rows], float)
+    sharpness = np.sum(ndimage.gaussian_filter1d(counts, 1.5) ** 2, 1)
+    return float(_SKEWS[np.argmax(sharpness * (1 - 0.2 * np.abs(_SKEWS)))])
 
 
 def rows_of(boxes: np.ndarray, middles: np.ndarray) -> list[Row]:

@@ -10,12 +10,12 @@ from scipy import ndimage
 from skimage.filters import threshold_otsu
 
 from tf_caps.documents import strips
+from tf_caps.documents.rows import skew_of
 
 #: About the height of a small letter on a sheet, in its pixels.
 UNIT = 16
 _GLANCE_PIXELS, _MOST_PIXELS = 1.5e6, 3e7
 _FAINTEST = 0.08  # darkness
-_SKEWS = np.radians(np.arange(-15, 15.01, 0.125))
 _FEW = 30  # letters, from which neither a size nor a skew can be told
 
 
@@ -78,7 +78,9 @@ class Sheet:
         if x_height and len(heights) < _FEW and not is_line:
             size = x_height
         step = max(size / UNIT, math.sqrt(grey.width * grey.height / _MOST_PIXELS))
-        skew = _skew(blobs, is_letter) if len(heights) >= _FEW and not is_line else 0.0
+        skew = 0.0
+        if len(heights) >= _FEW and not is_line:
+            skew = skew_of(blobs.x[is_letter], blobs.y[is_letter], np.median(heights))
         small = _shrunk(grey, step)
         levels = np.asarray(small, "float32") / 255
         if not np.array_equal(positive, glance):
@@ -109,15 +111,6 @@ def _letters(blobs: Blobs) -> np.ndarray:
     weights = np.minimum(height, np.quantile(height[could_be], 0.9))[could_be] ** 2
     usual = np.quantile(height[could_be], 0.5, weights=weights, method="inverted_cdf")
     return could_be & (height > 0.45 * usual) & (height < 2.5 * usual)
-
-
-def _skew(blobs: Blobs, is_letter: np.ndarray) -> float:
-    """The angle at which the letters' middles fall into the fewest rows."""
-    x, y, size = blobs.x[is_letter], blobs.y[is_letter], np.median(blobs.height[is_letter])
-    rows = (y * np.cos(_SKEWS)[:, None] - x * np.sin(_SKEWS)[:, None]) * 8 / size
-    rows = (rows - rows.min()).astype(int)
-    counts = np.array([np.bincount(each, minlength=rows.max() + 1) for each in rows], float)
-    return float(_SKEWS[np.sum(ndimage.gaussian_filter1d(counts, 1.5) ** 2, 1).argmax()])
 
 
 def _turned(

@@ -69,7 +69,6 @@ class Artist:
         refine: from views, kinds, latents, `Neighbors`, a number of steps and the weight of each
             latent's prior, to latents that draw the views better, and their drawings.
         slack: [L], factors on those weights. A latent that must vary more in a scene has less.
-        variety: how much the objects of one kind differ. Print is near 0.1, handwriting near 0.7.
         overlaps: whether its objects may lie on top of each other, and not only side by side.
     """
 
@@ -80,5 +79,4 @@ class Artist:
         tuple[np.ndarray, np.ndarray],
     ]
     slack: np.ndarray
-    variety: float
     overlaps: bool

@@ -14,8 +14,6 @@ INKED = 0.4
 _SOLID = 0.7
 _BRIDGED = 11  # points
 _SMALL = 0.35  # blobs under this share of the usual height say nothing of the objects' size
-# A mark is under this share of a view high, and lies within this share of its owner.
-_MARK_HEIGHT, _MARK_GAP = 0.3, 0.25
 
 
 class Measures(NamedTuple):
@@ -73,27 +71,10 @@ def count(blobs: Measures) -> int:
     return int(np.sum(blobs.deviations >= blobs.deviations.max(initial=0) / 2))
 
 
-def with_marks(ink: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    """Numbers the blobs [h,w], so that a dot or an accent shares the number of the one below it."""
-    labels, boxes = labelled(ink)
-    owners = np.arange(len(boxes) + 1)
-    for number, (rows, columns) in reversed(list(enumerate(boxes, 1))):
-        if rows.stop - rows.start > _MARK_HEIGHT * size[0]:
-            continue
-        below = labels[rows.stop : rows.stop + round(_MARK_GAP * size[0]), columns]
-        if below.any():
-            owner = owners[np.bincount(below[below > 0]).argmax()]
-            if boxes[owner - 1][0].stop - rows.start <= size[0]:
-                owners[number] = owner
-    return owners[labels]
-
-
 def blob_views(ink: np.ndarray, size: tuple[int, int]) -> Iterator[np.ndarray]:
-    """Each blob of `ink` [h,w,C] that fits a view of `size`, alone with its marks in that view."""
-    labels = with_marks(ink, size)
-    for number, box in enumerate(ndimage.find_objects(labels), 1):
-        if box is None:
-            continue
+    """Each blob of `ink` [h,w,C] that fits a view of `size`, alone in that view."""
+    labels, boxes = labelled(ink)
+    for number, box in enumerate(boxes, 1):
         around = tuple(slice(max(span.start - 1, 0), span.stop + 1) for span in box)
         own = labels[around] == number
         if own.sum() > 4 and np.all(np.less_equal(own.shape, np.add(size, 2))):

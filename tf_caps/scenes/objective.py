@@ -15,15 +15,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from tf_caps.scenes import blobs
 from tf_caps.scenes.artist import Artist, Objects
 
 PIXEL_DEVIATION = 0.25
 #: Neighbouring pixels err together, so scores differ about this many times more than odds do.
 TEMPERATURE = 10.0
-#: The most variety that print has.
-PRINT = 0.2
-
 _LEVELS = (np.arange(4, dtype="float32") + 0.5) / 4
 _NEVER = 1e3
 
@@ -37,7 +33,6 @@ class Prices(NamedTuple):
         small: one that gains less is spared some of the proposer's doubt, or no dot would pay.
         each: the price of any object.
         touch: of two that touch, which keeps scraps from patching a whole.
-        bridge: of one that lies on two blobs, as a pair of narrow letters would.
         reach: two of one kind that lie nearer than this many pixels are never both chosen.
     """
 
@@ -47,19 +42,15 @@ class Prices(NamedTuple):
     small: float
     each: float
     touch: float = 0.0
-    bridge: float = 0.0
     reach: int = 0
 
 
 SIDE_BY_SIDE = Prices(stiffness=30, trust=15, credit=0, small=250, each=10, touch=60)
-_IN_PRINT = SIDE_BY_SIDE._replace(bridge=120)  # a printed letter seldom falls into several blobs
 _OVERLAPPING = Prices(stiffness=3, trust=40, credit=2.5, small=50, each=2, reach=7)
 
 
 def prices_for(artist: Artist) -> Prices:
-    if artist.overlaps:
-        return _OVERLAPPING
-    return _IN_PRINT if artist.variety <= PRINT else SIDE_BY_SIDE
+    return _OVERLAPPING if artist.overlaps else SIDE_BY_SIDE
 
 
 def terms(
@@ -70,8 +61,6 @@ def terms(
     prior = -prices.stiffness / 2 * (pool.latents**2 @ artist.slack)
     trust = prices.trust * np.clip(alone / prices.small, 0.1, 1)
     worth = alone + prior + trust * (pool.logits + prices.credit) - prices.each
-    if prices.bridge:
-        worth -= prices.bridge * straddling(ink, pool)
     is_twice = (pool.kinds[:, None] == pool.kinds) & (pool.distances() < prices.reach)
     crowding = prices.touch + _NEVER * is_twice
     return worth, shared + crowding * (shared > 0)
@@ -95,13 +84,3 @@ def gains(views: np.ndarray, drawings: np.ndarray, corners: np.ndarray) -> tuple
     shared = (at_stake @ covered.T).toarray()
     np.fill_diagonal(shared, 0)
     return np.bincount(row, worth, len(drawings)), shared
-
-
-def straddling(ink: np.ndarray, pool: Objects) -> np.ndarray:
-    """[n], from 0 for a drawing that lies on one blob, to 1 if a quarter of it lies on others."""
-    labels = blobs.with_marks(ink, pool.drawings.shape[1:3])
-    numbers, count = pool.views(labels), labels.max() + 1
-    cells = numbers + count * np.arange(len(numbers))[:, None, None]
-    drawn = pool.drawings.max(3) * (numbers > 0)
-    covered = np.bincount(cells.ravel(), drawn.ravel(), count * len(numbers)).reshape(-1, count)
-    return np.interp(1 - covered.max(1) / (covered.sum(1) + 1e-6), (0.1, 0.25), (0, 1))

@@ -2,19 +2,24 @@
 
 import numpy as np
 
+from tf_caps.clustering.neighbors import nearest_others
+from tf_caps.documents.rows import in_reading_order, rows_of, skew_of
 
-def reading_order(boxes: np.ndarray, object_size: float) -> list[int]:
-    """The rows of `boxes` [n,4] in lines from the top, each from the left. A line may bend."""
-    centres = boxes[:, :2] + boxes[:, 2:] / 2
-    lines: list[list[int]] = []
-    levels: list[float] = []
-    for row in np.argsort(centres[:, 0], kind="stable").tolist():
-        gaps = np.abs(np.subtract(levels, centres[row, 1]))
-        if len(gaps) and gaps.min() < 0.6 * object_size:
-            line = int(gaps.argmin())
-            lines[line].append(row)
-            levels[line] += (centres[row, 1] - levels[line]) / min(len(lines[line]), 8)
-        else:
-            lines.append([row])
-            levels.append(centres[row, 1])
-    return [row for line in np.argsort(levels) for row in lines[line]]
+
+def reading_order(boxes: np.ndarray) -> list[int]:
+    """The numbers of `boxes` [n,4]: column by column, row by row, and from the left."""
+    if len(boxes) < 2:
+        return list(range(len(boxes)))
+    unit = float(np.median(boxes[:, 3]))
+    x, y = (boxes[:, :2] + boxes[:, 2:] / 2).T / unit
+    skew = skew_of(x, y, 1)
+    x, y = x * np.cos(skew) + y * np.sin(skew), y * np.cos(skew) - x * np.sin(skew)
+    # Objects that stand evenly apart are widened until they touch, or each gap would be a gutter.
+    points = np.column_stack([x, 3 * y])
+    width = max(float(np.median(np.abs(x[nearest_others(points, 1)[:, 0]] - x))), 0.5)
+    x, y = x - x.min() + width, y - y.min() + 1
+    marks = np.column_stack([x - width / 2, y - 0.5, np.full((len(x), 2), (width, 1))])
+    rows = rows_of(marks, y)
+    ranks = np.argsort(in_reading_order(np.array([(r.left, r.right, r.y.mean()) for r in rows])))
+    apart = [np.abs(r.level(x) - y) + np.maximum(r.left - x, x - r.right).clip(0) for r in rows]
+    return np.lexsort((x, ranks[np.argmin(apart, 0)])).tolist()

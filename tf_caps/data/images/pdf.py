@@ -34,8 +34,11 @@ class Pdf:
             width, height = own.get_size()
             scale = max(_scan_scales(own), default=_PIXELS_PER_POINT)
             limits.check_pixels(round(scale * width), round(scale * height))
-            # PDFium rounds the size up, which would blur a scan that fits exactly.
-            with contextlib.closing(own.render(scale * (1 - 1e-6))) as bitmap:
+            # PDFium rounds sizes up, which would stretch a scan that fits its page exactly.
+            box = np.add(own.get_bbox(), [-1e-3, -1e-3, 1e-3, 1e-3])
+            own.set_mediabox(*box)
+            own.set_cropbox(*box)
+            with contextlib.closing(own.render(scale * (1 - 1e-4))) as bitmap:
                 return Samples(np.array(bitmap.to_pil().convert("RGB")), "RGB")
 
 

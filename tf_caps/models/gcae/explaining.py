@@ -104,7 +104,7 @@ class Explainer:
         if self.config.framing:  # a frame makes any scrap as large as an object
             objects = [each for each in objects if max(each.box[2:]) > _SCRAP * size]
         boxes = np.reshape([each.box for each in objects], (-1, 4))
-        return [objects[row] for row in reading_order(boxes, size)]
+        return [objects[row] for row in reading_order(boxes)]
 
 
 def _undrawn(one: FoundObject) -> float:

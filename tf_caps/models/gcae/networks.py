@@ -17,12 +17,13 @@ from tf_caps.models.gcae.found import located
 from tf_caps.models.gcae.score import Candidates
 from tf_caps.models.inference import Traces
 from tf_caps.scenes.artist import Artist, Neighbors
-from tf_caps.scenes.objective import PRINT, TEMPERATURE
+from tf_caps.scenes.objective import TEMPERATURE
 from tf_caps.scenes.proposer import Proposer
 
 # Factors on the prior of two log-scales, the angle, the shear and the shift. A model of framed
 # objects has seen them upright, and of one size and place, as those of a scene are not.
 _SLACK_IF_FRAMED = (0.5, 0.5, 0.5, 0.05, 0.2, 0.2)
+_LITTLE_VARIETY = 0.2  # handwriting has about 0.7
 
 
 class CapsuleNetworks(ConfiguredModel[GcaeConfig]):
@@ -99,8 +100,8 @@ class CapsuleNetworks(ConfiguredModel[GcaeConfig]):
         """The model with its present weights, as the search for a scene's objects needs it."""
         config, variety = self.config, float(self.variety.numpy())
         slack = np.ones(config.latent_size, "float32")
-        if config.scenes:  # what varies more than print does must be free to bend
-            slack *= np.clip(PRINT / (variety + 1e-6), 0.5, 1).round(1) ** 2
+        if config.scenes:  # what varies much must be free to bend
+            slack *= np.clip(_LITTLE_VARIETY / (variety + 1e-6), 0.5, 1).round(1) ** 2
         elif config.framing:
             slack[config.code_size :][:6] = _SLACK_IF_FRAMED
         kinds = np.arange(config.num_clusters, dtype="int32")
@@ -110,7 +111,7 @@ class CapsuleNetworks(ConfiguredModel[GcaeConfig]):
             given = views, kinds, latents, *around
             return self.in_batches(self._refine_among, *given, settings=settings)
 
-        return Artist(typical, self._propose, refine, slack, variety, overlaps=not config.scenes)
+        return Artist(typical, self._propose, refine, slack, overlaps=not config.scenes)
 
     def term_weights(self) -> dict[str, float]:
         return objective.weights(self.config)
