@@ -19,11 +19,12 @@ from tf_caps.documents.letters import spelt_alike
 from tf_caps.evaluation.reading import error_rates
 from tf_caps.models.helpers import train_helper
 from tf_caps.models.pages import PageReader, naming
-from tf_caps.models.pages.knowledge import Taught
+from tf_caps.models.pages.curiosity import Prospect, teaching_order
+from tf_caps.models.pages.knowledge import Place, Taught
 from tf_caps.models.pages.model import Scribe
 from tf_caps.models.pages.network import ROW, LineNetwork
 from tf_caps.models.pages.reader import Reader
-from tf_caps.models.pages.reading import ReadLine
+from tf_caps.models.pages.reading import ReadLine, spelt_by_names
 from tf_caps.models.pages.teaching import Course, Example, ctc_loss
 from tf_caps.models.pages.wear import worn
 from tf_caps.models.seeding import seeded
@@ -50,7 +51,7 @@ class Trial:
         if not (self.folder / "report.html").exists():
             settings = {"data": self.source} | ({"steps": self.steps} if self.steps else {})
             tf_caps.train("pages", settings, run_dir=self.folder)
-        return Run.open(self.folder).load_model()  # type: ignore[return-value]
+        return Run.open(self.folder).load_model()
 
     @functools.cached_property
     def ordinary(self) -> list[Leaf]:
@@ -82,6 +83,14 @@ class Trial:
         course = Course(self.model.capsules.font(), self.examples(self.book.leaves[:24]), {})
         return self.taught([], course.names())
 
+    def offered(self, examples: Sequence[Example]) -> list[Example]:
+        """In the order in which `review` offers lines before it has a reader."""
+        font, waiting = self.model.capsules.font(), []
+        for number, glyphs in enumerate(font.explain([each.ink for each in examples])):
+            spelling = spelt_by_names(font, glyphs, {}, False)
+            waiting.append(Prospect.of(Place("", 0, number), glyphs, spelling, font.novel_misfit))
+        return [examples[n] for n in teaching_order(waiting, [], font.alphabet.counts)]
+
     def plain(self, examples: Sequence[Example]) -> Reader:
         """The same network from random weights, for as many steps as ours takes in all."""
         readers = {}
@@ -111,9 +120,15 @@ class Trial:
             self.book.memo[leaf.name] = Scribe(self.model).lines(leaf.opener())
         return self.book.memo[leaf.name]
 
-    def tesseract_error_rate(self, language: str) -> float:
-        pairs = [(tesseract(leaf, language)[0], _text(leaf)) for leaf in self.scored]
-        return error_rates(pairs)["character_error_rate"]
+    def by_tesseract(self, languages: Sequence[str]) -> tuple[str, float]:
+        """Its model that reads the transcribed pages best, and that model's error rate."""
+
+        def rate(language: str, leaves: Sequence[Leaf]) -> float:
+            pairs = [(tesseract(leaf, language)[0], _text(leaf)) for leaf in leaves]
+            return error_rates(pairs)["character_error_rate"]
+
+        best = min(languages, key=lambda each: rate(each, self.transcribed))
+        return best, rate(best, self.scored)
 
 
 def tesseract(leaf: Leaf, language: str) -> tuple[str, float]:
@@ -121,19 +136,10 @@ def tesseract(leaf: Leaf, language: str) -> tuple[str, float]:
     with tempfile.TemporaryDirectory() as folder:
         leaf.opener().save(file := Path(folder) / "page.bmp")
         mode = "7" if len(leaf.written() or ()) == 1 else "3"
-        command = [
-            "env",
-            "OMP_THREAD_LIMIT=1",
-            "tesseract",
-            file,
-            "-",
-            "-l",
-            language,
-            "--psm",
-            mode,
-        ]
+        options = ["-l", language, "--psm", mode]
+        command = ["env", "OMP_THREAD_LIMIT=1", "tesseract", str(file), "-", *options]
         start = time.perf_counter()
-        done = subprocess.run(command, capture_output=True, check=True)  # type: ignore[arg-type]
+        done = subprocess.run(command, capture_output=True, check=True)
     return done.stdout.decode(), time.perf_counter() - start
 
 

@@ -2,6 +2,7 @@
 
 import collections
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from rapidfuzz.distance import Indel
@@ -13,10 +14,11 @@ _LENGTHS = np.array([0.05, 0.85, 0.08, 0.02])
 _UNSEEN = -14.0  # the log-probability of a letter that has no glyph
 _ROUNDS = 6
 
+Kinds = Sequence[int] | np.ndarray
 Letters = Sequence[str]
 
 
-def aligned(lines: Sequence[Sequence[int]], texts: Sequence[Letters]) -> list[list[str]]:
+def aligned(lines: Sequence[Kinds], texts: Sequence[Letters]) -> list[list[str]]:
     """For each glyph of `lines` of kinds, the 0 to 3 letters of its line's text that it shows.
 
     It is expectation-maximisation: each kind prefers the letters that it stands for elsewhere.
@@ -34,7 +36,7 @@ def aligned(lines: Sequence[Sequence[int]], texts: Sequence[Letters]) -> list[li
             own = [numbers.setdefault(each, len(numbers)) for each in pieces]
             endings[length, row, length : len(text) + 1] = own
     sizes = np.array([list(map(len, each)) for each in (lines, texts)])
-    prior = sum(
+    prior: Any = sum(
         share * np.bincount(each[each > 0], minlength=len(numbers)) / max(np.sum(each > 0), 1)
         for share, each in zip(_LENGTHS, endings, strict=True)
     )
@@ -48,8 +50,8 @@ def aligned(lines: Sequence[Sequence[int]], texts: Sequence[Letters]) -> list[li
         shown = _best_paths(odds, kinds, endings, sizes)
         counts = np.zeros_like(counts)
         np.add.at(counts, (kinds[shown >= 0], shown[shown >= 0]), 1)
-    pieces = np.array(list(numbers), object)
-    return [pieces[own[own >= 0]].tolist() for own in shown]
+    known = np.array(list(numbers), object)
+    return [known[own[own >= 0]].tolist() for own in shown]
 
 
 def completed(shown: Letters, text: str) -> list[str]:
@@ -64,9 +66,7 @@ def completed(shown: Letters, text: str) -> list[str]:
     return found
 
 
-def votes(
-    lines: Sequence[Sequence[int]], shown: Sequence[Letters]
-) -> dict[int, collections.Counter[str]]:
+def votes(lines: Sequence[Kinds], shown: Sequence[Letters]) -> dict[int, collections.Counter[str]]:
     """How often each kind stands for which letters."""
     found = collections.defaultdict[int, collections.Counter[str]](collections.Counter)
     for line, letters in zip(lines, shown, strict=True):
@@ -75,7 +75,7 @@ def votes(
     return dict(found)
 
 
-def commonest_readings(lines: Sequence[Sequence[int]], texts: Sequence[Letters]) -> dict[int, str]:
+def commonest_readings(lines: Sequence[Kinds], texts: Sequence[Letters]) -> dict[int, str]:
     found = votes(lines, aligned(lines, texts))
     return {kind: own.most_common(1)[0][0] for kind, own in found.items()}
 

@@ -78,7 +78,7 @@ def _parts(
     if name in synthetic.BOOKS:
         pictures, texts = zip(*synthetic.pages(name), strict=True)
         drawn = ArrayPart(name, np.array(pictures)[..., None], None)
-        lines = (functools.partial(list, list(map(Written, text))) for text in texts)
+        lines = (list(map(Written, text)).copy for text in texts)
         yield drawn, dict(zip(drawn.names, lines, strict=True))
         return
     path = sources.existing(name)

@@ -98,8 +98,8 @@ class Strip(NamedTuple):
 
     def curve(self, start: int, stop: int, row: float) -> np.ndarray:
         """[n,2]: points on the page, along a `row` from the column `start` to `stop`."""
-        columns = np.linspace(start, stop, (stop - start) // (8 * strips.X_HEIGHT) + 2)
-        columns = columns.astype(int).clip(0, len(self.middle) - 1)
+        count = (stop - start) // (8 * strips.X_HEIGHT) + 2
+        columns = np.linspace(start, stop, count, dtype=int).clip(0, len(self.middle) - 1)
         return self.middle[columns] + (row - strips.MIDDLE) * self.down[columns]
 
 

@@ -24,7 +24,7 @@ class Seen(NamedTuple):
     Its `path` [n,2] runs through its middle, in shares of the page.
     """
 
-    kinds: Sequence[int]
+    kinds: np.ndarray
     columns: np.ndarray
     path: np.ndarray
 

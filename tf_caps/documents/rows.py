@@ -11,7 +11,7 @@ from scipy import ndimage
 
 _SKEWS = np.radians(np.arange(-15, 15.01, 0.125))
 _FINE = 4  # cells to a unit
-# The least width and height of a gutter. A narrow one must be higher, or it may be a river of spaces.
+# The least width and height of a gutter. A narrow one must be higher, or it may be mere spaces.
 _GUTTERS, _RESUMED = ((0.75, 28), (2.5, 14)), 7
 # A blank of this height across the page ends its columns.
 _BREAK = 10
@@ -51,7 +51,7 @@ def skew_of(x: np.ndarray, y: np.ndarray, height: float) -> float:
 
 
 def rows_of(boxes: np.ndarray, middles: np.ndarray) -> list[Row]:
-    """For marks with `boxes` [n,4] (x, y, width, height), whose ink centres on `middles` [n] in y."""
+    """For marks with `boxes` [n,4] (x, y, width, height), whose ink centres on the y `middles`."""
     if not len(boxes):
         return []
     cells = np.rint(_FINE * np.hstack([boxes[:, :2], boxes[:, :2] + boxes[:, 2:]])).astype(int)
@@ -94,9 +94,10 @@ def in_reading_order(spans: np.ndarray, right_to_left: bool = False) -> list[int
         has_partner = (np.abs(y[spanning, None] - y) < 1.5).any(0)
         is_before[first] |= (right[first] <= left) & ~is_between.any(0) & has_partner
     levels = np.sort(y)
-    bands = np.searchsorted(levels[1:][np.diff(levels) > _BREAK], y, "right")
+    bands = np.digitize(y, levels[1:][np.diff(levels) > _BREAK])
     is_before = np.where(bands[:, None] == bands, is_before, bands[:, None] < bands)
-    order, waiting = [], np.ones(len(y), bool)
+    order: list[int] = []
+    waiting = np.ones(len(y), bool)
     while waiting.any():
         blockers = is_before[waiting].sum(0)
         order.append(int(np.lexsort((y, blockers, ~waiting))[0]))

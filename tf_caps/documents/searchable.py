@@ -69,7 +69,7 @@ def _packed(picture: Image.Image) -> Image.Image | io.BytesIO:
 
 
 def _font_for(text: str) -> str:
-    """The name of a font with a plain box for each character, since no real one has every script."""
+    """The name of a font with a plain box for each character, as no real one has all scripts."""
     codes = sorted(set(map(ord, text + " ")) - {ord("\n")})
     name = "Boxes" + hashlib.sha256(str(codes).encode()).hexdigest()[:12]
     if name in pdfmetrics.getRegisteredFontNames():

@@ -50,7 +50,7 @@ class Blobs(NamedTuple):
 
 @dataclass(frozen=True)
 class Sheet:
-    """`grey` [h,w] is its picture, `dark` each pixel's darkness, and `contrast` that of its letters.
+    """`grey` [h,w] is its picture, `dark` each pixel's darkness, and `contrast` that of letters.
 
     `to_page` [2,3] maps its x and y to those of the scan.
     """

@@ -55,7 +55,7 @@ def measured_x_height(dark: tf.Tensor) -> tf.Tensor:
 
 
 def line_strip(picture: tf.Tensor, x_height: float | None, slant: float) -> tf.Tensor:
-    """The ink of the `picture` [h,w,C] of a line. It has this `x_height`, unless it plainly has not."""
+    """The ink of a line's `picture` [h,w,C]. It has this `x_height`, unless it plainly has not."""
     grey = dark_on_light(tf.reduce_mean(picture, 2))
     height, width = tf.unstack(tf.cast(tf.shape(grey), tf.float32))
     dark = darkness(grey, height)

@@ -21,7 +21,7 @@ class Written(NamedTuple):
     """A line's `text`, and its left, top, right and bottom as shares of the page, if known."""
 
     text: str
-    box: tuple[float, float, float, float] | None = None
+    box: tuple[float, ...] | None = None
 
 
 def read_transcription(path: str, content: bytes) -> list[Written] | None:

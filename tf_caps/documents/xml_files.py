@@ -1,11 +1,11 @@
 """A page's text as ALTO 4 and as PAGE 2019."""
 
+from importlib.metadata import version
 from pathlib import PurePosixPath
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 import numpy as np
 
-import tf_caps
 from tf_caps.documents.letters import tidied
 from tf_caps.documents.text import PageText, TextLine
 
@@ -22,7 +22,7 @@ def as_alto(page: PageText) -> bytes:
     SubElement(SubElement(description, "sourceImageInformation"), "fileName").text = _file(page)
     software = SubElement(SubElement(description, "Processing", ID="ocr"), "processingSoftware")
     SubElement(software, "softwareName").text = _SOFTWARE
-    SubElement(software, "softwareVersion").text = tf_caps.__version__
+    SubElement(software, "softwareVersion").text = version(_SOFTWARE)
     size = {"WIDTH": str(page.size[0]), "HEIGHT": str(page.size[1])}
     whole = SubElement(SubElement(root, "Layout"), "Page", size, ID="page", PHYSICAL_IMG_NR="1")
     space = SubElement(whole, "PrintSpace", size, HPOS="0", VPOS="0")
@@ -49,7 +49,7 @@ def as_alto(page: PageText) -> bytes:
 def as_page_xml(page: PageText) -> bytes:
     root = Element("PcGts", xmlns=_PAGE)
     about = SubElement(root, "Metadata")
-    SubElement(about, "Creator").text = f"{_SOFTWARE} {tf_caps.__version__}"
+    SubElement(about, "Creator").text = f"{_SOFTWARE} {version(_SOFTWARE)}"
     SubElement(about, "Created").text = SubElement(about, "LastChange").text = _NO_DATE
     size = {"imageWidth": str(page.size[0]), "imageHeight": str(page.size[1])}
     whole = SubElement(root, "Page", size, imageFilename=_file(page))

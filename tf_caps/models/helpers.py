@@ -20,7 +20,7 @@ def train_helper(
     learning_rate: float,
     weight_decay: float | None = None,
 ) -> None:
-    """Adam lowers the `loss` of pairs, such as `index_batches` gives, at a rate that falls to zero."""
+    """Adam lowers the `loss` of pairs, as `index_batches` gives, at a rate that falls to 0."""
     adam = keras.optimizers.Adam(cosine_rate(learning_rate, steps), weight_decay=weight_decay)
     adam.build(network.trainable_weights)
 

@@ -42,7 +42,7 @@ class Summary(NamedTuple):
 class Desk:
     def __init__(self, run: Run, book: Book) -> None:
         self.run, self.leaves = run, book.leaves
-        self.model: PageReader = run.load_model()  # type: ignore[assignment]
+        self.model: PageReader = run.load_model()
         self._corrections, self._readings = Corrections(run.path), Readings(run.path)
         self._summaries: dict[int, Summary] = {}
         self._unreadable: set[int] = set()
@@ -93,7 +93,10 @@ class Desk:
                 stamp,
                 [line.spelling.text for line in lines],
                 [line.is_accepted for line in lines],
-                [Prospect.of(line, scribe.font.novel_misfit) for line in lines],
+                [
+                    Prospect.of(x.place, x.glyphs, x.spelling, scribe.font.novel_misfit)
+                    for x in lines
+                ],
             )
         return lines
 

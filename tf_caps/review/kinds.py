@@ -29,7 +29,7 @@ class Kinds:
 
     def __init__(self, run: Run, shown: Sequence[Specimen]) -> None:
         self._run = run
-        self._shown = [
+        self._shown: list[dict[str, Any]] = [
             {
                 "kind": each.kind,
                 "count": each.size,

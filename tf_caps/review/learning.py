@@ -39,7 +39,7 @@ class Learning:
             self._progress = share
 
         try:
-            naming.teach(self._desk.run.load_model(), self._desk.run.path, on_step=note)  # type: ignore[arg-type]
+            naming.teach(self._desk.run.load_model(), self._desk.run.path, on_step=note)
             self._desk.refresh()
         except Exception as error:  # whatever it is, the page must say it
             cause = (
@@ -52,7 +52,7 @@ class Learning:
 
 
 def estimate(checked: np.ndarray) -> dict[str, float]:
-    """For the errors and lengths [n,2] of lines: their rate, and a range that likely holds the book's."""
+    """For the errors and lengths [n,2] of lines: their rate, and a likely range of the book's."""
     errors, lengths = checked.T
     rate = errors.sum() / lengths.sum()
     # Errors come in bunches, but a few lines may show none by chance.

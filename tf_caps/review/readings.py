@@ -4,7 +4,7 @@ import contextlib
 import io
 import zipfile
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -33,13 +33,13 @@ class Readings:
 
     def put(self, digest: str, reading: Reading) -> None:
         columns = zip(*map(_arrays, reading.lines), strict=True)
-        arrays = {"size": reading.size, "stamp": reading.stamp}
+        arrays: dict[str, Any] = {"size": reading.size, "stamp": reading.stamp}
         for number, own in enumerate(columns):
             arrays |= {
                 f"{number}": np.concatenate(own),
                 f"{number}.ends": np.cumsum(list(map(len, own))),
             }
-        np.savez_compressed(file := io.BytesIO(), **arrays)  # type: ignore[arg-type]
+        np.savez_compressed(file := io.BytesIO(), **arrays)
         with (
             contextlib.suppress(OSError),
             replacing(self._folder / f"{digest}.npz", False) as partial,

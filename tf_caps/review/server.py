@@ -32,7 +32,7 @@ _HEADERS = {
 
 
 def review(run: StrPath, scans: Sequence[StrPath] = (), port: int = 0) -> None:
-    """Prints an address, and serves it until it is interrupted. `scans` default to the run's data."""
+    """Prints an address, and serves it until interrupted. `scans` default to the run's data."""
     try:
         listener = socket.create_server((_LOOPBACK, port))
     except (OSError, OverflowError) as error:

@@ -64,8 +64,8 @@ def predict(
         count = _write_all(family.predict(model, request), request, outputs)
     if (lost := request.unreadable) and (len(lost) == len(pages) or not request.skip_unreadable):
         raise UsageError(
-            f"{len(lost):,} of {len(pages):,} pages could not be read, such as {lost[0]}. Any others "
-            "were written. Replace such files, or pass --skip-unreadable."
+            f"{len(lost):,} of {len(pages):,} pages could not be read, such as {lost[0]}. Any "
+            "others were written. Replace such files, or pass --skip-unreadable."
         )
     return count
 

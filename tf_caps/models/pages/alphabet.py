@@ -1,4 +1,4 @@
-"""The capsules of a book: a drawing of each kind, which a glyph shows moved and thicker or thinner."""
+"""The capsules of a book: a drawing of each kind, which a glyph shows moved, thick or thin."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -50,7 +50,7 @@ class Alphabet:
     @cached_property
     def boxes(self) -> np.ndarray:
         """[K,4]: the left, right, top and bottom of each one's ink."""
-        return np.hstack([_spans(self._inked.any(1)), _spans(self._inked.any(2))])
+        return np.hstack([_spans(self._inked.max(axis)) for axis in (1, 2)])
 
     @cached_property
     def halos(self) -> np.ndarray:
@@ -58,7 +58,7 @@ class Alphabet:
 
     @cached_property
     def slopes(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each drawing's change downwards and rightwards [K,2,pixels], and their inverse products."""
+        """Each drawing's change down and to the right [K,2,pixels], and their inverse products."""
         sharp, soft = (
             np.stack(np.gradient(each, axis=(1, 2)), 1).reshape(len(self), 2, -1)
             for each in (self.drawings, ndimage.gaussian_filter(self.drawings, (0, 1, 1)))

@@ -8,8 +8,9 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
+from tf_caps.models.pages.glyphs import Glyphs
 from tf_caps.models.pages.knowledge import Place
-from tf_caps.models.pages.reading import ReadLine
+from tf_caps.models.pages.reader import Spelling
 
 #: One line in so many is a spot check. Those are offered by chance, so they tell the book's errors.
 SPOT_CHECKS = 5
@@ -25,11 +26,11 @@ class Prospect(NamedTuple):
     doubt: float
 
     @classmethod
-    def of(cls, line: ReadLine, novel_misfit: float) -> Self:
-        is_drawn = line.glyphs.misfits < novel_misfit
+    def of(cls, place: Place, glyphs: Glyphs, spelling: Spelling, novel_misfit: float) -> Self:
+        is_drawn = glyphs.misfits < novel_misfit
         is_ordinary = len(is_drawn) >= _SHORT and is_drawn.mean() > 0.8
-        doubt = min(float(np.sum(1 - line.spelling.confidence)), 3)
-        return cls(line.place, line.glyphs.kinds[is_drawn & is_ordinary], doubt * is_ordinary)
+        doubt = min(float(np.sum(1 - spelling.confidence)), 3)
+        return cls(place, glyphs.kinds[is_drawn & is_ordinary], doubt * is_ordinary)
 
 
 def is_spot_check(place: Place) -> bool:

@@ -84,9 +84,8 @@ def _tied_halves(alphabet: Alphabet, found: Found, views: np.ndarray) -> Alphabe
     steps, (starts, stops) = np.diff(lefts), (lefts[:, None] + alphabet.bodies[kinds]).T
     is_close = (steps > 0) & (starts[1:] - stops[:-1] <= _GAP) & (stops[1:] - starts[:-1] < _SPAN)
     rows = np.flatnonzero(is_close)
-    pairs, numbers, counts = np.unique(
-        kinds[rows[:, None] + [0, 1]], axis=0, return_inverse=True, return_counts=True
-    )
+    neighbours = np.column_stack([kinds[rows], kinds[rows + 1]])
+    pairs, numbers, counts = np.unique(neighbours, axis=0, return_inverse=True, return_counts=True)
     chosen = np.flatnonzero(counts > np.maximum(_TIED * np.bincount(kinds)[pairs].min(1), 3))
     drawings = np.zeros((len(chosen), HEIGHT, WIDTH), "f")
     for drawing, pair in zip(drawings, chosen, strict=True):

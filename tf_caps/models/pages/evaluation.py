@@ -5,7 +5,8 @@ import logging
 import numpy as np
 from tqdm import tqdm
 
-from tf_caps.documents.book import Book
+from tf_caps.documents.book import Book, Leaf
+from tf_caps.documents.transcriptions import Written
 from tf_caps.evaluation.reading import error_rates
 from tf_caps.models.family import Metrics
 from tf_caps.models.pages.glyphs import strip_misfit
@@ -20,6 +21,7 @@ def scores(model: PageReader, book: Book) -> Metrics:
     """Of whole pages, without those that the reader was taught on, unless no other is there."""
     scribe, metrics = Scribe(model), Metrics()
     can_read = scribe.reader or scribe.names
+    pages: list[tuple[Leaf, list[Written] | None]]
     pages = [(leaf, x) for leaf in book.leaves if can_read and (x := leaf.written()) is not None]
     known = {place.digest for place in model.corrections.texts()} if model.corrections else set()
     known |= set(model.taught.digests if model.taught else ())

@@ -16,16 +16,18 @@ from tf_caps.report import Report
 
 
 class PagesFamily(Family[PagesConfig, Book, PageReader], Sorter):
-    """A book has no splits, since its training reads no text and `evaluate` knows what `name` read."""
+    """A book has no splits, as training reads no text and `evaluate` knows what `name` read."""
 
     presets = PRESETS
     model_type = PageReader
-    resolve = staticmethod(sampling.resolved)
     predict = staticmethod(prediction.predict)
     names_table = staticmethod(naming.names_table)
 
     def load_data(self, config: PagesConfig, skip_unreadable: bool = False) -> Book:
         return open_book([config.data], config.reading)
+
+    def resolve(self, config: PagesConfig, data: Book) -> PagesConfig:
+        return sampling.resolved(config, data)
 
     def curriculum(self, model: PageReader, data: Book) -> Curriculum:
         return KindsInLines(model, data)

@@ -64,7 +64,7 @@ class Taught:
             "typed": np.array(list(self.typed.items()), str),
         }
         arrays |= {f"weight.{n}": x.numpy() for n, x in named_weights(self.reader.network).items()}
-        np.savez_compressed(file := io.BytesIO(), **arrays)  # type: ignore[arg-type]
+        np.savez_compressed(file := io.BytesIO(), **arrays)
         write_atomically(folder / READER, file.getvalue())
 
     @classmethod
@@ -82,11 +82,9 @@ class Taught:
                     Reader(network, letters, bool(stored["right_to_left"])),
                     list(map(Example, inks, stored["texts"].tolist())),
                     stored["digests"].tolist(),
-                    *(
-                        {int(k): v for k, v in stored[key].tolist()}
-                        for key in ("suggested", "typed")
-                    ),
-                    checked=stored["checked"],
+                    {int(kind): name for kind, name in stored["suggested"].tolist()},
+                    {int(kind): name for kind, name in stored["typed"].tolist()},
+                    stored["checked"],
                 )
         except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
             raise UsageError(

@@ -42,13 +42,13 @@ class Piece(NamedTuple):
 def pieces_of(line: Aligned) -> Iterator[Piece]:
     """Its words, as far as a gap and a space agree. One that is too long for a row is cut."""
     is_space = (line.kinds == GAP) & np.equal(np.array(line.shows, object), " ")
-    cuts = [(0, 0), *((n, line.columns[n]) for n in np.flatnonzero(is_space))]
+    cuts = [(0, 0), *((int(n), int(line.columns[n])) for n in np.flatnonzero(is_space))]
     for (first, start), (last, stop) in itertools.pairwise(
         [*cuts, (len(is_space), line.ink.shape[1])]
     ):
         while stop - start > _LONGEST and first + 1 < last:
             middles = (line.columns[first : last - 1] + line.columns[first + 1 : last]) // 2
-            fitting = max(np.count_nonzero(middles - start < _LONGEST - 2 * _CUT_MARGIN), 1)
+            fitting = max(int(np.sum(middles - start < _LONGEST - 2 * _CUT_MARGIN)), 1)
             # Of the last few places between glyphs, that with the least ink.
             some = np.arange(max(fitting - 5, 0), fitting)
             end = some[line.ink[:, middles[some]].sum(0).argmin()]
@@ -67,7 +67,7 @@ def capital_words(lines: Sequence[Aligned], font: Font, random: np.random.Genera
                 cut_out[letter].append(line.ink[:, max(start, 0) : stop])
     words = []
     for _ in range(_CAPITAL_WORDS * (len(cut_out) > 3)):
-        letters, gap = random.choice(list(cut_out), random.integers(3, 8)), random.integers(3)
+        letters, gap = random.choice(list(cut_out), random.integers(3, 8)), int(random.integers(3))
         inks = (cut_out[each][random.integers(len(cut_out[each]))] for each in letters)
         ink = np.hstack([np.pad(each, [(0, 0), (0, gap)]) for each in inks])
         scale = min(random.uniform(0.65, 1.15), 1)

@@ -47,8 +47,8 @@ class Scribe:
     def require_letters(self) -> None:
         if not (self.reader or self.names):
             raise UsageError(
-                "This run knows its shapes, but not yet their letters. Run `review`, or give `name` "
-                "two transcribed pages, or fill in the column `name` of the run's names.csv."
+                "This run knows its shapes, but not yet their letters. Run `review`, or give "
+                "`name` two transcribed pages, or fill in the column `name` in its names.csv."
             )
 
     def lines(self, picture: Image.Image, digest: str = "") -> list[ReadLine]:

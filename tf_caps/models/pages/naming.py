@@ -57,8 +57,8 @@ def examples_in(model: PageReader, book: Book) -> tuple[list[Example], list[str]
         )
     examples, digests, lost = [], [], []
     every = zip(transcribed, texts, found, pairing.paired(pages), strict=True)
-    for (leaf, _), written, lines, pairs in every:
-        examples += [Example(lines[a].strip.ink, written[b].text) for a, b in pairs.items()]
+    for (leaf, _), written, own, pairs in every:
+        examples += [Example(own[a].strip.ink, written[b].text) for a, b in pairs.items()]
         digests += [leaf.digest] * bool(pairs)
         lost += [(leaf.name, x.text) for n, x in enumerate(written) if n not in pairs.values()]
     if not examples:
@@ -122,7 +122,7 @@ def _checked(
     is_check: Sequence[bool],
     on_step: Callable[[float], None],
 ) -> np.ndarray:
-    """The errors and the length [n,2] of the checks, as a reader of the other examples reads them."""
+    """The errors and the length [n,2] of the checks, for a reader of the other examples."""
     checks = list(itertools.compress(examples, is_check))
     others = list(itertools.compress(examples, np.logical_not(is_check)))
     config = replace(model.config, reader_ratio=_TRIAL * model.config.reader_ratio)
@@ -135,7 +135,7 @@ def _checked(
 
 def names_table(model: PageReader) -> pd.DataFrame:
     counts, names = model.capsules.font().alphabet.counts, model.names()
-    kinds = np.arange(len(counts))
+    kinds = range(len(counts))
     return pd.DataFrame(
         {"cluster": kinds, "name": [names.get(k, "") for k in kinds], "count": counts}
     )

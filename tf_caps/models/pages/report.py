@@ -41,9 +41,9 @@ def report(model: PageReader, book: Book, metrics: dict[str, Any]) -> Report:
         (inks[n], glyphs.drawn(scribe.font.alphabet, found[n], inks[n].shape[1])) for n in longest
     ]
     summary = (
-        f"An alphabet of {metrics['kinds']} kinds was learned from {len(inks):,} lines of {config.data}"
-        f"{' (synthetic)' * (config.data in synthetic.BOOKS)}, with no labels. This model is our "
-        "extension of stacked capsule autoencoders."
+        f"An alphabet of {metrics['kinds']} kinds was learned from {len(inks):,} lines of "
+        f"{config.data}{' (synthetic)' * (config.data in synthetic.BOOKS)}, with no labels. This "
+        "model is our extension of stacked capsule autoencoders."
     )
     return Report(
         "The alphabet of a book",

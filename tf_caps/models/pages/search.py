@@ -44,7 +44,8 @@ class Search:
 
         `banned` [n,K] marks the kinds that a line may not use.
         """
-        order, found = np.argsort([ink.shape[1] for ink in inks]), {}
+        order = np.argsort([ink.shape[1] for ink in inks])
+        found: dict[int, tuple[np.ndarray, np.ndarray]] = {}
         for start in range(0, len(inks), _LINES_AT_ONCE):
             rows = order[start : start + _LINES_AT_ONCE]
             costs = self._costs + np.zeros((len(rows), 1), "f")
