@@ -34,7 +34,10 @@ def recipe(request, tmp_path, monkeypatch):
 def assert_answers(model, recipe, tolerance):
     outputs = model(np.float32(recipe.inputs))
     for name, expected in np.load("finished/answers.npz").items():
-        np.testing.assert_allclose(outputs[name], expected, tolerance, tolerance, err_msg=name)
+        if expected.dtype.kind == "S":
+            assert outputs[name].numpy().tolist() == expected.tolist()
+        else:
+            np.testing.assert_allclose(outputs[name], expected, tolerance, tolerance, err_msg=name)
 
 
 def test_every_recipe_is_stored():

@@ -6,6 +6,7 @@ import keras
 import numpy as np
 import pytest
 from support.public import CASES, write_data
+from support.store_recipes import RECIPES
 from support.store_runs import STORED
 
 from tf_caps.models import MODEL_NAMES
@@ -20,7 +21,8 @@ def run(request, tmp_path):
 
 
 def test_every_model_has_a_stored_run():
-    assert {path.name for path in STORED.glob("*/*")} == set(MODEL_NAMES)
+    as_recipes = {recipe.model for recipe in RECIPES.values()}
+    assert {path.name for path in STORED.glob("*/*")} | as_recipes == set(MODEL_NAMES)
 
 
 def test_its_model_answers_as_it_did_and_its_checkpoint_restores(run, tmp_path, monkeypatch):

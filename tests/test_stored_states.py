@@ -13,7 +13,6 @@ from support.store_states import KILLED_AT, STATES, STEPS
 from support.variants import VARIANTS
 
 from tf_caps.migrations import FORMAT_VERSION, format_1
-from tf_caps.models import MODEL_NAMES
 from tf_caps.models.family import Curriculum
 from tf_caps.runs.settings import read_settings
 from tf_caps.training import train, trainer
@@ -32,7 +31,7 @@ def assert_answers(outputs, file, tolerance):
 
 
 def test_every_state_is_stored():
-    assert {path.name for path in STATES.glob("*/midway/*")} == set(MODEL_NAMES)
+    assert {path.name for path in STATES.glob("*/midway/*")} == set(CASES)
     assert {path.stem for path in STATES.glob("*/variants/*")} == set(VARIANTS)
 
 

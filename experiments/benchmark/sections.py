@@ -11,7 +11,7 @@ from dataclasses import asdict
 import tensorflow as tf
 from tqdm import tqdm
 
-from experiments.benchmark import capsule_loop, explaining, renderer, scae_step, using
+from experiments.benchmark import book, capsule_loop, explaining, renderer, scae_step, using
 from experiments.benchmark.machine import describe_machine
 from tf_caps.errors import UsageError
 
@@ -26,6 +26,7 @@ SECTIONS = {
     "capsule_loop": capsule_loop.measure,
     "gcae": explaining.digits,
     "scenes": explaining.scenes,
+    "book": book.synthetic_book,
     "start": using.start,
     "export": using.signatures,
 }

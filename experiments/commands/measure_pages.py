@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 from random import Random
 
+from experiments.benchmark.book import timed
 from experiments.books import Trial
 from experiments.table import markdown
 
@@ -23,12 +24,16 @@ def main() -> None:
     add("--named", action="store_true", help="also a reader from the names of kinds alone")
     add("--curve", action="store_true", help=f"also from {_CURVE} lines")
     add("--order", action="store_true", help="also from the lines that review offers first")
+    add("--speed", action="store_true", help="instead, time the commands beside Tesseract")
     options = parser.parse_args()
 
     rows = []
     for book in options.books:
         source, *languages = book.split(":")
         trial = Trial(Path(source), options.output / Path(source).stem, options.steps)
+        if options.speed:
+            print(timed(trial, [*languages, "eng"][0]).markdown(), end="\n\n")
+            continue
         examples = trial.examples(trial.transcribed)
         row = {"book": Path(source).stem, "lines": len(examples), "scored": len(trial.scored)}
         row["taught"] = trial.error_rate(trial.taught(examples))
@@ -43,7 +48,7 @@ def main() -> None:
             many = trial.examples(pages)
             row |= {str(n): trial.error_rate(trial.taught(many[:n]), pages) for n in _CURVE}
         if options.order:
-            pages = trial.book.leaves[1::2][:_POOL]
+            pages = list(trial.book.leaves[1::2][:_POOL])
             pool = trial.examples(pages)
             orders = {f"random {n}": Random(n).sample(pool, len(pool)) for n in range(_DRAWS)}
             for name, order in ({"offered": trial.offered(pool)} | orders).items():
@@ -51,4 +56,5 @@ def main() -> None:
         print(row, file=sys.stderr)
         rows.append(row)
     keys = list(dict.fromkeys(key for row in rows for key in row))
-    print(markdown(keys, [[row.get(key, "") for key in keys] for row in rows]))
+    if rows:
+        print(markdown(keys, [[row.get(key, "") for key in keys] for row in rows]))

@@ -11,12 +11,13 @@ from lxml import etree
 from PIL import Image
 from support.books import page
 
+from tf_caps.data import text_files
 from tf_caps.documents import direction
-from tf_caps.documents.book import open_book, transcription_files
+from tf_caps.documents.book import open_book
 from tf_caps.documents.letters import spelt_alike
 from tf_caps.documents.searchable import SearchablePdf
 from tf_caps.documents.text import PageText, TextLine, Word
-from tf_caps.documents.transcriptions import read_transcription
+from tf_caps.documents.transcriptions import SUFFIXES, read_transcription
 from tf_caps.documents.xml_files import as_alto, as_page_xml
 from tf_caps.errors import UsageError
 
@@ -113,7 +114,7 @@ def test_each_picture_finds_its_own_transcription():
         "\u00e9.png": "e\u0301.gt.txt",
     }
     texts = [*pairs.values(), "a.xml", "d.xml", "e.gt.txt"]
-    assert transcription_files(texts, [*pairs, "d.tif[4]", "e.2.png"]) == pairs
+    assert text_files.beside([*pairs, "d.tif[4]", "e.2.png"], texts, SUFFIXES) == pairs
 
 
 def test_text_as_editors_save_it():

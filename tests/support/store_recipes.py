@@ -20,6 +20,7 @@ from unittest import mock
 import numpy as np
 from PIL import Image
 from safetensors.numpy import save_file
+from support import books
 from support.backbones import dinov2_arrays, resnet_arrays
 from support.faces import banded, write_faces
 from support.figures import KINDS, drawn, on_paper
@@ -28,7 +29,7 @@ from support.public import uniform
 from support.runs import TESTS
 
 from tf_caps.migrations import FORMAT_VERSION
-from tf_caps.tasks import predict
+from tf_caps.tasks import name, predict
 from tf_caps.training import train
 
 ARCHIVES = TESTS / "stored_recipes"
@@ -42,6 +43,7 @@ class Recipe(NamedTuple):
     inputs: np.ndarray
     weights: Callable[[], dict[str, np.ndarray]] | None = None
     predict_settings: dict[str, Any] | None = None
+    is_named: bool = False
 
 
 def _lines(folder):
@@ -99,6 +101,14 @@ RECIPES = {
         dinov2_arrays,
         _ALIGNED,
     ),
+    "book": Recipe(
+        "pages",
+        "quick",
+        books.SETTINGS,
+        lambda folder: books.write_pages(folder, range(4), 12),
+        np.array(books.page(9, 1)[0])[None, 55:125, :, None] / 255,
+        is_named=True,
+    ),
 }
 
 
@@ -118,17 +128,19 @@ def store(recipe, target):
         run = train(
             recipe.model, settings, preset=recipe.preset, run_dir="finished", checkpoint_every=0
         )
-    *_, last = checkpoints = sorted(run.path.glob("checkpoints/*"))
+    if recipe.is_named:
+        name(run, "data")
     halfway = run.path / f"checkpoints/step-{settings['steps'] // 2:08d}.npz"
     Path("midway/checkpoints").mkdir(parents=True)
     for file in (halfway, *(run.path / x for x in ("config.json", "history.csv", "split.npz"))):
         if file.exists():
             shutil.copy(file, "midway" / file.relative_to(run.path))
-    for file in set(checkpoints) - {last}:
-        file.unlink()
-    for name in ("figures", "tensorboard"):
-        shutil.rmtree(run.path / name)
-    np.savez(run.path / "answers.npz", **run.load_model()(np.float32(recipe.inputs)))
+    for folder in ("checkpoints", "figures", "tensorboard"):
+        shutil.rmtree(run.path / folder)
+    outputs = run.load_model()(np.float32(recipe.inputs))
+    np.savez(
+        run.path / "answers.npz", **{k: np.array(x.numpy().tolist()) for k, x in outputs.items()}
+    )
     predict(run, ["data"], run.path / "predicted.csv", settings=recipe.predict_settings)
     (run.path / "report.html").unlink()
     with tarfile.open(target, "w:xz", preset=9) as archive:
@@ -139,7 +151,7 @@ def store(recipe, target):
 if __name__ == "__main__":
     stored = ARCHIVES.resolve() / f"format-{FORMAT_VERSION}"
     stored.mkdir(parents=True, exist_ok=True)
-    for name, recipe in RECIPES.items():
-        if not (target := stored / f"{name}.tar.xz").exists():
+    for key, recipe in RECIPES.items():
+        if not (target := stored / f"{key}.tar.xz").exists():
             with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
                 store(recipe, target)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from tf_caps.data import listing, summary
+from tf_caps.data import listing, summary, text_files
 from tf_caps.data.images import files, formats, npz, pdf, sources
 from tf_caps.data.images.parts import ArrayPart, Opener, Part, announce, decode_all
 from tf_caps.data.reading import DEFAULT, Reading
@@ -98,31 +98,12 @@ def _parts(
     if not paths:
         raise UsageError(f"No pages were found in {name}. Give pictures, a TIFF or a PDF.")
     part = files.on_one_range({"": files.FilePart(paths, read)}, reading)[""]
-    beside = transcription_files(texts, part.names)
+    beside = text_files.beside(part.names, texts, SUFFIXES)
     if sources.holds_files(path):
         unused = sorted(set(texts).difference(beside.values()))
         left_out += summary.some(unused, "text that is no picture's transcription")
     part.other_files = others
     yield part, {own: functools.partial(_read, file, read) for own, file in beside.items()}
-
-
-def transcription_files(paths: Sequence[str], pictures: Sequence[str]) -> dict[str, str]:
-    """NAME.gt.txt belongs to NAME.png and NAME.bin.png, and NAME[3].gt.txt to NAME.tif[3]."""
-    by_name = {_key(summary.printable(path)): path for path in paths}
-    found = {}
-    for picture in pictures:
-        file, page = re.fullmatch(r"(.*?)(\[\d+\])?", picture, re.DOTALL).groups("")  # type: ignore[union-attr]
-        stems = [file]
-        while len(stems) < 3 and (stem := re.sub(r"\.[A-Za-z]\w*$", "", stems[-1])) not in stems:
-            stems.append(stem)
-        names = (_key(stem + page + suffix) for suffix in SUFFIXES for stem in stems)
-        if path := next(filter(None, map(by_name.get, names)), None):
-            found[picture] = path
-    return found
-
-
-def _key(name: str) -> str:
-    return re.sub(r"(?i)(\.gt)?\.\w+$", lambda suffix: suffix[0].lower(), listing.composed(name))
 
 
 def _read(path: str, read: listing.Read) -> list[Written] | None:

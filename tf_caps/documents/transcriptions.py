@@ -8,6 +8,7 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
+from tf_caps.data import text_files
 from tf_caps.documents.letters import tidied
 from tf_caps.errors import UsageError
 
@@ -30,12 +31,9 @@ def read_transcription(path: str, content: bytes) -> list[Written] | None:
         if path.lower().endswith(XML):
             lines = _from_xml(ElementTree.fromstring(content))
         else:
-            lines = list(map(Written, content.decode("utf-8-sig").splitlines()))
-            if b"\0" in content:
-                raise ValueError("it holds NUL, as UTF-16 does")
+            lines = list(map(Written, text_files.decoded(path, content).splitlines()))
     except (ElementTree.ParseError, LookupError, ValueError) as error:
-        fix = "Mend" if path.lower().endswith(XML) else "Save it as UTF-8,"
-        raise UsageError(f"Cannot read {path} ({error}). {fix} or remove it.") from None
+        raise UsageError(f"Cannot read {path} ({error}). Mend or remove it.") from None
     if lines is None:
         return None
     return [Written(text, line.box) for line in lines if (text := tidied(line.text))]

@@ -10,7 +10,7 @@ import pandas as pd
 from pycocotools import mask
 from pycocotools.coco import COCO
 
-from tf_caps.data import summary
+from tf_caps.data import summary, text_files
 from tf_caps.data.listing import Files, Read, composed, ending
 from tf_caps.data.scenes.pictures import BOX, BOX_COLUMNS
 from tf_caps.data.tables import image_names, sheets
@@ -54,22 +54,15 @@ def read_boxes(found: Files, names: Sequence[str], encoding: str) -> pd.DataFram
 
 
 def read_texts(found: Files, names: Sequence[str]) -> dict[str, str]:
-    """NAME.gt.txt belongs to NAME.png and NAME.bin.png, and NAME.tif[3].gt.txt to that page."""
-    waiting = {summary.printable(p)[: -len(_TEXT)]: p for p in ending(found.paths, (_TEXT,))}
-    texts, unused = {}, set(waiting.values())
-    for name in names:
-        stem = name if name.endswith("]") else name.rpartition(".")[0]
-        if path := waiting.get(stem) or (stem != name and waiting.get(stem.rpartition(".")[0])):
-            unused.discard(path)
-            try:
-                texts[name] = composed(found.read(path).decode("utf-8-sig"))
-                if "\0" in texts[name]:
-                    raise ValueError("it holds NUL, as UTF-16 does")
-            except (OSError, ValueError) as error:
-                raise UsageError(
-                    f"Cannot read {path} ({error}). Save it as UTF-8, or remove it."
-                ) from None
-    found.left_out += summary.some(sorted(unused), "transcription with no picture")
+    paths = ending(found.paths, (_TEXT,))
+    beside, texts = text_files.beside(names, paths, [_TEXT]), {}
+    for name, path in beside.items():
+        try:
+            texts[name] = composed(text_files.decoded(path, found.read(path)))
+        except OSError as error:
+            raise UsageError(f"Cannot read {path} ({error}). Mend or remove it.") from None
+    unused = sorted(set(paths).difference(beside.values()))
+    found.left_out += summary.some(unused, "transcription with no picture")
     return texts
 
 
