@@ -78,6 +78,17 @@ def test_what_libtiff_writes_is_read_as_libtiff_reads_it(mode, compression):
     np.testing.assert_allclose(pixels(read(shape=(24, 40, 3)))[0], expected, atol=2)
 
 
+def test_black_and_white_scans_whose_lzw_does_not_end_as_it_should(tmp_path):
+    first, second = (Image.fromarray(each > 127) for each in PAGES[:2])
+    first.save("a.tif", compression="tiff_lzw", save_all=True, append_images=[second])
+    with tifffile.TiffFile("a.tif") as file:
+        end = file.pages[1].dataoffsets[0] + file.pages[1].databytecounts[0]
+    content = bytearray((tmp_path / "a.tif").read_bytes())
+    content[end - 1] = 0xFF
+    (tmp_path / "a.tif").write_bytes(content)
+    np.testing.assert_array_equal(pixels(read())[..., 0], 255 * (PAGES[:2] > 127))
+
+
 def write_pages():
     """With a mask and a preview after the first."""
     with tifffile.TiffWriter("a.tif") as file:

@@ -5,6 +5,7 @@ import itertools
 import logging
 import struct
 
+import imagecodecs
 import numpy as np
 import tifffile
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
@@ -40,7 +41,7 @@ class Tiff:
     """
 
     def __init__(self, content: bytes) -> None:
-        self._file = tifffile.TiffFile(io.BytesIO(content))
+        self._content, self._file = content, tifffile.TiffFile(io.BytesIO(content))
         self._file.filehandle.set_lock(True)
         self._found = self._walk()
         self.pages = [n for n, page in enumerate(self._found) if not _is_companion(page)] or [0]
@@ -60,7 +61,11 @@ class Tiff:
         if not mode or own.imagedepth > 1 or not 0 <= own.samplesperpixel - count <= 1:
             raise ValueError("it is neither one grey nor one colour picture; save it as RGB")
         # Either the first axis or the last holds the samples, and the other has length 1.
-        planes = own.asarray(squeeze=False, maxworkers=1)[:, 0]
+        if (own.bitspersample, own.samplesperpixel, own.compression) == (1, 1, COMPRESSION.LZW):
+            # Scanners end such a stream badly. libtiff stops at the last pixel, and tifffile not.
+            planes = imagecodecs.tiff_decode(self._content, page).reshape(own.shaped)[:, 0]
+        else:
+            planes = own.asarray(squeeze=False, maxworkers=1)[:, 0]
         values = np.moveaxis(planes, 0, 2).reshape(*planes.shape[1:3], -1)
         if own.photometric == PHOTOMETRIC.YCBCR and own.compression in _JPEGS and len(planes) == 1:
             mode = "RGB"  # the codec has converted it
