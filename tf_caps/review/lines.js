@@ -1,3 +1,4 @@
+const UNNAMED = "\ufffd";
 const skipped = new Set();
 let offered = null;
 
@@ -60,7 +61,9 @@ const offerNext = latest(async () => {
     if (!line) return;
     byId("source").href = `#page/${line.page + 1}/${line.number + 1}`;
     offered.field.focus();
-    offered.field.setSelectionRange(0, 0);
+    // Typing replaces the first shape that has no name, or all if none has one.
+    const first = line.text.indexOf(UNNAMED), isBlank = !line.text.replaceAll(UNNAMED, "").trim();
+    offered.field.setSelectionRange(Math.max(first, 0), isBlank ? line.text.length : first + 1);
   };
 });
 

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
+from threadpoolctl import ThreadpoolController
 
 from tf_caps.models.pages.alphabet import WIDTH, Alphabet
 
@@ -17,6 +18,10 @@ from tf_caps.models.pages.alphabet import WIDTH, Alphabet
 _EACH, _RARITY, _CUT = 6.0, 0.5, 2.0
 _RISES = (-1, 0, 1)
 _BLOCK, _LINES_AT_ONCE = 256, 32
+
+#: Decorates work of many small products. On a busy machine, BLAS's threads would wait for each
+#: other in every one, which takes forty times as long.
+on_one_thread = ThreadpoolController().wrap(limits=1, user_api="blas")
 
 
 class Search:
