@@ -56,7 +56,17 @@ def test_a_finished_run_answers_as_it_did(recipe):
     today, then = pd.read_csv("today.csv"), then[then["file"].isin(files)]
     tolerance = {"atol": 2e-3}
     if recipe.settings.get("scenes"):  # the search around the stored model is always today's
-        then, tolerance = then.drop(columns=["novelty", "confidence", "angle"]), {"atol": 3}
+        # Each line has five signs. Format 2's search missed one of them.
+        assert today.groupby("file").size().tolist() == [5, 5, 5]
+        then, tolerance = then[["file", "cluster", "x", "y", "width", "height"]], {"atol": 3}
+        today = pd.merge_asof(
+            then[["file", "x"]].sort_values("x"),
+            today.sort_values("x"),
+            on="x",
+            by="file",
+            direction="nearest",
+            tolerance=3,
+        ).sort_values(["file", "x"], ignore_index=True)
         assert today["cluster"].tolist() == then["cluster"].tolist()
     pd.testing.assert_frame_equal(today[then.columns], then, **tolerance)
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from random import Random
 
 from experiments.benchmark.book import timed
+from experiments.book_picture import save_picture
 from experiments.books import Trial
 from experiments.table import markdown
 
@@ -36,7 +37,8 @@ def main() -> None:
             continue
         examples = trial.examples(trial.transcribed)
         row = {"book": Path(source).stem, "lines": len(examples), "scored": len(trial.scored)}
-        row["taught"] = trial.error_rate(trial.taught(examples))
+        row["taught"] = trial.error_rate(reader := trial.taught(examples))
+        save_picture(trial, reader, trial.folder / "figures/page_and_text.png")
         if options.plain:
             row["plain"] = trial.error_rate(trial.plain(examples))
         if languages:

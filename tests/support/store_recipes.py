@@ -1,7 +1,7 @@
-"""Stores, in the present format, what tests/stored_recipes lacks. It never replaces anything.
+"""Stores, in the present format, the recipes that are named. It never replaces anything.
 
-Run it as `PYTHONPATH=tests python -m support.store_recipes`. A recipe is a preset or a setting
-that gives a family another model. Its archive holds:
+Run it as `PYTHONPATH=tests python -m support.store_recipes NAME...`. A recipe is a preset or a
+setting that gives a family another model. Its archive holds:
 
 - `data/`, and `weights/` if it starts from a pretrained network;
 - `finished/`, a run, with the model's `answers.npz` and the table `predicted.csv` of `data/`;
@@ -10,6 +10,7 @@ that gives a family another model. Its archive holds:
 
 import contextlib
 import shutil
+import sys
 import tarfile
 import tempfile
 from collections.abc import Callable
@@ -151,7 +152,7 @@ def store(recipe, target):
 if __name__ == "__main__":
     stored = ARCHIVES.resolve() / f"format-{FORMAT_VERSION}"
     stored.mkdir(parents=True, exist_ok=True)
-    for key, recipe in RECIPES.items():
+    for key in sys.argv[1:]:
         if not (target := stored / f"{key}.tar.xz").exists():
             with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-                store(recipe, target)
+                store(RECIPES[key], target)

@@ -40,6 +40,7 @@ def aligned(lines: Sequence[Kinds], texts: Sequence[Letters]) -> list[list[str]]
         share * np.bincount(each[each > 0], minlength=len(numbers)) / max(np.sum(each > 0), 1)
         for share, each in zip(_LENGTHS, endings, strict=True)
     )
+    prior = np.maximum(prior, 1e-12)
     prior[0] = _LENGTHS[0]
     prior[[" " in each for each in numbers]] *= 0.01
     counts = _near_in_place(kinds, endings[1], sizes, len(numbers))
