@@ -17,12 +17,12 @@ from tf_caps.data.batching import drawn_batches
 from tf_caps.documents.book import Book, Leaf, open_book
 from tf_caps.documents.letters import spelt_alike
 from tf_caps.evaluation.reading import error_rates
-from tf_caps.models.helpers import train_helper
+from tf_caps.models.auxiliary import train_helper
 from tf_caps.models.pages import PageReader, naming
-from tf_caps.models.pages.curiosity import Prospect, teaching_order
 from tf_caps.models.pages.knowledge import Place, Taught
 from tf_caps.models.pages.model import Scribe
 from tf_caps.models.pages.network import ROW, LineNetwork
+from tf_caps.models.pages.offering import Prospect, teaching_order
 from tf_caps.models.pages.reader import Reader
 from tf_caps.models.pages.reading import ReadLine, spelt_by_names
 from tf_caps.models.pages.teaching import Course, Example, ctc_loss

@@ -13,12 +13,12 @@ from tqdm import tqdm
 
 from experiments.fingerprint import fingerprint
 from experiments.table import Row, Scores, Table, markdown
+from tf_caps.replacing import replacing, write_atomically
 from tf_caps.runs.record import Record
 from tf_caps.training.devices import Devices
 from tf_caps.training.interrupts import StopRequest
 from tf_caps.training.loop import take_steps
 from tf_caps.training.preparation import Training, prepared
-from tf_caps.written import replacing, write_atomically
 
 KEPT = "where finished rows are kept, so that they are not run again"
 

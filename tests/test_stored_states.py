@@ -12,7 +12,7 @@ from support.runs import untraced_steps
 from support.store_states import KILLED_AT, STATES, STEPS
 from support.variants import VARIANTS
 
-from tf_caps.migrations import FORMAT_VERSION, format_1
+from tf_caps.migrations import FORMAT_VERSION, format_1_weights
 from tf_caps.models.family import Curriculum
 from tf_caps.runs.settings import read_settings
 from tf_caps.training import train, trainer
@@ -67,7 +67,7 @@ def test_each_weight_and_its_slots_find_their_place(path, tmp_path):
     variables = training_variables(model, Curriculum)
     checkpoint = Checkpoint.from_bytes((tmp_path / "checkpoint.npz").read_bytes())
     checkpoint = replace(
-        checkpoint, values=format_1.checkpoint_values(checkpoint.values, variables)
+        checkpoint, values=format_1_weights.checkpoint_values(checkpoint.values, variables)
     )
     assert checkpoint.fits(variables)
     for name, variable in variables.items():

@@ -11,7 +11,7 @@ from support.image_files import noise, splits, write_image
 
 from tf_caps.data import load_faces, load_images, load_inputs
 from tf_caps.data.scenes.loading import load_scene_set
-from tf_caps.written import Writer, mark_sorted
+from tf_caps.replacing import Writer, mark_sorted
 
 OWN = [f"{number}.png" for number in range(5)]
 

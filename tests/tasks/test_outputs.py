@@ -12,9 +12,9 @@ from support.image_files import write_image
 from support.runs import contents
 
 from tf_caps.errors import UsageError
+from tf_caps.replacing import LEDGER
 from tf_caps.runs import Run
 from tf_caps.tasks import predict, visualize
-from tf_caps.written import LEDGER
 
 
 def grey(path, level):

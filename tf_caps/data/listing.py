@@ -8,7 +8,7 @@ import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from tf_caps import written
+from tf_caps import replacing
 from tf_caps.data import limits, summary
 from tf_caps.errors import UsageError
 
@@ -60,16 +60,16 @@ class Files:
             elif there.intersection(map(beside, ("model.keras", "history.csv", "split.npz"))):
                 starts += map(beside, _OF_A_RUN)
         prefixes = tuple(f"{start}/" for start in starts)
-        has_ledger = functools.cache(lambda folder: Path(folder, written.LEDGER).is_file())
+        has_ledger = functools.cache(lambda folder: Path(folder, replacing.LEDGER).is_file())
 
         def is_output(path: str) -> bool:
             if f"{path}/".startswith(prefixes) or path.endswith(_OVERLAY):
                 return True
             if not has_ledger(folder := posixpath.dirname(path)):
                 return False
-            if written.is_sorted(Path(folder)):  # right under the source, it serves as a class
+            if replacing.is_sorted(Path(folder)):  # right under the source, it serves as a class
                 return len(self.steps(path)) > 2
-            return written.is_ours(path)
+            return replacing.is_ours(path)
 
         return set(filter(is_output, paths))
 

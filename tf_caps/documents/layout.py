@@ -12,7 +12,8 @@ from scipy import ndimage
 
 from tf_caps.documents import strips
 from tf_caps.documents.lettering import lettering
-from tf_caps.documents.rows import Row, in_reading_order, rows_of
+from tf_caps.documents.reading_order import in_reading_order
+from tf_caps.documents.rows import Row, rows_of
 from tf_caps.documents.sheet import UNIT, Blobs, Sheet
 
 # In units: the heights of the blobs that mark a row. Taller ones may be of two rows that touch.

@@ -1,4 +1,4 @@
-"""Groups marks, such as letters or a scene's objects, into rows, and the rows into reading order.
+"""Groups marks, such as letters or a scene's objects, into rows.
 
 All lengths are in *units*, the height of a small letter. The rows must be roughly level.
 """
@@ -13,8 +13,6 @@ _SKEWS = np.radians(np.arange(-15, 15.01, 0.125))
 _FINE = 4  # cells to a unit
 # The least width and height of a gutter. A narrow one must be higher, or it may be mere spaces.
 _GUTTERS, _RESUMED = ((0.75, 28), (2.5, 14)), 7
-# A blank of this height across the page ends its columns.
-_BREAK = 10
 # Beside a gutter, marks begin within `_EDGE` on one side, and lie within `_BESIDE` on the other.
 _EDGE, _BESIDE = 1.0, 12
 # No row lies this near to another, or this near if all its marks are small.
@@ -71,38 +69,6 @@ def rows_of(boxes: np.ndarray, middles: np.ndarray) -> list[Row]:
     owners = ridges[tuple(nearest[:, centre_rows, (_FINE * centres).astype(int)])]
     pieces = [_row(np.flatnonzero(owners == each), boxes, middles) for each in np.unique(owners)]
     return _without_strays(_joined(_without_strays(pieces, boxes), boxes, middles, gutters), boxes)
-
-
-def in_reading_order(spans: np.ndarray, right_to_left: bool = False) -> list[int]:
-    """For rows whose `spans` [n,3] are their left and right ends and their y.
-
-    A row comes after those above it, and after those of the columns that are read earlier.
-    """
-    left, right, y = spans.T
-    slack = np.minimum((right - left) / 4, 1.5)  # a hyphen or a speck may reach into a gutter
-    left, right = left + slack, right - slack
-    if right_to_left:
-        left, right = -right, -left
-    overlap = (left[:, None] < right) & (right[:, None] > left)
-    is_before = overlap & (y[:, None] < y)
-    for first in range(len(y)):
-        # A row that reaches over both, at a height between them, ends the columns.
-        low, high = np.minimum(y[first], y), np.maximum(y[first], y)
-        spanning = np.flatnonzero(overlap[first])
-        is_between = (y[spanning, None] > low) & (y[spanning, None] < high) & overlap[spanning]
-        # A short row that stands alone, such as a page's number, belongs to no column.
-        has_partner = (np.abs(y[spanning, None] - y) < 1.5).any(0)
-        is_before[first] |= (right[first] <= left) & ~is_between.any(0) & has_partner
-    levels = np.sort(y)
-    bands = np.digitize(y, levels[1:][np.diff(levels) > _BREAK])
-    is_before = np.where(bands[:, None] == bands, is_before, bands[:, None] < bands)
-    order: list[int] = []
-    waiting = np.ones(len(y), bool)
-    while waiting.any():
-        blockers = is_before[waiting].sum(0)
-        order.append(int(np.lexsort((y, blockers, ~waiting))[0]))
-        waiting[order[-1]] = False
-    return order
 
 
 def _row(marks: np.ndarray, boxes: np.ndarray, middles: np.ndarray) -> Row:

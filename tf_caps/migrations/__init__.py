@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from tf_caps.errors import UsageError
-from tf_caps.migrations import faces, reading, scae
+from tf_caps.migrations import reading, scae, variants
 
 __all__: list[str] = []
 
@@ -18,9 +18,9 @@ Settings = dict[str, Any]
 _TO_FORMAT_3: dict[str, Callable[[Settings], Settings]] = {
     "scae": scae.upgraded,
     "pcae": scae.upgraded_part_stage,
-    "fae_gan": faces.upgraded_editor,
-    "mlcr": faces.upgraded_labeller,
-    "ccae": faces.upgraded_constellations,
+    "fae_gan": variants.upgraded_editor,
+    "mlcr": variants.upgraded_labeller,
+    "ccae": variants.upgraded_constellations,
 }
 
 

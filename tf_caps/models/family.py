@@ -22,8 +22,8 @@ from tf_caps.documents.text import PageText
 from tf_caps.errors import UsageError
 from tf_caps.models.base import ConfigT, ConfiguredModel
 from tf_caps.models.config import ImageConfig
+from tf_caps.replacing import Writer
 from tf_caps.report import Report
-from tf_caps.written import Writer
 
 DataT = TypeVar("DataT")
 ModelT = TypeVar("ModelT", bound=ConfiguredModel[Any])

@@ -8,7 +8,7 @@ import keras
 import numpy as np
 
 from tf_caps.layers.names import Named, named_optimizers, named_weights, sublayers
-from tf_caps.migrations import format_1
+from tf_caps.migrations import format_1_weights
 
 
 def save(model: keras.Model, optimizers: Sequence[keras.Optimizer], store: Any) -> None:
@@ -19,7 +19,7 @@ def save(model: keras.Model, optimizers: Sequence[keras.Optimizer], store: Any) 
 def load(model: keras.Model, optimizers: Sequence[keras.Optimizer], store: Any) -> None:
     """As in Keras, weights that do not fit are an error, and an optimiser's state a warning."""
     weights, state = named_weights(model), named_optimizers(model, optimizers)
-    values = format_1.keras_values(model, weights, state, store) or {
+    values = format_1_weights.keras_values(model, weights, state, store) or {
         name: store[name] for name in weights | state if name in store
     }
 

@@ -15,9 +15,9 @@ import numpy as np
 
 from tf_caps.documents.book import Book
 from tf_caps.models.pages import PageReader
-from tf_caps.models.pages.curiosity import Prospect, teaching_order
 from tf_caps.models.pages.knowledge import READER, Corrections
 from tf_caps.models.pages.model import Scribe
+from tf_caps.models.pages.offering import Prospect, teaching_order
 from tf_caps.models.pages.reading import ReadLine
 from tf_caps.models.pages.teaching import Example
 from tf_caps.review.readings import Reading, Readings

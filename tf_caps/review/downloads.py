@@ -8,10 +8,10 @@ from typing import IO
 
 from PIL import Image
 
+from tf_caps.replacing import Writer
 from tf_caps.review.desk import Desk
-from tf_caps.tasks.outputs import Outputs
+from tf_caps.tasks.destinations import Outputs
 from tf_caps.tasks.texts import page_writer
-from tf_caps.written import Writer
 
 
 def packed(desk: Desk, form: str) -> tuple[IO[bytes], str]:

@@ -14,7 +14,7 @@ from tf_caps.models.pages.glyphs import Glyphs
 from tf_caps.models.pages.knowledge import Place
 from tf_caps.models.pages.reader import Spelling
 from tf_caps.models.pages.reading import ReadLine
-from tf_caps.written import replacing
+from tf_caps.replacing import replacing
 
 
 class Reading(NamedTuple):

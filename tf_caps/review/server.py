@@ -12,6 +12,7 @@ from werkzeug.exceptions import HTTPException
 from tf_caps.documents.book import open_book
 from tf_caps.errors import UsageError
 from tf_caps.models.family import Sorter, Transcriber
+from tf_caps.replacing import StrPath, Writer
 from tf_caps.report import templates
 from tf_caps.review import routes
 from tf_caps.review.desk import Desk
@@ -19,7 +20,6 @@ from tf_caps.review.kinds import BookKinds, ClusterKinds, Kinds
 from tf_caps.review.learning import Learning
 from tf_caps.runs.data import ARRAYS, ARRAYS_FILE
 from tf_caps.runs.run import Run
-from tf_caps.written import StrPath, Writer
 
 _LOOPBACK = "127.0.0.1"
 _HEADERS = {

@@ -15,7 +15,7 @@ from typing import Any
 import platformdirs
 
 from tf_caps.errors import UsageError
-from tf_caps.written import write_atomically
+from tf_caps.replacing import write_atomically
 
 Table = dict[str, Any]
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from tf_caps.data.tables.sheets import read_cells
 from tf_caps.errors import UsageError
-from tf_caps.written import write_atomically
+from tf_caps.replacing import write_atomically
 
 NAMES = "names.csv"
 _MARK = "\ufeff"  # by which Excel keeps to UTF-8

@@ -17,13 +17,13 @@ from tf_caps import migrations
 from tf_caps.errors import TrainingError, UsageError
 from tf_caps.models.base import ConfiguredModel
 from tf_caps.models.family import Metrics
+from tf_caps.replacing import LEDGER, StrPath, numbered, remove_partial_files, write_atomically
 from tf_caps.runs import locations
 from tf_caps.runs.data import ARRAYS, ARRAYS_FILE
 from tf_caps.runs.names import NAMES, read_names
 from tf_caps.runs.record import Record
 from tf_caps.runs.settings import read_settings
 from tf_caps.runs.splits import SPLIT
-from tf_caps.written import LEDGER, StrPath, numbered, remove_partial_files, write_atomically
 
 PRETRAINED = Path(__file__).parent.parent / "pretrained"
 RUNS = Path("runs")

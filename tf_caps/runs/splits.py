@@ -14,7 +14,7 @@ from tf_caps.data.images.parts import digests_of
 from tf_caps.data.split import SPLIT_NAMES, DataSet
 from tf_caps.errors import UsageError
 from tf_caps.models.family import Family, Metrics
-from tf_caps.written import write_atomically
+from tf_caps.replacing import write_atomically
 
 logger = logging.getLogger(__name__)
 

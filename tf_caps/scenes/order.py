@@ -3,7 +3,8 @@
 import numpy as np
 
 from tf_caps.clustering.neighbors import nearest_others
-from tf_caps.documents.rows import in_reading_order, rows_of, skew_of
+from tf_caps.documents.reading_order import in_reading_order
+from tf_caps.documents.rows import rows_of, skew_of
 
 
 def reading_order(boxes: np.ndarray) -> list[int]:

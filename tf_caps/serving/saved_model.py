@@ -13,10 +13,10 @@ from tf_caps.errors import UsageError
 from tf_caps.models.base import Tensors
 from tf_caps.models.family import Serving
 from tf_caps.models.inputs import padded
+from tf_caps.replacing import StrPath
 from tf_caps.runs import Run
 from tf_caps.serving import files, images
 from tf_caps.serving.archive import Signature, as_litert, write_archive
-from tf_caps.written import StrPath
 
 LITERT_FILE = "encoder.tflite"
 

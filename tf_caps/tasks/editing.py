@@ -6,10 +6,10 @@ from typing import Literal
 
 from tf_caps.errors import UsageError
 from tf_caps.models.family import Editor, EditRequest
+from tf_caps.replacing import StrPath, Writer, numbered
 from tf_caps.report.drawing import as_png
 from tf_caps.runs.run import Run
 from tf_caps.tasks.file_names import stem_of
-from tf_caps.written import StrPath, Writer, numbered
 
 
 def edit(

@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Iterable
 from pathlib import PurePosixPath
 
-from tf_caps.written import numbered
+from tf_caps.replacing import numbered
 
 # What some system forbids or drops, what hides a file or leads upwards, and our own escapes.
 _UNSAFE = re.compile(r'[\x00-\x1f<>:"/\\|?*]|^[. ]|[. ]\Z|%(?=[0-9A-Fa-f]{2})')

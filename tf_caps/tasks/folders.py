@@ -12,10 +12,10 @@ import pandas as pd
 
 from tf_caps.data.images.parts import Part
 from tf_caps.data.listing import composed
+from tf_caps.replacing import LEDGER, Writer, is_ours, mark_sorted, numbered
 from tf_caps.report.drawing import as_png
 from tf_caps.tasks import rows
 from tf_caps.tasks.file_names import safe_name
-from tf_caps.written import LEDGER, Writer, is_ours, mark_sorted, numbered
 
 logger = logging.getLogger(__name__)
 

@@ -12,11 +12,11 @@ from tf_caps.data.images import sources
 from tf_caps.errors import UsageError
 from tf_caps.models.clusters import names_of
 from tf_caps.models.family import Sorter, Transcriber
+from tf_caps.replacing import StrPath, Writer, is_ours
 from tf_caps.runs.names import NAMES, names_csv
 from tf_caps.runs.run import Run
 from tf_caps.tasks.file_names import original_text
 from tf_caps.tasks.predicting import prediction_request
-from tf_caps.written import StrPath, Writer, is_ours
 
 logger = logging.getLogger(__name__)
 

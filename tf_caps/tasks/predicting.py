@@ -16,13 +16,13 @@ from tf_caps.errors import UsageError
 from tf_caps.models.config import with_reading
 from tf_caps.models.family import Locator, PredictRequest, Transcriber
 from tf_caps.models.settings import typed_settings
+from tf_caps.replacing import StrPath, Writer
 from tf_caps.runs.run import Run
 from tf_caps.tasks import file_names, rows, tables
+from tf_caps.tasks.destinations import Outputs
 from tf_caps.tasks.folders import sort_into_folders
 from tf_caps.tasks.gallery import write_gallery
-from tf_caps.tasks.outputs import Outputs
 from tf_caps.tasks.texts import page_writer
-from tf_caps.written import StrPath, Writer
 
 
 def predict(

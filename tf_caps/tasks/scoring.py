@@ -9,12 +9,12 @@ from tf_caps.errors import UsageError
 from tf_caps.models.config import with_reading
 from tf_caps.models.family import Metrics, NoSettings
 from tf_caps.models.settings import typed_settings
+from tf_caps.replacing import StrPath, Writer
 from tf_caps.runs import splits
 from tf_caps.runs.data import load_data
 from tf_caps.runs.record import Record
 from tf_caps.runs.run import REPORT, Run, is_part_of_a_run
 from tf_caps.training.results import write_report
-from tf_caps.written import StrPath, Writer
 
 
 def evaluate(

@@ -7,9 +7,9 @@ from PIL import Image
 
 from tf_caps.documents.text import PageText
 from tf_caps.documents.xml_files import as_alto, as_page_xml
+from tf_caps.replacing import Writer
 from tf_caps.tasks import file_names
-from tf_caps.tasks.outputs import Outputs
-from tf_caps.written import Writer
+from tf_caps.tasks.destinations import Outputs
 
 #: For each field of `Outputs`, the suffix of its files and what makes their content.
 FORMATS: dict[str, tuple[str, Callable[[PageText], bytes]]] = {

@@ -13,10 +13,10 @@ import numpy as np
 
 from tf_caps.errors import TrainingError
 from tf_caps.layers.names import named_optimizers, named_variables
-from tf_caps.migrations import format_1
+from tf_caps.migrations import format_1_weights
 from tf_caps.models.base import ConfiguredModel
 from tf_caps.models.family import Curriculum
-from tf_caps.written import write_atomically
+from tf_caps.replacing import write_atomically
 
 KEPT = 3
 
@@ -100,7 +100,7 @@ class Checkpoints:
                 logger.warning("%s is damaged, so it is passed over.", file)
                 file.replace(file.with_suffix(".damaged"))
             else:
-                values = format_1.checkpoint_values(checkpoint.values, self._variables)
+                values = format_1_weights.checkpoint_values(checkpoint.values, self._variables)
                 return replace(checkpoint, values=values)
         return None
 

@@ -11,8 +11,8 @@ import pandas as pd
 import tensorflow as tf
 from PIL import Image
 
+from tf_caps.replacing import write_atomically
 from tf_caps.runs.run import HISTORY, TENSORBOARD
-from tf_caps.written import write_atomically
 
 _FIGURES_SUFFIX = ".figures"
 

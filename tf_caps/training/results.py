@@ -8,12 +8,12 @@ from typing import Any
 from tf_caps.models.base import ConfiguredModel
 from tf_caps.models.config import last_name
 from tf_caps.models.family import Metrics, Transcriber
+from tf_caps.replacing import Writer, replacing, write_atomically
 from tf_caps.report.page import loss_curves, render_page
 from tf_caps.runs import splits
 from tf_caps.runs.names import NAMES, names_csv
 from tf_caps.runs.run import FIGURES, METRICS, MODEL, REPORT, Run, metrics_json
 from tf_caps.training.history import log_figures, read_history
-from tf_caps.written import Writer, replacing, write_atomically
 
 logger = logging.getLogger(__name__)
 

@@ -14,6 +14,7 @@ import tensorflow as tf
 from tf_caps.errors import TrainingError, UsageError
 from tf_caps.layers.policy import layers_of
 from tf_caps.models.building import policy_name
+from tf_caps.replacing import StrPath
 from tf_caps.runs import splits
 from tf_caps.runs.data import ARRAYS, ARRAYS_FILE, is_arrays, load_data, write_arrays
 from tf_caps.runs.record import Record
@@ -28,7 +29,6 @@ from tf_caps.training.recorder import record_steps
 from tf_caps.training.request import Request
 from tf_caps.training.results import write_results
 from tf_caps.training.transfer import take_fitting_weights
-from tf_caps.written import StrPath
 
 logger = logging.getLogger(__name__)
 

@@ -4,7 +4,7 @@ from support.faces import NAMES
 
 from tf_caps.models.fae_gan import FaceEditor, LocalConfig
 from tf_caps.models.fae_gan.redrawing.presets import presets_of
-from tf_caps.models.kinds import from_recipe
+from tf_caps.models.variants import from_recipe
 
 _TINY = dict.fromkeys(["width", "decoder_width", "critic_width", "attention_width"], 4) | {
     "label_names": NAMES,

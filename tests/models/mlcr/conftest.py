@@ -1,8 +1,8 @@
 import pytest
 from support.faces import NAMES
 
-from tf_caps.models.kinds import from_recipe
 from tf_caps.models.mlcr.presets import presets_for
+from tf_caps.models.variants import from_recipe
 
 
 @pytest.fixture(scope="session")

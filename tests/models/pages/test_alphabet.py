@@ -9,10 +9,10 @@ from tf_caps.documents.strips import HEIGHT
 from tf_caps.errors import UsageError
 from tf_caps.models.pages import search, spacing
 from tf_caps.models.pages.alphabet import WIDTH, Alphabet, centred, moved, sketched
-from tf_caps.models.pages.curiosity import Prospect, is_spot_check, teaching_order
 from tf_caps.models.pages.discovery import discovered
 from tf_caps.models.pages.glyphs import Glyphs, drawn, explained
 from tf_caps.models.pages.knowledge import Place
+from tf_caps.models.pages.offering import Prospect, is_spot_check, teaching_order
 
 LETTERS = "eéunmoO.,Q"
 

@@ -19,7 +19,7 @@ from tf_caps.models.ccae.inference import infer, set_specs
 from tf_caps.models.ccae.model import ConstellationAutoencoder
 from tf_caps.models.ccae.report import constellation_report
 from tf_caps.models.family import AnyFamily, Curriculum, Family, Metrics, PredictRequest, Serving
-from tf_caps.models.kinds import with_presets
+from tf_caps.models.variants import with_presets
 
 logger = logging.getLogger(__name__)
 

@@ -19,7 +19,7 @@ from tf_caps.models.ccae.config import ENCODERS, AgreementConfig, CcaeConfig
 from tf_caps.models.ccae.curriculum import RandomSets
 from tf_caps.models.ccae.transformer import TransformerCapsules
 from tf_caps.models.fit_data import FitData
-from tf_caps.models.kinds import chosen_kind
+from tf_caps.models.variants import chosen_kind
 
 # The prior terms want each capsule in one set of this many, as each synthetic shape is.
 _SETS_PER_APPEARANCE = 2

@@ -21,7 +21,7 @@ from tf_caps.models.fae_gan.redrawing.fae import EditorConfig
 from tf_caps.models.fae_gan.redrawing.presets import presets_of
 from tf_caps.models.fae_gan.report import make_report
 from tf_caps.models.family import AnyFamily, Curriculum, Family, Metrics, PredictRequest, Serving
-from tf_caps.models.kinds import with_presets
+from tf_caps.models.variants import with_presets
 
 _PRESETS = presets_of(EditorConfig) | local.PRESETS
 

@@ -7,10 +7,10 @@ import tensorflow as tf
 from tf_caps.data import Faces, index_batches
 from tf_caps.layers.augmentation.crops import RandomCrop
 from tf_caps.layers.composite import Composite
+from tf_caps.models.auxiliary import train_helper
 from tf_caps.models.fae_gan.blocks import Block, Head
 from tf_caps.models.fae_gan.config import STAGES, MethodConfig
 from tf_caps.models.fae_gan.losses import as_levels, cross_entropy
-from tf_caps.models.helpers import train_helper
 from tf_caps.models.seeding import seeded
 
 _BATCH_SIZE = 64

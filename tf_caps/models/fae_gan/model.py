@@ -20,7 +20,7 @@ from tf_caps.models.fae_gan.local.game import LocalGame
 from tf_caps.models.fae_gan.losses import as_levels
 from tf_caps.models.fae_gan.redrawing import attgan, fader, fae, icgan, stargan
 from tf_caps.models.fit_data import FitData
-from tf_caps.models.kinds import chosen_kind
+from tf_caps.models.variants import chosen_kind
 
 _GAMES: dict[type[MethodConfig], type[Game[Any]]] = {
     LocalConfig: LocalGame,

@@ -11,9 +11,9 @@ import tensorflow as tf
 from scipy import ndimage
 
 from tf_caps.data import index_batches
+from tf_caps.models.auxiliary import train_helper
 from tf_caps.models.gcae.capsules import POSE_UNIT
 from tf_caps.models.gcae.networks import CapsuleNetworks
-from tf_caps.models.helpers import train_helper
 from tf_caps.scenes.proposer import Student
 from tf_caps.scenes.stage import BATCH, Stage
 

@@ -12,7 +12,6 @@ from typing import Annotated, Any, ClassVar, Literal, get_args
 from tf_caps.backbones.dinov2 import PATCH
 from tf_caps.backbones.frozen import Backbone
 from tf_caps.models.faces import FaceConfig
-from tf_caps.models.kinds import chosen_kind
 from tf_caps.models.optimizers import OptimizerConfig
 from tf_caps.models.settings import (
     Count,
@@ -24,6 +23,7 @@ from tf_caps.models.settings import (
     must_be,
     within,
 )
+from tf_caps.models.variants import chosen_kind
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,7 +12,6 @@ from tf_caps.data import FaceData, load_faces
 from tf_caps.models.base import Tensors
 from tf_caps.models.faces import PhotoSettings, label_photos, served_names, with_known_labels
 from tf_caps.models.family import AnyFamily, Curriculum, Family, Metrics, PredictRequest, Serving
-from tf_caps.models.kinds import with_presets
 from tf_caps.models.mlcr.config import LabellerConfig
 from tf_caps.models.mlcr.curriculum import FewLabels
 from tf_caps.models.mlcr.evaluation import scores
@@ -20,6 +19,7 @@ from tf_caps.models.mlcr.model import FaceLabeller
 from tf_caps.models.mlcr.presets import PRESETS, presets_for
 from tf_caps.models.mlcr.report import make_report
 from tf_caps.models.mlcr.supervision import divide, shown_rows
+from tf_caps.models.variants import with_presets
 
 
 @dataclass(frozen=True)

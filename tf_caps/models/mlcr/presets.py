@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from tf_caps.models.kinds import from_recipe
 from tf_caps.models.mlcr.config import FrozenViews, LabellerConfig, config_type
+from tf_caps.models.variants import from_recipe
 
 _QUICK: dict[str, Any] = {
     "steps": 2000,

@@ -19,8 +19,8 @@ from tf_caps.layers.names import named_weights
 from tf_caps.models.pages.network import LineNetwork
 from tf_caps.models.pages.reader import Reader
 from tf_caps.models.pages.teaching import Example
+from tf_caps.replacing import write_atomically
 from tf_caps.report.drawing import as_png
-from tf_caps.written import write_atomically
 
 logger = logging.getLogger(__name__)
 

@@ -17,10 +17,10 @@ from tf_caps.documents import direction, pairing
 from tf_caps.documents.book import Book
 from tf_caps.documents.transcriptions import Written
 from tf_caps.errors import UsageError
-from tf_caps.models.pages.curiosity import SPOT_CHECKS, is_spot_check
 from tf_caps.models.pages.knowledge import NOT_TEXT, Corrections, Taught
 from tf_caps.models.pages.lines import FoundLine, lines_of
 from tf_caps.models.pages.model import PageReader, as_letters
+from tf_caps.models.pages.offering import SPOT_CHECKS, is_spot_check
 from tf_caps.models.pages.teaching import Course, Example
 
 logger = logging.getLogger(__name__)

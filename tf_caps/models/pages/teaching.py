@@ -12,7 +12,7 @@ from tf_caps.documents import alignment, direction
 from tf_caps.documents.alignment import GAP
 from tf_caps.documents.letters import signs, spelt_alike
 from tf_caps.errors import UsageError
-from tf_caps.models.helpers import train_helper
+from tf_caps.models.auxiliary import train_helper
 from tf_caps.models.pages import lessons
 from tf_caps.models.pages.capsules import Font
 from tf_caps.models.pages.config import PagesConfig

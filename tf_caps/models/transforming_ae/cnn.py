@@ -5,7 +5,7 @@ import numpy as np
 import tensorflow as tf
 
 from tf_caps.data import Split, index_batches
-from tf_caps.models.helpers import train_helper
+from tf_caps.models.auxiliary import train_helper
 from tf_caps.models.transforming_ae import geometry
 from tf_caps.models.transforming_ae.config import TransformingConfig
 from tf_caps.models.transforming_ae.pairs import HELD_OUT_SEED

@@ -3,7 +3,7 @@
 from typing import Any
 
 from tf_caps.models.fae_gan.config import MethodConfig
-from tf_caps.models.kinds import from_recipe
+from tf_caps.models.variants import from_recipe
 
 # The paper's networks, made small. The baselines are compared under this.
 _REDRAWING: dict[str, Any] = {

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from tf_caps.errors import UsageError
 from tf_caps.models.family import AnyFamily, Locator, Sorter, Transcriber
+from tf_caps.replacing import Writer
 from tf_caps.runs.run import is_part_of_a_run
-from tf_caps.written import Writer
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from tf_caps.errors import UsageError
-from tf_caps.written import LEDGER, Writer, is_ours
+from tf_caps.replacing import LEDGER, Writer, is_ours
 
 TABLE = Path("private/t.csv")
 
