@@ -99,7 +99,8 @@ def _centres(ink: tf.Tensor) -> tf.Tensor:
     """[w]: the row, with a fraction, that runs through the middle of the small letters."""
     near = _along(_along(ink, 5 * X_HEIGHT + 1), 5 * X_HEIGHT + 1)
     windows = tf.signal.frame(near, len(_BAND), 1, axis=0)
-    fits = tf.nn.relu(tf.einsum("ykx,k->yx", windows, _BAND))
+    # Not as a product of matrices, for which oneDNN would keep a kernel for every width.
+    fits = tf.nn.relu(tf.reduce_sum(windows * _BAND[:, None], 1))
     best = tf.reduce_max(fits, 0)
     weights = best * tf.nn.relu(fits - 0.85 * best)
     rows = tf.cast(tf.range(tf.shape(fits)[0]), tf.float32)[:, None] + (len(_BAND) - 1) / 2

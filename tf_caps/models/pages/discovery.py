@@ -17,7 +17,7 @@ from tf_caps.models.pages.alphabet import WIDTH, Alphabet, centred, moved, sketc
 from tf_caps.models.pages.blobs import blob_views
 from tf_caps.models.pages.glyphs import own_ink, shares_missed
 from tf_caps.models.pages.grouping import means, merged, pieces, tight_groups
-from tf_caps.models.pages.search import Search, on_one_thread
+from tf_caps.models.pages.search import Search, one_blas_thread
 
 Found = list[tuple[np.ndarray, np.ndarray]]
 
@@ -31,7 +31,7 @@ _GAP, _SPAN, _TIED = 2, 24, 0.6
 _COMMONER, _MISSED = 4, 0.08
 
 
-@on_one_thread
+@one_blas_thread()
 def discovered(inks: Sequence[np.ndarray], most: int, seed: int) -> Alphabet:
     """At most `most` kinds for `inks` [HEIGHT,W], the commonest first."""
     random, blobs = np.random.default_rng(seed), [blob_views(ink) for ink in inks]

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from tf_caps.models.pages.alphabet import WIDTH, Alphabet, moved, sketched
-from tf_caps.models.pages.search import Search, on_one_thread
+from tf_caps.models.pages.search import Search, one_blas_thread
 
 #: Squared ink that is added to a glyph's own, so that a dot's misfit is not all noise.
 FLOOR = 10.0
@@ -35,7 +35,7 @@ class Glyphs(NamedTuple):
         return type(self)(*map(np.concatenate, both))
 
 
-@on_one_thread
+@one_blas_thread()
 def explained(alphabet: Alphabet, search: Search, inks: Sequence[np.ndarray]) -> list[Glyphs]:
     """The search finds the places. Each glyph, freed of its neighbours, then chooses its kind."""
     found = []

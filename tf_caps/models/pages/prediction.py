@@ -1,25 +1,30 @@
 """What `predict` writes: each page's text, a row for each glyph, and overlays."""
 
 import logging
+from collections import deque
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
 from PIL import Image, ImageDraw, ImageOps
 from tqdm import tqdm
 
+from tf_caps.documents.book import Leaf
 from tf_caps.documents.strips import HEIGHT, MIDDLE, X_HEIGHT
 from tf_caps.models.family import PredictRequest
 from tf_caps.models.pages.alphabet import WIDTH, sketched
 from tf_caps.models.pages.glyphs import own_ink
 from tf_caps.models.pages.model import PageReader, Scribe
 from tf_caps.models.pages.reading import ReadLine
+from tf_caps.models.pages.search import one_blas_thread
 from tf_caps.report.drawing import label_font, palette
 
 logger = logging.getLogger(__name__)
 
 _COLUMNS = ["file", "object", "cluster", "name", "confidence", "novelty"]
 _COLUMNS += ["x", "y", "width", "height", "angle", "line", "word"]
+_PAGES_AT_ONCE = 3
 _WHOLE = dict.fromkeys(["object", "cluster", "line", "word"], "Int64")
 
 
@@ -30,11 +35,7 @@ def predict(model: PageReader, request: PredictRequest) -> Iterator[pd.DataFrame
     if model.taught and model.typed_names() != model.taught.typed:
         logger.warning("names.csv has changed since the reader was trained. Run `name` again.")
     names = model.names()
-    for leaf in tqdm(request.book.leaves, "Reading", unit="page", leave=False, disable=None):
-        if not (picture := leaf.picture()):
-            request.unreadable.append(leaf.name)
-            continue
-        lines = scribe.lines(ImageOps.invert(picture) if request.invert else picture, leaf.digest)
+    for leaf, picture, lines in _read_ahead(scribe, request):
         lines = [line for line in scribe.corrected(lines) if line.spelling.text.strip()]
         blank += [leaf.name] * (not lines)
         if request.on_page:
@@ -46,6 +47,24 @@ def predict(model: PageReader, request: PredictRequest) -> Iterator[pd.DataFrame
         yield table[_COLUMNS + ["embedding"] * request.embeds].astype(_WHOLE).round(4)
     if blank:
         logger.warning("No text was found on %d page(s), such as %s.", len(blank), blank[0])
+
+
+def _read_ahead(
+    scribe: Scribe, request: PredictRequest
+) -> Iterator[tuple[Leaf, Image.Image, list[ReadLine]]]:
+    """The pages in order. A few are read at once, since finding lines keeps to one core."""
+    waiting: deque[tuple[Leaf, Image.Image, Future[list[ReadLine]]]] = deque()
+    with one_blas_thread(), ThreadPoolExecutor(_PAGES_AT_ONCE) as pool:
+        for leaf in tqdm(request.book.leaves, "Reading", unit="page", leave=False, disable=None):
+            if picture := leaf.picture():
+                shown = ImageOps.invert(picture) if request.invert else picture
+                waiting.append((leaf, picture, pool.submit(scribe.lines, shown, leaf.digest)))
+            else:
+                request.unreadable.append(leaf.name)
+            if len(waiting) > _PAGES_AT_ONCE:
+                yield *waiting[0][:2], waiting.popleft()[2].result()
+        for leaf, picture, lines in waiting:
+            yield leaf, picture, lines.result()
 
 
 def overlay(picture: Image.Image, lines: list[ReadLine]) -> Image.Image:

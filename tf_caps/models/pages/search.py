@@ -4,6 +4,7 @@ A drawing T gains 2<ink, T> - |T|² at its place. Bodies do not overlap, so gain
 programming over the columns finds the best row.
 """
 
+import contextlib
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -18,10 +19,14 @@ from tf_caps.models.pages.alphabet import WIDTH, Alphabet
 _EACH, _RARITY, _CUT = 6.0, 0.5, 2.0
 _RISES = (-1, 0, 1)
 _BLOCK, _LINES_AT_ONCE = 256, 32
+_POOLS = ThreadpoolController()
 
-#: Decorates work of many small products. On a busy machine, BLAS's threads would wait for each
-#: other in every one, which takes forty times as long.
-on_one_thread = ThreadpoolController().wrap(limits=1, user_api="blas")
+
+@contextlib.contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """For many small products. On a busy machine, threads would make each forty times as slow."""
+    with _POOLS.limit(limits=1, user_api="blas"):
+        yield
 
 
 class Search:
