@@ -1,9 +1,9 @@
-"""The settings of each method that docs/fae-gan.md compares."""
+"""The settings of each method that docs/fae-gan-results.md compares."""
 
 from typing import Any
 
 ROWS: dict[str, dict[str, Any]] = {
-    "fae_gan": {},
+    "fae_gan": {"skips": "attention"},
     "plain_skips": {"skips": "plain"},
     "attgan": {"method": "attgan"},
     "stargan": {"method": "stargan"},

@@ -116,7 +116,7 @@ def test_a_bad_file_is_explained(tmp_path, name, content, cause):
         ("scae", "mine_at", [1], r"\(1.0,\), but it must be fractions in \[0, 1\)"),
         ("mlcr", "erase", 2, "2.0, but it must be from 0 to 1"),
         ("ccae", "seed", -1, "-1, but it must be from 0 to 2147483647"),
-        ("fae_gan", "method", "gan", "'gan', but it must be local in a LocalConfig"),
+        ("fae_gan", "method", "gan", "'gan', but it must be photographic in a PhotographicConfig"),
     ],
 )
 def test_replace_checks_a_config_anew(model, key, value, message):

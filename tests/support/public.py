@@ -78,7 +78,7 @@ LAYERS = {
 _IMAGES = {"data": "images.npz", "steps": 2, "batch_size": 8}
 _FACES = {"data": "faces", "steps": 2, "batch_size": 4, "image_size": 32}
 _PART_STAGE = {"encoder": "small", "num_parts": 3, "template_size": 5}
-_WIDTHS = ("width", "decoder_width", "critic_width", "attention_width", "judge_width")
+_WIDTHS = ("width", "critic_width", "attention_width", "judge_width")
 
 
 def _of_images(name, settings):
@@ -106,7 +106,9 @@ MODELS = {
         {"num_points": 11},
         {"points": uniform(11, 2), "presence": np.float32(uniform(11) > 0.2)},
     ),
-    "FaceEditor": _of_faces("fae_gan", dict.fromkeys(_WIDTHS, 2) | {"judge_steps": 2}),
+    "FaceEditor": _of_faces(
+        "fae_gan", dict.fromkeys(_WIDTHS, 2) | {"judge_steps": 2, "pretrained": None}
+    ),
     "FaceLabeller": _of_faces("mlcr", {"width": 2, "crop_margin": 2, "labelled": 8}),
 }
 CASES = {case.name: case for case in MODELS.values()}

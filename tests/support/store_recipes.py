@@ -69,7 +69,7 @@ def _faces(folder):
 
 
 _EDITOR = {"steps": 4, "batch_size": 4, "image_size": 32, "judge_steps": 2}
-_EDITOR |= dict.fromkeys(["width", "decoder_width", "critic_width", "judge_width"], 4)
+_EDITOR |= dict.fromkeys(["width", "critic_width", "judge_width"], 4)
 _FACE, _ALIGNED = uniform(32, 32, 3), {"aligned": True}
 
 RECIPES = {
@@ -89,9 +89,19 @@ RECIPES = {
         uniform(28, 28, 3),
         dinov2_arrays,
     ),
-    "local-editor": Recipe("fae_gan", "quick", _EDITOR, _faces, _FACE, None, _ALIGNED),
-    "local-editor-pretrained": Recipe(
-        "fae_gan", "cpu", _EDITOR, _faces, _FACE, resnet_arrays, _ALIGNED
+    # Only format 2 could train these two.
+    **dict.fromkeys(
+        ["local-editor", "local-editor-pretrained"],
+        Recipe("fae_gan", "quick", _EDITOR, _faces, _FACE, None, _ALIGNED),
+    ),
+    "photographic-editor": Recipe(
+        "fae_gan",
+        "quick",
+        _EDITOR | {"drawn": ["Bangs"], "batch_size": 6},
+        _faces,
+        _FACE,
+        resnet_arrays,
+        _ALIGNED,
     ),
     "mlcr-pretrained": Recipe(
         "mlcr",

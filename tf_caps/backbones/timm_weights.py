@@ -14,10 +14,12 @@ _UNUSED = ("fc.weight", "fc.bias", "num_batches_tracked")
 def assign_timm_weights(network: ResNet, arrays: Mapping[str, np.ndarray]) -> None:
     """Copies timm's `arrays` into a built `network`, which is left as it was unless all fit."""
     variables = dict(_by_timm_name(network))
+    # A network may end early, and then it has no use for the later blocks.
+    unused = (*(f"{name}." for name in _block_names(network)[len(network.blocks) :]),)
     values = {
         name: array.transpose(2, 3, 1, 0) if array.ndim == 4 else array
         for name, array in arrays.items()
-        if not name.endswith(_UNUSED)
+        if not (name.endswith(_UNUSED) or name.startswith(unused))
     }
     ours, theirs = ({(k, tuple(v.shape)) for k, v in side.items()} for side in (variables, values))
     if ours != theirs:
@@ -32,13 +34,16 @@ def assign_timm_weights(network: ResNet, arrays: Mapping[str, np.ndarray]) -> No
 
 def _by_timm_name(network: ResNet) -> Iterator[tuple[str, keras.Variable]]:
     yield from _named(network.stem, "conv1", "bn1")
-    counts = enumerate(BLOCKS[network.depth], start=1)
-    names = (f"layer{stage}.{place}" for stage, count in counts for place in range(count))
-    for name, block in zip(names, network.blocks, strict=True):
+    for name, block in zip(_block_names(network), network.blocks, strict=False):
         yield from _named(block.first, f"{name}.conv1", f"{name}.bn1")
         yield from _named(block.second, f"{name}.conv2", f"{name}.bn2")
         if block.shortcut is not None:
             yield from _named(block.shortcut, f"{name}.downsample.0", f"{name}.downsample.1")
+
+
+def _block_names(network: ResNet) -> list[str]:
+    counts = enumerate(BLOCKS[network.depth], start=1)
+    return [f"layer{stage}.{place}" for stage, count in counts for place in range(count)]
 
 
 def _named(

@@ -128,6 +128,7 @@ class EditRequest:
     aligned: bool = False
     skip_unreadable: bool = False
     all_faces: bool = False
+    scores: Metrics = field(default_factory=dict)  # the run's own, of held-out faces
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,14 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import keras
+import tensorflow as tf
 
 from tf_caps.models.config import Config
 from tf_caps.models.settings import Positive
 
 _WARMUP_STEPS = 50
+_MOMENTUM, _FEWEST_OUTPUTS = 0.8, 8
+_STEP_SIZE = 0.3  # the root mean square of an orthogonal step at a rate of 1, which is near Adam's
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +34,43 @@ class RMSpropFromOne(keras.optimizers.RMSprop):
         super().build(var_list)
         for mean_square in self._velocities:
             mean_square.assign(keras.ops.ones_like(mean_square))
+
+
+@keras.saving.register_keras_serializable("tf_caps")
+class OrthogonalAdam(keras.optimizers.Adam):
+    """Adam, but a kernel moves along its orthogonalised momentum, as in Muon (Jordan et al., 2024).
+
+    Small convolutional networks then learn about twice as much in a step. Keras's own Muon leaves
+    convolutions to Adam.
+    """
+
+    def update_step(self, gradient: tf.Tensor, variable: Any, learning_rate: Any) -> None:
+        if "kernel" not in variable.name or variable.shape[-1] < _FEWEST_OUTPUTS:
+            return super().update_step(gradient, variable, learning_rate)
+        momentum = self._momentums[self._get_variable_index(variable)]
+        self.assign(momentum, _MOMENTUM * momentum + gradient)
+        matrix = tf.reshape(gradient + _MOMENTUM * momentum, [-1, variable.shape[-1]])
+        size = _STEP_SIZE * max(matrix.shape) ** 0.5 * tf.cast(learning_rate, matrix.dtype)
+        self.assign_sub(variable, size * tf.reshape(_orthogonalised(matrix), variable.shape))
+
+
+def _orthogonalised(matrix: tf.Tensor) -> tf.Tensor:
+    """With singular values near 1, by Newton-Schulz steps on the smaller of its Gram matrices."""
+    if matrix.shape[0] < matrix.shape[1]:
+        return tf.transpose(_orthogonalised(tf.transpose(matrix)))
+    matrix /= tf.norm(matrix) + 1e-9
+    gram, one = tf.matmul(matrix, matrix, transpose_a=True), tf.eye(matrix.shape[1])
+    product = one
+    for _ in range(5):
+        factor = 3.4445 * one - 4.775 * gram + 2.0315 * gram @ gram
+        product, gram = product @ factor, factor @ gram @ factor
+    return matrix @ product
+
+
+def move_average(average: keras.Layer, live: keras.Layer, decay: tf.Tensor) -> None:
+    """Moves each weight of `average` towards that of `live`, by 1 - `decay` of the way."""
+    for own, target in zip(average.weights, live.weights, strict=True):
+        own.assign(decay * own + (1 - decay) * target)
 
 
 def cosine_rate(peak: float, steps: int, warmup: int = 0, floor: float = 0.0) -> Any:

@@ -10,7 +10,7 @@ from tf_caps.photos.alignment import Square, warp
 
 _FEATHER = 0.1  # of the crop's side
 _SMOOTH_ERROR = 0.03  # of the crop's side: reconstruction error on a larger scale never shows
-_MOST_CONTRAST = 1.5  # by which an edit may strengthen the photo's detail
+_MOST_CONTRAST = 3.0  # by which an edit may strengthen the photo's detail
 _FLAT_VARIANCE = 0.01**2
 _GREY_TOLERANCE, _LUMA = 2.5 / 255, np.array([0.299, 0.587, 0.114])
 _TILE = 512  # pixels of the photo that are held as floats at one time, along each side

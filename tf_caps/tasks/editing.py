@@ -8,7 +8,7 @@ from tf_caps.errors import UsageError
 from tf_caps.models.family import Editor, EditRequest
 from tf_caps.replacing import StrPath, Writer, numbered
 from tf_caps.report.drawing import as_png
-from tf_caps.runs.run import Run
+from tf_caps.runs.run import METRICS, Run
 from tf_caps.tasks.file_names import stem_of
 
 
@@ -42,7 +42,8 @@ def edit(
     if not isinstance(family := opened.record.family, Editor):
         raise UsageError("This model does not edit photos. Give a run of --model=fae_gan.")
     names = [str(Path(name).expanduser()) for name in photos]
-    request = EditRequest(names, levels, strip, aligned, skip_unreadable, faces == "all")
+    scores = opened.metrics if (opened.path / METRICS).is_file() else {}
+    request = EditRequest(names, levels, strip, aligned, skip_unreadable, faces == "all", scores)
     written = []
     for edited in family.edit(opened.load_model(), request):
         png, stem = as_png(edited.picture), f"{stem_of(edited.source)}-{edited.kind}"

@@ -2,12 +2,14 @@ import keras
 import pytest
 from support.faces import NAMES
 
-from tf_caps.models.fae_gan import FaceEditor, LocalConfig
+from tf_caps.models.fae_gan import FaceEditor, PhotographicConfig
 from tf_caps.models.fae_gan.redrawing.presets import presets_of
 from tf_caps.models.variants import from_recipe
 
 _TINY = dict.fromkeys(["width", "decoder_width", "critic_width", "attention_width"], 4) | {
     "label_names": NAMES,
+    "image_size": 32,
+    "pretrained": None,
     "max_width": 16,
     "residual_blocks": 1,
     "noise_size": 2,
@@ -27,7 +29,7 @@ def tiny():
 
     def config(method, **changes):
         kind = FaceEditor.config_type_of({"method": method, **changes})
-        quick = {} if kind is LocalConfig else vars(presets_of(kind)["quick"])
+        quick = {} if kind is PhotographicConfig else vars(presets_of(kind)["quick"])
         return from_recipe(kind, quick | _TINY | changes)
 
     return config

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from support.faces import NAMES, banded
 
+from tf_caps.data import Faces, Split
 from tf_caps.models.fae_gan import appearance
-from tf_caps.models.fae_gan.local.regions import attribute_regions
+from tf_caps.models.fae_gan.photographic.survey import survey
 from tf_caps.photos.alignment import MEAN_LANDMARKS
 
 
@@ -28,6 +29,17 @@ def test_realism_is_how_often_edits_pass_for_real(offset, low, high):
 
 
 def test_an_editor_finds_where_each_attribute_shows():
-    bald, bangs, third = attribute_regions(banded(200), NAMES)[:, :, 16]
+    bald, bangs, third = survey(banded(200), NAMES, drawn=()).regions[:, :, 16]
     assert third[25:29].min() == 1 and not third[:18].any()
     assert (bald == bangs).all() and bald[5:19].min() == 1 and not bald[26:].any()
+
+
+def test_a_small_pattern_is_drawn_and_a_wide_tint_is_retouched():
+    random = np.random.default_rng(0)
+    labels = random.integers(2, size=(400, 2)).astype(np.int8)
+    pixels = random.normal(100, 15, (400, 64, 64, 3))
+    pixels[labels[:, 0] == 1, 40:52:4, 24:40] += 60
+    pixels[labels[:, 1] == 1, :24, :, 0] += 25
+    found = survey(Faces(Split.from_arrays(np.uint8(pixels.clip(0, 255))), labels), ["a", "b"])
+    assert found.is_drawn.tolist() == [True, False]
+    assert found.regions[0, 42:48, 26:38].min() == 1 and not found.regions[0, :30].any()

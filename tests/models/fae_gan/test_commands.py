@@ -25,7 +25,7 @@ IMAGES, LABELS = arrays(NEW)
 @pytest.fixture(scope="module")
 def run(tiny, tmp_path_factory):
     folder = tmp_path_factory.mktemp("fae_gan")
-    config = tiny("local", steps=450, roughness_weight=1.0, change_weight=0.1)
+    config = tiny("photographic", steps=300, batch_size=12, drawn=("=<b>",))
     settings = vars(config) | {
         "data": write_faces(folder / "faces", banded(150)),
         "label_names": (),
@@ -63,7 +63,7 @@ def test_it_learns_to_edit_and_says_so(run):
     assert f"accepts {metrics['edit_accuracy']:.1%} of the edits" in page
     assert "<b>" not in page
     drawn = {path.stem for path in run.path.glob("figures/*.png")}
-    assert drawn > {"single_edits", "multiple_edits", "intensity", "attention", "accuracy"}
+    assert drawn > {"single_edits", "multiple_edits", "intensity", "regions", "accuracy"}
 
 
 def test_a_run_scores_and_labels_new_faces_with_its_own_judge(run, tmp_path):
@@ -119,6 +119,15 @@ def test_an_attribute_that_is_there_already_leaves_the_photo_as_it_is(run, portr
         (path,) = tasks.edit(run.path, [portrait], {"Bald": 0}, f"{portrait}-out", aligned=True)
     assert "Bald=0 already" in caplog.text
     np.testing.assert_array_equal(Image.open(path), Image.open(portrait))
+
+
+def test_edit_says_what_the_run_draws_badly(run, portrait, tmp_path, caplog, monkeypatch):
+    scores = {"add_accuracy/Bald": 0.2, "remove_accuracy/Bangs": 0.1, "realism/=<b>": 0.1}
+    monkeypatch.setattr(Run, "metrics", scores)
+    tasks.edit(run.path, [portrait], {"Bald": 1, "=<b>": 1}, tmp_path, aligned=True)
+    tasks.edit(run.path, [portrait], {"Bangs": 1}, tmp_path, aligned=True)
+    first, second = (each for each in caplog.messages if "badly" in each)
+    assert "Bald=1" in first and "20%" in first and "realism 0.10" in second
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from support.faces import arrays, band_levels, banded
 
 from tf_caps.data import Faces
 from tf_caps.errors import UsageError
-from tf_caps.models.fae_gan import EditorConfig, LocalConfig
+from tf_caps.models.fae_gan import EditorConfig, PhotographicConfig
 from tf_caps.models.fae_gan.game import Round
 from tf_caps.models.fae_gan.redrawing.base import LabelledFaces
 from tf_caps.models.fae_gan.redrawing.fae import FaeGame
@@ -24,7 +24,7 @@ MECHANISMS = {
 }
 
 
-# The local recipe learns in test_commands.py.
+# The photographic editor learns in test_commands.py.
 @pytest.mark.parametrize(
     "changes",
     [
@@ -106,7 +106,7 @@ def test_intensity_stretches_only_what_changes(tiny):
 
 
 def test_fit_finds_the_regions_and_trains_the_judge(built):
-    model = built("local", skips="none")
+    model = built("photographic", drawn=())
     model.fit(*arrays(banded(200)), batch_size=4, verbose=0)
     images, labels = arrays(banded(20, seed=1))
     outputs = model(images, np.float32([-1, -1, 0.5]))
@@ -122,7 +122,7 @@ def config_of(preset, **settings):
 
 
 def test_the_preset_chooses_a_method_unless_the_user_does():
-    assert config_of("quick") == LocalConfig() and config_of("paper") == EditorConfig()
+    assert config_of("quick") == PhotographicConfig() and config_of("paper") == EditorConfig()
     icgan = config_of("redrawing", method="icgan", steps=5)
     assert (icgan.image_size, icgan.batch_size, icgan.steps) == (64, 32, 5)
 
@@ -130,9 +130,10 @@ def test_the_preset_chooses_a_method_unless_the_user_does():
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"method": "gan"}, "one of local, fae_gan, attgan"),
-        ({"cycle_weight": 1}, "setting of method=stargan, and this model has method=local"),
-        ({"method": "fader", "skips": "none"}, "setting of method=local or fae_gan"),
+        ({"method": "gan"}, "one of photographic, fae_gan, attgan"),
+        ({"method": "local"}, "one of photographic, fae_gan, attgan"),
+        ({"cycle_weight": 1}, "setting of method=stargan, and this model has method=photographic"),
+        ({"method": "fader", "skips": "none"}, "setting of method=photographic or fae_gan"),
     ],
 )
 def test_a_setting_that_the_method_would_not_use_is_refused(settings, message):

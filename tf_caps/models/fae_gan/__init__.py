@@ -1,7 +1,7 @@
-"""Face attribute editing with FAE-GAN, its baselines, and our local editor."""
+"""Face attribute editing with FAE-GAN, its baselines, and our photographic editor."""
 
-from tf_caps.models.fae_gan.local.config import LocalConfig
 from tf_caps.models.fae_gan.model import FaceEditor
+from tf_caps.models.fae_gan.photographic.config import PhotographicConfig
 from tf_caps.models.fae_gan.redrawing.attgan import AttganConfig
 from tf_caps.models.fae_gan.redrawing.fader import FaderConfig
 from tf_caps.models.fae_gan.redrawing.fae import EditorConfig
@@ -14,6 +14,6 @@ __all__ = [
     "FaceEditor",
     "FaderConfig",
     "IcganConfig",
-    "LocalConfig",
+    "PhotographicConfig",
     "StarganConfig",
 ]

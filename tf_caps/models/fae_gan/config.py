@@ -1,7 +1,7 @@
 """The settings that every method of editing has. docs/fae-gan-config.md explains every key."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from tf_caps.models.faces import FaceConfig
 from tf_caps.models.settings import Count, Positive, must_be
@@ -15,6 +15,9 @@ STAGES = 5
 @dataclass(frozen=True, kw_only=True)
 class MethodConfig(FaceConfig):
     """Each method extends it. The defaults are the paper's."""
+
+    #: The judge sees a larger face shrunk to this side.
+    judged_side: ClassVar[int] = 1024
 
     method: str = ""
     mirror: bool = False

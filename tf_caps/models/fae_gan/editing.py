@@ -9,6 +9,7 @@ from PIL import Image
 from tf_caps.data.tables import labels
 from tf_caps.errors import UsageError
 from tf_caps.models.fae_gan.attributes import KEEP, clashes, resolve
+from tf_caps.models.fae_gan.doubts import doubt
 from tf_caps.models.fae_gan.model import FaceEditor
 from tf_caps.models.family import EditedPicture, EditRequest
 from tf_caps.photos import read_photos
@@ -23,6 +24,9 @@ def edit_photos(model: FaceEditor, request: EditRequest) -> Iterator[EditedPictu
     """Each photo with the wished levels, and then its strip if one is asked for."""
     names, size = model.config.label_names, model.config.image_size
     wishes = as_wishes(request.levels, names)
+    for column in np.flatnonzero(wishes != KEEP):
+        if reason := doubt(request.scores, names[column], wishes[column]):
+            logger.warning("This run draws %s=%g badly: %s.", names[column], wishes[column], reason)
     shares = _STRIP_SHARES if request.strip else (1.0,)
     frames: list[Image.Image | None] = [None] * len(shares)
     for photo in read_photos(

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 import tensorflow as tf
 
+from tf_caps.backbones.frozen import SOURCES
 from tf_caps.data import FaceData, Faces, load_faces
 from tf_caps.data.tables.labels import key
 from tf_caps.models import faces
@@ -15,15 +16,15 @@ from tf_caps.models.fae_gan.attributes import PAPER_ATTRIBUTES, can_be_met
 from tf_caps.models.fae_gan.config import MethodConfig
 from tf_caps.models.fae_gan.editing import edit_photos
 from tf_caps.models.fae_gan.evaluation import evaluate
-from tf_caps.models.fae_gan.local import config as local
-from tf_caps.models.fae_gan.model import BAD_WISHES, FaceEditor
+from tf_caps.models.fae_gan.model import BAD_WISHES, METHODS, FaceEditor
+from tf_caps.models.fae_gan.photographic import config as photographic
 from tf_caps.models.fae_gan.redrawing.fae import EditorConfig
 from tf_caps.models.fae_gan.redrawing.presets import presets_of
 from tf_caps.models.fae_gan.report import make_report
 from tf_caps.models.family import AnyFamily, Curriculum, Family, Metrics, PredictRequest, Serving
-from tf_caps.models.variants import with_presets
+from tf_caps.models.variants import chosen_kind, with_presets
 
-_PRESETS = presets_of(EditorConfig) | local.PRESETS
+_PRESETS = presets_of(EditorConfig) | photographic.PRESETS
 
 
 class EditorFamily(Family[MethodConfig, FaceData, FaceEditor]):
@@ -36,8 +37,9 @@ class EditorFamily(Family[MethodConfig, FaceData, FaceEditor]):
     def variant(self, preset: str, settings: Mapping[str, Any]) -> AnyFamily:
         if preset not in _PRESETS:
             return self
-        kind = FaceEditor.config_type_of({"method": _PRESETS[preset].method, **settings})
-        return with_presets(self, local.PRESETS if kind is local.LocalConfig else presets_of(kind))
+        kind = chosen_kind("method", METHODS, {"method": _PRESETS[preset].method, **settings})
+        is_ours = kind is photographic.PhotographicConfig
+        return with_presets(self, photographic.PRESETS if is_ours else presets_of(kind))
 
     def load_data(self, config: MethodConfig, skip_unreadable: bool = False) -> FaceData:
         data = load_faces(
@@ -51,6 +53,8 @@ class EditorFamily(Family[MethodConfig, FaceData, FaceEditor]):
 
     def resolve(self, config: MethodConfig, data: FaceData) -> MethodConfig:
         faces.with_known_labels(data, "train")
+        if data.synthetic and getattr(config, "pretrained", None) == SOURCES["resnet18"]:
+            config = replace(config, pretrained=None)  # type: ignore[call-arg]
         return replace(config, label_names=config.label_names or data.label_names)
 
     def curriculum(self, model: FaceEditor, data: FaceData) -> Curriculum:

@@ -93,6 +93,9 @@ class Game(Composite, Generic[ConfigT]):
     def before_fit(self, faces: Faces) -> None:
         """Does for Keras's `fit` what the curriculum does before the first step."""
 
+    def after_step(self, done: tf.Tensor) -> None:
+        """Follows each step, of which so many are now `done`."""
+
     def describe(self, images: tf.Tensor) -> tf.Tensor | None:
         """The levels [B,C] that the method itself sees in images, if it has a way to."""
         return None

@@ -23,6 +23,7 @@ class Judge(Composite):
 
     def __init__(self, config: MethodConfig, **kwargs: Any) -> None:
         super().__init__(**kwargs)
+        self.side = config.judged_side
         widths = [config.judge_width * 2**stage for stage in range(STAGES)]
         self.stages = [[Block(w, "batch", kernel=3, stride=1) for _ in range(2)] for w in widths]
         self.head = Head(2 * widths[-1], len(config.label_names), leak=0, name="head")
@@ -39,11 +40,18 @@ class Judge(Composite):
         return self.head(maps[-1]), tf.concat(signs, 1)
 
     def _maps(self, images: tf.Tensor, training: bool) -> list[tf.Tensor]:
+        if images.shape[1] > self.side:
+            images = shrunk(images, self.side)
         maps = [2 * images - 1]
         for first, second in self.stages:
             features = second(first(maps[-1], training=training), training=training)
             maps.append(tf.nn.max_pool2d(features, 2, 2, "VALID"))
         return maps[1:]
+
+
+def shrunk(images: tf.Tensor, side: int) -> tf.Tensor:
+    cell = max(images.shape[1] // side, 1)
+    return tf.image.resize(tf.nn.avg_pool2d(images, cell, cell, "VALID"), [side, side])
 
 
 def trained_judge(

@@ -18,11 +18,14 @@ from tf_caps.models.fae_gan.judge import Judge, trained_judge
 from tf_caps.models.fae_gan.local.config import LocalConfig
 from tf_caps.models.fae_gan.local.game import LocalGame
 from tf_caps.models.fae_gan.losses import as_levels
+from tf_caps.models.fae_gan.photographic.config import PhotographicConfig
+from tf_caps.models.fae_gan.photographic.game import PhotographicGame
 from tf_caps.models.fae_gan.redrawing import attgan, fader, fae, icgan, stargan
 from tf_caps.models.fit_data import FitData
 from tf_caps.models.variants import chosen_kind
 
 _GAMES: dict[type[MethodConfig], type[Game[Any]]] = {
+    PhotographicConfig: PhotographicGame,
     LocalConfig: LocalGame,
     fae.EditorConfig: fae.FaeGame,
     attgan.AttganConfig: attgan.AttganGame,
@@ -31,6 +34,8 @@ _GAMES: dict[type[MethodConfig], type[Game[Any]]] = {
     fader.FaderConfig: fader.FaderGame,
 }
 _CONFIGS = {kind.method: kind for kind in _GAMES}
+#: The configs that a new training may have, by their `method`.
+METHODS = {name: kind for name, kind in _CONFIGS.items() if kind is not LocalConfig}
 
 #: What the model and its export say of wishes that cannot be met.
 BAD_WISHES = (
@@ -149,7 +154,9 @@ class FaceEditor(ConfiguredModel[MethodConfig]):
         *before, last = self.game.moves()
         for number, players in enumerate(before):
             self._move(self._round(batch, number)._replace(critic_only=True), players)
-        return self._reported(self._move(self._round(batch, len(before)), last))
+        terms = self._move(self._round(batch, len(before)), last)
+        self.game.after_step(tf.cast(self.optimizer.iterations, tf.float32))
+        return self._reported(terms)
 
     def prepared(self, data: Any) -> Tensors:
         images, labels = labelled_pair(data)

@@ -75,6 +75,14 @@ def attention_maps(
     return titled(image_rows(rows), ["input", *sides, "edit"])
 
 
+def regions(model: FaceEditor, faces: np.ndarray) -> Figure:
+    """The mean of `faces`, bright within each region of a photographic editor."""
+    atlas, names = model.game.generator.atlas, model.config.label_names[:_MOST_ROWS]
+    lit = faces.mean(0) * (0.25 + 0.75 * atlas.regions.numpy()[: len(names), ..., None])
+    ways = np.where(atlas.is_drawn.numpy(), "drawn", "retouched")
+    return titled(image_rows([lit]), list(map("{}, {}".format, names, ways)), rotation=90)
+
+
 def titled(figure: Figure, titles: Sequence[str], rotation: float = 0) -> Figure:
     """Names the columns of a figure from `image_rows`."""
     (axes,) = figure.axes

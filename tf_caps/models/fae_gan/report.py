@@ -7,7 +7,9 @@ import numpy as np
 
 from tf_caps.data import FaceData, Faces
 from tf_caps.models.fae_gan import plots
+from tf_caps.models.fae_gan.doubts import doubt
 from tf_caps.models.fae_gan.model import FaceEditor
+from tf_caps.models.fae_gan.photographic.config import PhotographicConfig
 from tf_caps.report import Picture, Report
 from tf_caps.report.content import graded, score_rows, split_in_words
 from tf_caps.report.label_plots import label_bars
@@ -41,11 +43,11 @@ def make_report(model: FaceEditor, data: FaceData, split: str, metrics: dict[str
         f"On {shown}, a separate judge accepts {score:.1%} of the edits, and reconstructions "
         f"reach {metrics['psnr']:.1f} dB. {model.game.extensions}"
     )
-    weak = [name for name in config.label_names if metrics.get(f"edit_accuracy/{name}", 1) < 0.5]
+    weak = [name for name in config.label_names if doubt(metrics, name)]
     evidence = (
         f"A separate judge accepts {score:.0%} of the edits, and {trivial:.0%} if none is made"
-        f"{'; under half for ' * bool(weak)}{', '.join(weak)}. It is easier to please than you "
-        "are, so look at the pictures below."
+        f"{'. These are drawn badly: ' * bool(weak)}{', '.join(weak)}. "
+        "The judge is easier to please than you are, so look at the pictures below."
     )
     advice = "Try `edit` on a photo.", "Train for more steps, or use --preset=cpu."
     return Report(
@@ -81,8 +83,8 @@ def _pictures(model: FaceEditor, faces: Faces, metrics: dict[str, Any]) -> Itera
     yield Picture(
         "multiple_edits",
         "Several edits at once",
-        "Each row flips one more attribute, the best scoring first, in a single pass from the "
-        "input. The earlier changes should stay.",
+        "Each row flips one more attribute, the best scoring first. "
+        "The earlier changes should stay.",
         plots.multiple_edits(model, *shown, best_first),
     )
     yield Picture(
@@ -92,7 +94,15 @@ def _pictures(model: FaceEditor, faces: Faces, metrics: dict[str, Any]) -> Itera
         "between should be gradual.",
         plots.intensity_strips(model, *shown, best_first[:_ATTRIBUTES]),
     )
-    if getattr(model.config, "skips", None) == "attention":
+    if isinstance(model.config, PhotographicConfig):
+        yield Picture(
+            "regions",
+            "Where each attribute lies",
+            "The labelled faces gave each attribute its region, and said whether it is a shape "
+            "that must be drawn or a colour that can be retouched. No pixel outside changes.",
+            plots.regions(model, shown[0]),
+        )
+    elif getattr(model.config, "skips", None) == "attention":
         yield Picture(
             "attention",
             "Attention on the skips",

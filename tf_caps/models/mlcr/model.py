@@ -27,7 +27,7 @@ from tf_caps.models.mlcr.preparation import Preparation
 from tf_caps.models.mlcr.pseudo_labels import decision_thresholds
 from tf_caps.models.mlcr.refinement import Refinement
 from tf_caps.models.mlcr.view import FrozenView, View
-from tf_caps.models.optimizers import make_optimizer
+from tf_caps.models.optimizers import make_optimizer, move_average
 
 # What becomes of the backbones' constant rate in the second phase.
 _SLOWDOWN = 0.1
@@ -295,6 +295,4 @@ class FaceLabeller(ConfiguredModel[configs.LabellerConfig]):
         """The first step copies the student. Batch statistics are averaged like the weights."""
         done = tf.maximum(tf.cast(self.optimizer.iterations, tf.float32), 1)
         decay = tf.minimum(1 - 1 / done, most_decay)
-        student, teacher = self.views
-        for own, target in zip(teacher.weights, student.weights, strict=True):
-            own.assign(decay * own + (1 - decay) * target)
+        move_average(self.views[1], self.views[0], decay)

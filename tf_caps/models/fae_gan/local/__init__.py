@@ -1,3 +1,3 @@
-"""Our own editor, which changes only a region of the face. Images are [B,S,S,3] in [-1, 1]."""
+"""The editor of version 0.1. Its stored runs open and go on training, and no new one is made."""
 
 __all__: list[str] = []

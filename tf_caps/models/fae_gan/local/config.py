@@ -1,4 +1,4 @@
-"""The settings of the local editor, and its presets."""
+"""The settings of the local editor."""
 
 from dataclasses import dataclass
 from typing import ClassVar, Literal
@@ -10,7 +10,7 @@ from tf_caps.models.settings import Count, NonNegative, Positive
 
 @dataclass(frozen=True, kw_only=True)
 class LocalConfig(MethodConfig):
-    """The settings of our local editor. The defaults are the `quick` preset."""
+    """No preset has these. They come from a stored run."""
 
     paths: ClassVar[tuple[str, ...]] = ("data", "pretrained")
 
@@ -37,18 +37,3 @@ class LocalConfig(MethodConfig):
     judge_width: Count = 8
     judge_steps: Count = 800
     judge_learning_rate: Positive = 3e-3
-
-
-PRESETS = {
-    "quick": LocalConfig(),
-    "cpu": LocalConfig(
-        image_size=64,
-        skips="plain",
-        attention_width=16,
-        pretrained="timm/resnet18.a1_in1k",
-        steps=12_000,
-        intensity=1.0,
-        roughness_weight=2.0,
-        judge_steps=2000,
-    ),
-}

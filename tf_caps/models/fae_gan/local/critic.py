@@ -11,8 +11,8 @@ from tf_caps.backbones.resnet import ResNet
 from tf_caps.backbones.timm_weights import assign_timm_weights
 from tf_caps.layers.composite import Composite
 from tf_caps.models.fae_gan.blocks import Head, rectify
-from tf_caps.models.fae_gan.local.blocks import LEAK, he_convolution, standardized
 from tf_caps.models.fae_gan.local.config import LocalConfig
+from tf_caps.models.fae_gan.photographic.blocks import LEAK, he_convolution, standardized
 
 # The blocks of a ResNet-18 whose maps are read, at a 4th, an 8th and a 16th of the side.
 _READ_BLOCKS = (0, 3, 4)
@@ -58,12 +58,7 @@ class PretrainedMaps(Composite):
         ]
 
     def load(self, source: str) -> None:
-        whole = ResNet(18)
-        whole.build((None, None, None, 3))
-        assign_timm_weights(whole, read_weights(source))
-        self.resnet.stem.set_weights(whole.stem.get_weights())
-        for block, loaded in zip(self.resnet.blocks, whole.blocks, strict=False):
-            block.set_weights(loaded.get_weights())
+        assign_timm_weights(self.resnet, read_weights(source))
 
     def call(self, images: tf.Tensor) -> list[tf.Tensor]:
         blocks = self.resnet.maps(((images + 1) / 2 - IMAGENET_MEAN) / IMAGENET_DEVIATION)

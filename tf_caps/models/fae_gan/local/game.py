@@ -8,20 +8,21 @@ import tensorflow as tf
 from tf_caps.data import Faces
 from tf_caps.models.base import Terms
 from tf_caps.models.fae_gan.attributes import flipped
+from tf_caps.models.fae_gan.colour import relit
 from tf_caps.models.fae_gan.game import Game, Round
 from tf_caps.models.fae_gan.local.config import LocalConfig
 from tf_caps.models.fae_gan.local.critic import LocalCritic
-from tf_caps.models.fae_gan.local.curriculum import MatchedPairs
 from tf_caps.models.fae_gan.local.generator import LocalGenerator
 from tf_caps.models.fae_gan.local.regions import attribute_regions
 from tf_caps.models.fae_gan.losses import UNSURE, cross_entropy
+from tf_caps.models.fae_gan.pairs import MatchedPairs
 from tf_caps.models.family import Curriculum
 from tf_caps.models.optimizers import cosine_rate
 
 # An edit that convinces the classifier by this logit gains no more, or it would learn to fool it.
 _MARGIN = 2.0
 _SPARING_AFTER = 0.25  # the share of the steps by which a change has its full cost
-_SATURATION, _CONTRAST, _BRIGHTNESS, _SHIFT = 0.3, 0.2, 0.15, 0.04
+_SHIFT = 0.04
 
 
 class LocalGame(Game[LocalConfig]):
@@ -83,7 +84,7 @@ class LocalGame(Game[LocalConfig]):
         jitter = 2 * self._uniform(images[:, :1, :1]) - 1
         shift = tf.cast(tf.round(_SHIFT * config.image_size * jitter[0, 0, 0, :2]), tf.int32)
         shown, edits_shown = (
-            tf.roll(_relit(each, jitter), shift, [1, 2]) for each in (images, edits)
+            tf.roll(relit(each, jitter), shift, [1, 2]) for each in (images, edits)
         )
         seen, opinion = self.critic(shown), self.critic.opinion
         real, unedited = opinion(seen, before, region), opinion(seen, after, region)
@@ -119,12 +120,3 @@ class LocalGame(Game[LocalConfig]):
             tape.watch(images)
             scores = self.critic.opinion(self.critic(images), state, region).mean()
         return tf.reduce_mean(tf.reduce_sum(tf.square(tape.gradient(scores, images)), [1, 2, 3]))
-
-
-def _relit(images: tf.Tensor, jitter: tf.Tensor) -> tf.Tensor:
-    """Keeps the critic from learning its faces by heart. `jitter` [B,1,1,3] lies in [-1, 1]."""
-    saturation, contrast, brightness = tf.split(
-        jitter * [_SATURATION, _CONTRAST, _BRIGHTNESS], 3, -1
-    )
-    grey = tf.reduce_mean(images, 3, keepdims=True)
-    return (grey + (images - grey) * (1 + saturation)) * (1 + contrast) + brightness

@@ -8,9 +8,10 @@ import tensorflow as tf
 from tf_caps.layers.composite import Composite
 from tf_caps.layers.feature_maps.attention_norm import AttentionNormalization
 from tf_caps.models.fae_gan.blocks import rectify
+from tf_caps.models.fae_gan.colour import as_coloured
 from tf_caps.models.fae_gan.game import Decoded
-from tf_caps.models.fae_gan.local.blocks import LEAK, he_convolution, standardized
 from tf_caps.models.fae_gan.local.config import LocalConfig
+from tf_caps.models.fae_gan.photographic.blocks import LEAK, doubled, he_convolution, standardized
 
 _STAGES = 4
 # Each change has a learned map at the first stages, which learns this many times faster.
@@ -19,13 +20,6 @@ _MASK_LIMIT = 4.0  # on its logit: a mask that once shut would never open again
 # Skin and hair differ along this hue, which is the only one that an edit can add.
 _WARM = (0.3, -0.03, -0.27)
 _SQUEEZE = 0.97  # keeps black and white within reach of atanh
-# A face with less colour than the first is grey, and one with more than the second is not.
-_GREY, _COLOURED = 0.01, 0.03
-
-
-def _doubled(maps: tf.Tensor) -> tf.Tensor:
-    """Bilinear, since a transposed convolution leaves a grid."""
-    return tf.image.resize(maps, [2 * side for side in maps.shape[1:3]])
 
 
 class _Stage(Composite):
@@ -89,12 +83,12 @@ class LocalGenerator(Composite):
         changes = tf.nn.relu(tf.concat([code, -code], 1))
         maps, attention = self.up[0](features[-1], changes), []
         for depth, stage in enumerate(self.up[1:]):
-            maps, skip = _doubled(maps), features[-2 - depth]
+            maps, skip = doubled(maps), features[-2 - depth]
             if self.attend:
                 skip, weights = self.attend[depth](skip, maps, return_attention=True)
                 attention.append(weights)
             maps = stage(tf.concat([maps, skip], -1) if self.has_skips else maps, changes)
-        drawn = self.to_pixels(tf.concat([_doubled(maps), images], -1))
+        drawn = self.to_pixels(tf.concat([doubled(maps), images], -1))
         mask, fading, light, warmth = tf.split(drawn, 4, -1)
         region = self.region(code)
         if self.has_one_hue:
@@ -107,19 +101,9 @@ class LocalGenerator(Composite):
         mask = tf.sigmoid(_MASK_LIMIT * tf.tanh(mask / _MASK_LIMIT)) * region
         change = mask * strength[:, None, None] * (tf.tanh(kept + paint) / _SQUEEZE - images)
         if not training:
-            return Decoded(
-                tf.clip_by_value(images + _as_coloured(change, images), -1, 1), attention
-            )
+            return Decoded(tf.clip_by_value(images + as_coloured(change, images), -1, 1), attention)
         return Decoded(images + change, attention)
 
     def region(self, code: tf.Tensor) -> tf.Tensor:
         """[B,S,S,1]: the union of the regions of the attributes that `code` [B,C] changes."""
         return tf.minimum(tf.tensordot(tf.sign(tf.abs(code)), self.regions, 1), 1.0)[..., None]
-
-
-def _as_coloured(change: tf.Tensor, images: tf.Tensor) -> tf.Tensor:
-    """`change` without its colour, where the face has none."""
-    colour = tf.abs(images - tf.reduce_mean(images, 3, keepdims=True))
-    share = (tf.reduce_mean(colour, [1, 2, 3], keepdims=True) - _GREY) / (_COLOURED - _GREY)
-    grey = tf.reduce_sum(change * [0.299, 0.587, 0.114], 3, keepdims=True)
-    return grey + tf.clip_by_value(share, 0, 1) * (change - grey)

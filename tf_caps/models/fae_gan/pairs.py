@@ -1,4 +1,4 @@
-"""The batches of a training."""
+"""The batches on which our own editors train."""
 
 from collections.abc import Callable
 
@@ -8,7 +8,7 @@ import tensorflow as tf
 from tf_caps.data import Faces
 from tf_caps.data.batching import drawn_batches
 from tf_caps.models.fae_gan.attributes import rivals
-from tf_caps.models.fae_gan.local.config import LocalConfig
+from tf_caps.models.fae_gan.config import MethodConfig
 from tf_caps.models.family import Curriculum
 
 _CANDIDATES = 16  # among which the most similar partner is chosen
@@ -22,7 +22,7 @@ class MatchedPairs(Curriculum):
 
     milestones = (0,)
 
-    def __init__(self, config: LocalConfig, faces: Faces, begin: Callable[[Faces], None]) -> None:
+    def __init__(self, config: MethodConfig, faces: Faces, begin: Callable[[Faces], None]) -> None:
         self.config, self.faces, self.begin = config, faces, begin
         self.members = [
             [np.flatnonzero(column == state) for state in (0, 1)] for column in faces.labels.T
@@ -38,17 +38,23 @@ class MatchedPairs(Curriculum):
     def batches(self, start: int) -> tf.data.Dataset:
         return drawn_batches(self._draw, start).prefetch(2)
 
+    def chosen(self, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """The attribute of each pair, and the order in which their faces go into the batch."""
+        size = self.config.batch_size
+        return random.choice(self.attributes, -(-size // 2)), np.arange(size)
+
     def _draw(self, step: int) -> dict[str, np.ndarray]:
         config, labels = self.config, self.faces.labels
         random, size = np.random.default_rng([config.seed, step]), config.batch_size
-        attributes, rows = random.choice(self.attributes, -(-size // 2)), []
+        (attributes, order), pairs = self.chosen(random), []
         for attribute in attributes:
             own, other = self.members[attribute][:: random.choice([1, -1])]
             first, candidates = random.choice(own), random.choice(other, _CANDIDATES)
             distances = (labels[candidates] != labels[first]) @ self.others[attribute]
-            rows += [first, candidates[distances.argmin()]]
-        images = self.faces.images.read(rows[:size])
+            pairs += [first, candidates[distances.argmin()]]
+        rows = np.array(pairs)[order[:size]]
+        images = self.faces.images.read(rows)
         if config.mirror:
             images = np.where(random.random((size, 1, 1, 1)) < 0.5, images[:, :, ::-1], images)
-        chosen = np.int32(attributes).repeat(2)[:size]
-        return {"images": images[:, None], "labels": labels[rows[:size], None], "attribute": chosen}
+        chosen = np.int32(attributes).repeat(2)[order[:size]]
+        return {"images": images[:, None], "labels": labels[rows, None], "attribute": chosen}

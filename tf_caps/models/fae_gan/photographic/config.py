@@ -1,0 +1,47 @@
+"""The settings of the photographic editor, and its presets."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+from tf_caps.backbones.frozen import SOURCES
+from tf_caps.models.fae_gan.config import MethodConfig
+from tf_caps.models.settings import Count, NonNegative, Positive
+
+
+@dataclass(frozen=True, kw_only=True)
+class PhotographicConfig(MethodConfig):
+    """The settings of our photographic editor. The defaults are the `quick` preset."""
+
+    paths: ClassVar[tuple[str, ...]] = ("data", "pretrained")
+    judged_side: ClassVar[int] = 64
+
+    method: str = "photographic"
+    mirror: bool = True
+    drawn: tuple[str, ...] | None = None
+
+    width: Count = 24
+    critic_width: Count = 32
+    skips: Literal["attention", "plain", "none"] = "plain"
+    attention_width: Count = 16
+    pretrained: str | None = SOURCES["resnet18"]
+
+    steps: int = 1500
+    batch_size: int = 24
+    learning_rate: Positive = 1.2e-3
+    classification_weight: NonNegative = 0.08
+
+    judge_width: Count = 8
+    judge_steps: Count = 800
+    judge_learning_rate: Positive = 3e-3
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.require(self.batch_size >= 3, "batch_size", "3 or more, since it serves three tasks")
+        is_known = not self.label_names or set(self.drawn or ()) <= set(self.label_names)
+        self.require(is_known, "drawn", "some of the label_names")
+
+
+PRESETS = {
+    "quick": PhotographicConfig(),
+    "cpu": PhotographicConfig(width=32, steps=8000, judge_steps=2000),
+}

@@ -1,0 +1,35 @@
+"""The batches of a training."""
+
+from collections.abc import Callable
+
+import keras
+import numpy as np
+
+from tf_caps.data import Faces
+from tf_caps.models.fae_gan.pairs import MatchedPairs
+from tf_caps.models.fae_gan.photographic.config import PhotographicConfig
+
+
+class TwoTasks(MatchedPairs):
+    """Two pairs for attributes that are drawn, to each pair for one that is retouched."""
+
+    def __init__(
+        self,
+        config: PhotographicConfig,
+        faces: Faces,
+        begin: Callable[[Faces], None],
+        is_drawn: keras.Variable,
+    ) -> None:
+        super().__init__(config, faces, begin)
+        self.is_drawn = is_drawn
+
+    def chosen(self, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        groups, is_drawn = -(-self.config.batch_size // 6), self.is_drawn.numpy() > 0
+        drawn, retouched = (
+            [each for each in self.attributes if is_drawn[each] == way] or self.attributes
+            for way in (True, False)
+        )
+        attributes = np.column_stack(
+            [random.choice(drawn, (groups, 2)), random.choice(retouched, groups)]
+        )
+        return attributes.ravel(), np.arange(6 * groups).reshape(-1, 3, 2).swapaxes(1, 2).ravel()
