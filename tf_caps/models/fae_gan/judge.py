@@ -40,9 +40,7 @@ class Judge(Composite):
         return self.head(maps[-1]), tf.concat(signs, 1)
 
     def _maps(self, images: tf.Tensor, training: bool) -> list[tf.Tensor]:
-        if images.shape[1] > self.side:
-            images = shrunk(images, self.side)
-        maps = [2 * images - 1]
+        maps = [2 * shrunk(images, self.side) - 1]
         for first, second in self.stages:
             features = second(first(maps[-1], training=training), training=training)
             maps.append(tf.nn.max_pool2d(features, 2, 2, "VALID"))
@@ -50,7 +48,10 @@ class Judge(Composite):
 
 
 def shrunk(images: tf.Tensor, side: int) -> tf.Tensor:
-    cell = max(images.shape[1] // side, 1)
+    """To `side` at most."""
+    if images.shape[1] <= side:
+        return images
+    cell = images.shape[1] // side
     return tf.image.resize(tf.nn.avg_pool2d(images, cell, cell, "VALID"), [side, side])
 
 
@@ -58,7 +59,8 @@ def trained_judge(
     config: MethodConfig, faces: Faces, steps: int, start: Judge | None = None
 ) -> Judge:
     """A new judge, or a copy of `start`, after `steps`, or `judge_steps` if those are fewer."""
-    steps, margin = min(config.judge_steps, steps), config.image_size // 32
+    steps, side = min(config.judge_steps, steps), min(config.image_size, config.judged_side)
+    margin = side // 32
     with seeded(_SEED):
         judge, crop = Judge(config), RandomCrop(2 * margin)
         judge(tf.zeros((1, *config.shape)))
@@ -67,7 +69,8 @@ def trained_judge(
     levels, border = as_levels(faces.labels), [[0, 0], [margin, margin], [margin, margin], [0, 0]]
 
     def loss(_: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
-        images = crop(tf.pad(faces.images.gather(rows), border, "REFLECT"), training=True)
+        images = shrunk(faces.images.gather(rows), side)
+        images = crop(tf.pad(images, border, "REFLECT"), training=True)
         return cross_entropy(judge(images, training=True), tf.gather(levels, rows))
 
     batches, rate = index_batches(len(faces), _BATCH_SIZE, _SEED), config.judge_learning_rate

@@ -41,27 +41,24 @@ class PhotographicGenerator(Composite):
         # A rival goes by itself, when the attribute that drives it out is added.
         is_ousted = (tf.nn.relu(target - source) @ self.rivals > 0) & (target < source)
         amounts = tf.where(is_ousted, 0.0, target - source)
+        asked = tf.cast(tf.where(tf.reduce_any(amounts != 0, 0))[:, 0], tf.int32)
 
-        def change(number: tf.Tensor, faces: tf.Tensor, levels: tf.Tensor) -> tuple[tf.Tensor, ...]:
-            own = tf.one_hot(tf.fill(tf.shape(faces)[:1], number), len(self.rivals))
+        def change(turn: tf.Tensor, faces: tf.Tensor, levels: tf.Tensor) -> tuple[tf.Tensor, ...]:
+            own = tf.one_hot(tf.fill(tf.shape(faces)[:1], asked[turn]), len(self.rivals))
             amount = tf.reduce_sum(own * amounts, 1, keepdims=True)
             moves = own + tf.cast(is_ousted & (amount > 0), "float32") * (own @ self.rivals)
             after = levels + moves * (target - levels)
             added = tf.cond(
-                tf.reduce_any(amount != 0),
-                lambda: tf.cond(
-                    tf.gather(self.atlas.is_drawn, number) > 0,
-                    lambda: self._drawn(faces, own, levels, after),
-                    lambda: self._retouched(faces, own, amount),
-                ),
-                lambda: tf.zeros_like(faces),
+                tf.gather(self.atlas.is_drawn, asked[turn]) > 0,
+                lambda: self._drawn(faces, own, levels, after),
+                lambda: self._retouched(faces, own, amount),
             )
             added = tf.ensure_shape(as_coloured(added, images), images.shape)
             after = tf.ensure_shape(after, source.shape)
-            return number + 1, tf.clip_by_value(faces + added, -1, 1), after
+            return turn + 1, tf.clip_by_value(faces + added, -1, 1), after
 
         start = tf.constant(0), images, source
-        return Decoded(tf.while_loop(lambda n, *_: n < len(self.rivals), change, start)[1])
+        return Decoded(tf.while_loop(lambda turn, *_: turn < tf.size(asked), change, start)[1])
 
     def _retouched(self, images: tf.Tensor, own: tf.Tensor, amount: tf.Tensor) -> tf.Tensor:
         features = self.features(halved(images))
