@@ -5,7 +5,7 @@ import pytest
 import tensorflow as tf
 
 from tf_caps.errors import UsageError
-from tf_caps.models.fae_gan.attributes import flipped, resolve
+from tf_caps.models.fae_gan.attributes import resolve
 from tf_caps.models.fae_gan.editing import as_wishes
 from tf_caps.models.fae_gan.evaluation import edit_scores
 from tf_caps.models.fae_gan.losses import as_levels, cross_entropy

@@ -47,9 +47,3 @@ def resolve(source: tf.Tensor, wishes: tf.Tensor, names: Sequence[str]) -> tf.Te
     """
     taken = tf.reduce_max(tf.nn.relu(wishes)[:, :, None] * rivals(names), axis=1)
     return tf.where(wishes >= 0, wishes, tf.minimum(source, 1 - taken))
-
-
-def flipped(source: tf.Tensor, chosen: tf.Tensor, names: Sequence[str]) -> tf.Tensor:
-    """`source` [B,C] with the attribute `chosen` [B] turned over. -1 chooses none."""
-    wishes = tf.where(tf.one_hot(chosen, len(names)) > 0, 1 - source, KEEP)
-    return resolve(source, wishes, names)

@@ -8,7 +8,7 @@ from PIL import Image
 
 from tf_caps.data.tables import labels
 from tf_caps.errors import UsageError
-from tf_caps.models.fae_gan.attributes import KEEP, clashes, resolve
+from tf_caps.models.fae_gan.attributes import KEEP, clashes
 from tf_caps.models.fae_gan.doubts import doubt
 from tf_caps.models.fae_gan.model import FaceEditor
 from tf_caps.models.family import EditedPicture, EditRequest
@@ -46,7 +46,7 @@ def edit_photos(model: FaceEditor, request: EditRequest) -> Iterator[EditedPictu
                 names[column],
                 wishes[column],
             )
-        change = resolve(source, wishes[None], names).numpy() - source
+        change = model.game.aim(source, wishes[None]).numpy() - source
         features = model.encode(face)
         unedited, *edits = (
             model.decode(features, source, source + share * change).images[0]

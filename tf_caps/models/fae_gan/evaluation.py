@@ -13,7 +13,6 @@ from tf_caps.data.tables.labels import key
 from tf_caps.evaluation.similarity import psnr, ssim
 from tf_caps.models.base import Tensors
 from tf_caps.models.fae_gan import appearance
-from tf_caps.models.fae_gan.attributes import flipped
 from tf_caps.models.fae_gan.model import FaceEditor
 from tf_caps.models.family import Metrics
 from tf_caps.models.inference import Arrays, joined
@@ -120,7 +119,7 @@ def _measure(model: FaceEditor, faces: Faces) -> Arrays:
         source = tf.where(labels >= 0, labels, model.present(images, probabilities))
 
         def after_flip(attribute: tf.Tensor) -> Tensors:
-            target = flipped(source, attribute[None], config.label_names)
+            target = model.game.flipped(source, attribute[None])
             edited = model.decode(features, source, target).images
             logits, texture = model.judge.inspect(edited)
             change = tf.reduce_mean(tf.abs(edited - images), 3)

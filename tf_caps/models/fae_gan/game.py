@@ -10,6 +10,7 @@ from tf_caps.data import Faces
 from tf_caps.layers.composite import Composite
 from tf_caps.layers.replicas import uniform_noise
 from tf_caps.models.base import Terms
+from tf_caps.models.fae_gan.attributes import KEEP, resolve
 from tf_caps.models.fae_gan.config import MethodConfig
 from tf_caps.models.family import Curriculum
 
@@ -81,6 +82,15 @@ class Game(Composite, Generic[ConfigT]):
     def play(self, turn: Round) -> Terms:
         """The unweighted terms of this round. A player with none of them does not move."""
         raise NotImplementedError
+
+    def aim(self, source: tf.Tensor, wishes: tf.Tensor) -> tf.Tensor:
+        """The levels [B,C] at which faces end, for `wishes` [B,C] that are levels or `KEEP`."""
+        return resolve(source, wishes, self.config.label_names)
+
+    def flipped(self, source: tf.Tensor, chosen: tf.Tensor) -> tf.Tensor:
+        """`source` [B,C] with the attribute `chosen` [B] turned over. -1 chooses none."""
+        is_chosen = tf.one_hot(chosen, len(self.config.label_names)) > 0
+        return self.aim(source, tf.where(is_chosen, 1 - source, KEEP))
 
     def code(self, source: tf.Tensor, target: tf.Tensor, intensity: float = 1.0) -> tf.Tensor:
         """The generator's code [B,C] for levels [B,C]. A whole change ends at +-`intensity`."""

@@ -11,7 +11,7 @@ from tf_caps.errors import UsageError
 from tf_caps.models.base import ConfiguredModel, Tensors, Terms
 from tf_caps.models.descent import Learner, descend, weighted_sum
 from tf_caps.models.faces import labelled_pair, sampled_faces
-from tf_caps.models.fae_gan.attributes import KEEP, can_be_met, resolve
+from tf_caps.models.fae_gan.attributes import KEEP, can_be_met
 from tf_caps.models.fae_gan.config import MethodConfig
 from tf_caps.models.fae_gan.game import Decoded, Game, Phase, Round
 from tf_caps.models.fae_gan.judge import Judge, trained_judge
@@ -84,7 +84,7 @@ class FaceEditor(ConfiguredModel[MethodConfig]):
             is_whole = wishes.shape[-1:] == source.shape[1:]
             if not (is_whole and can_be_met(wishes, config.label_names)):
                 raise UsageError(BAD_WISHES)
-        target = resolve(source, wishes * tf.ones_like(source), config.label_names)
+        target = self.game.aim(source, wishes * tf.ones_like(source))
         return {
             "edited": self.decode(features, source, target).images,
             "reconstruction": self.decode(features, source, source).images,

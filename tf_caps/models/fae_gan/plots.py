@@ -7,7 +7,7 @@ import numpy as np
 import tensorflow as tf
 from matplotlib.figure import Figure
 
-from tf_caps.models.fae_gan.attributes import KEEP, flipped, resolve, rivals
+from tf_caps.models.fae_gan.attributes import KEEP, rivals
 from tf_caps.models.fae_gan.model import FaceEditor
 from tf_caps.report.drawing import image_rows, plain
 
@@ -24,7 +24,7 @@ def single_edits(model: FaceEditor, faces: np.ndarray, levels: np.ndarray) -> Fi
 
 
 def flip_one(model: FaceEditor, faces: np.ndarray, levels: np.ndarray, column: int) -> np.ndarray:
-    target = flipped(levels, tf.constant([column]), model.config.label_names)
+    target = model.game.flipped(levels, tf.constant([column]))
     return model.generate(faces, levels, target).numpy()
 
 
@@ -37,7 +37,7 @@ def multiple_edits(
     for column in order:
         if len(chosen) < _MULTIPLE_EDITS and not rivals(names)[column, chosen].any():
             wishes[:, column] = 1 - levels[:, column]
-            edited = model.generate(faces, levels, resolve(levels, wishes, names))
+            edited = model.generate(faces, levels, model.game.aim(levels, wishes))
             rows[f"{'and ' * bool(chosen)}± {names[column]}"] = edited
             chosen.append(column)
     return image_rows(rows)
@@ -53,7 +53,7 @@ def intensity_strips(
         same = np.full(len(_STRIP_LEVELS), lacking[turn % len(lacking)])
         wishes = np.full_like(levels[same], KEEP)
         wishes[:, column] = _STRIP_LEVELS
-        target = resolve(levels[same], wishes, names)
+        target = model.game.aim(levels[same], wishes)
         rows[names[column]] = model.generate(faces[same], levels[same], target)
     return titled(image_rows(rows), [f"{level:.2f}" for level in _STRIP_LEVELS])
 
@@ -67,7 +67,7 @@ def attention_maps(
     unedited = model.decode(features, source, source).attention
     rows = {}
     for column in columns:
-        edit = model.decode(features, source, flipped(source, tf.constant([column]), names))
+        edit = model.decode(features, source, model.game.flipped(source, tf.constant([column])))
         pairs = zip(edit.attention, unedited, strict=True)
         maps = [_heat(tf.abs(after - before), face.shape[1]) for after, before in pairs]
         rows[f"± {names[column]}"] = np.stack([face[0], *maps, edit.images[0]])

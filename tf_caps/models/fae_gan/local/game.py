@@ -7,7 +7,6 @@ import tensorflow as tf
 
 from tf_caps.data import Faces
 from tf_caps.models.base import Terms
-from tf_caps.models.fae_gan.attributes import flipped
 from tf_caps.models.fae_gan.colour import relit
 from tf_caps.models.fae_gan.game import Game, Round
 from tf_caps.models.fae_gan.local.config import LocalConfig
@@ -71,7 +70,7 @@ class LocalGame(Game[LocalConfig]):
         if chosen is None:
             chosen = tf.cast(0.999 * count * self._uniform(source[:, 0]), tf.int32)
         own = tf.one_hot(chosen, count)
-        target = tf.where(source == UNSURE, source, flipped(source, chosen, config.label_names))
+        target = tf.where(source == UNSURE, source, self.flipped(source, chosen))
         # Of a face whose attribute is unknown, both states are all zeros and nothing is learned.
         before, after = (
             tf.concat([own * tf.cast(levels == state, "float32") for state in (0, 1)], 1)

@@ -33,6 +33,7 @@ class Atlas(Composite):
 
         self.is_drawn, self.corners = fixed("is_drawn"), fixed("corners", 2)
         self.regions, self.tone = fixed("regions", side, side), fixed("tone", side, side)
+        self.follows = fixed("follows", len(config.label_names))
 
     @property
     def is_blank(self) -> bool:
@@ -48,6 +49,7 @@ class Atlas(Composite):
         self.is_drawn.assign(found.is_drawn)
         self.regions.assign(regions)
         self.tone.assign(found.tone)
+        self.follows.assign(found.follows)
         self.corners.assign(corners)
 
     def maps(self, own: tf.Tensor) -> list[tf.Tensor]:

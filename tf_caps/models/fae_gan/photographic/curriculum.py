@@ -29,7 +29,12 @@ class TwoTasks(MatchedPairs):
             [each for each in self.attributes if is_drawn[each] == way] or self.attributes
             for way in (True, False)
         )
+        # With few examples of one state there is less to learn, and they are soon known by heart.
+        odds = np.sqrt([min(map(len, self.members[each])) for each in drawn])
         attributes = np.column_stack(
-            [random.choice(drawn, (groups, 2)), random.choice(retouched, groups)]
+            [
+                random.choice(drawn, (groups, 2), p=odds / odds.sum()),
+                random.choice(retouched, groups),
+            ]
         )
         return attributes.ravel(), np.arange(6 * groups).reshape(-1, 3, 2).swapaxes(1, 2).ravel()

@@ -10,7 +10,6 @@ from tf_caps.backbones.pretrained import read_weights
 from tf_caps.backbones.timm_weights import assign_timm_weights
 from tf_caps.data import Faces
 from tf_caps.models.base import Terms
-from tf_caps.models.fae_gan.attributes import flipped
 from tf_caps.models.fae_gan.colour import relit
 from tf_caps.models.fae_gan.game import Game, Round
 from tf_caps.models.fae_gan.losses import UNSURE, cross_entropy
@@ -72,6 +71,12 @@ class PhotographicGame(Game[PhotographicConfig]):
         move_average(self.generator.inpainter, self.inpainter, decay)
         move_average(self.generator.retoucher, self.retoucher, decay)
 
+    def aim(self, source: tf.Tensor, wishes: tf.Tensor) -> tf.Tensor:
+        """An attribute of which nothing is wished moves with the one that it follows."""
+        target = super().aim(source, wishes)
+        led = tf.clip_by_value(source + (target - source) @ self.generator.atlas.follows, 0, 1)
+        return tf.where((wishes < 0) & (target == source), led, target)
+
     def code(self, source: tf.Tensor, target: tf.Tensor, intensity: float = 1.0) -> tf.Tensor:
         return tf.stack([source, source + intensity * (target - source)], 1)
 
@@ -110,9 +115,8 @@ class PhotographicGame(Game[PhotographicConfig]):
             chosen = tf.argmax(suits + self._uniform(source), 1, tf.int32)
         else:
             chosen = tf.gather(turn.attribute, rows)
-        own, names = tf.one_hot(chosen, source.shape[1]), self.config.label_names
-        target = tf.where(source == UNSURE, source, flipped(source, chosen, names))
-        return Task(images, own * suits, source, target)
+        target = tf.where(source == UNSURE, source, self.flipped(source, chosen))
+        return Task(images, tf.one_hot(chosen, source.shape[1]) * suits, source, target)
 
     def _drawing(self, task: Task, training: bool) -> Terms:
         features, atlas, inpainter = self.generator.features, self.generator.atlas, self.inpainter

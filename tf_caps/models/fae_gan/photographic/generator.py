@@ -40,13 +40,17 @@ class PhotographicGenerator(Composite):
         (images,), (source, target) = features, tf.unstack(code, axis=1)
         # A rival goes by itself, when the attribute that drives it out is added.
         is_ousted = (tf.nn.relu(target - source) @ self.rivals > 0) & (target < source)
-        amounts = tf.where(is_ousted, 0.0, target - source)
+        # A follower that moves in step is drawn with its leader.
+        led = (target - source) @ self.atlas.follows
+        is_led = (led != 0) & (tf.abs(source + led - target) < 1e-4)
+        amounts = tf.where(is_ousted | is_led, 0.0, target - source)
         asked = tf.cast(tf.where(tf.reduce_any(amounts != 0, 0))[:, 0], tf.int32)
 
         def change(turn: tf.Tensor, faces: tf.Tensor, levels: tf.Tensor) -> tuple[tf.Tensor, ...]:
             own = tf.one_hot(tf.fill(tf.shape(faces)[:1], asked[turn]), len(self.rivals))
             amount = tf.reduce_sum(own * amounts, 1, keepdims=True)
             moves = own + tf.cast(is_ousted & (amount > 0), "float32") * (own @ self.rivals)
+            moves += tf.cast(is_led & (amount != 0), "float32") * tf.abs(own @ self.atlas.follows)
             after = levels + moves * (target - levels)
             added = tf.cond(
                 tf.gather(self.atlas.is_drawn, asked[turn]) > 0,
@@ -73,7 +77,7 @@ class PhotographicGenerator(Composite):
         context = inpainter.context(windows, holes)
         # A part of an edit is that part of the whole edit's change.
         amount = tf.reduce_sum(own * (target - source), 1, keepdims=True)
-        target += own * (tf.cast(amount > 0, "float32") - target)
+        target = tf.where(target == source, target, tf.cast(target > source, "float32"))
         old, new = (inpainter.sketch(context, levels, own) for levels in (source, target))
         before, after = (inpainter.draw(context, old, each) for each in (old, new))
         change = holes * tf.abs(amount)[:, None, None] * _blended(windows, holes, before, after)

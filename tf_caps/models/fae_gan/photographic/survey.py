@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy import ndimage
 from skimage.filters import apply_hysteresis_threshold
 from skimage.morphology import convex_hull_image
@@ -23,17 +24,20 @@ _LARGEST_SHAPE, _USUAL_HOLE = 0.24, 0.06  # of the face
 # Squared effects, in deviations. A weaker one opens no hole, and a stronger one always does.
 _FAINT, _STRONG = 0.09, 0.35
 _TURN = 3  # the columns over which a part of the face moves as heads turn
+_TOGETHER = 0.4  # the correlation of two labels from which one may follow the other
 
 
 class Survey(NamedTuple):
     """`is_drawn` [C], and maps [C,S,S] from 0 to 1.
 
     No pixel changes outside an attribute's `region`. `tone` is how far it moves each one's colour.
+    `follows` [C,C] is 1 where the second comes with the first, and -1 where it goes.
     """
 
     is_drawn: np.ndarray
     regions: np.ndarray
     tone: np.ndarray
+    follows: np.ndarray
 
 
 def survey(faces: Faces, names: Sequence[str], drawn: Sequence[str] | None = None) -> Survey:
@@ -49,12 +53,15 @@ def survey(faces: Faces, names: Sequence[str], drawn: Sequence[str] | None = Non
     # Rival colours lie on the same thing, which all of them together show best.
     kin = (opposed + np.eye(len(names))) * ~is_drawn
     tone = _to_one(np.sqrt(np.tensordot(kin, _to_one(tone) ** 2, 1)))
-    levels = np.quantile(energy, 1 - _USUAL_HOLE, (1, 2)).clip(_FAINT, _STRONG)
-    holes = list(map(_place, energy, levels))
+    follows = _followers(faces.labels, energy, is_drawn)
+    for leader, follower in np.argwhere(follows):
+        shared = np.sqrt(energy[leader] * energy[follower])
+        energy[leader] = shared * energy[leader].max() / shared.max()
+    holes = list(map(_hole, energy))
     inside = np.where(is_drawn[:, None, None], holes, tone > _TINTED_TO)
     inside = ndimage.maximum_filter(inside, (1, 1, _TURN))
     regions = (1.8 * _smooth(inside, 1) - 0.3).clip(0, 1)
-    return Survey(is_drawn, resize(regions, shape), resize(tone, shape))
+    return Survey(is_drawn, resize(regions, shape), resize(tone, shape), follows)
 
 
 def _signs(pixels: np.ndarray) -> np.ndarray:
@@ -71,6 +78,22 @@ def _is_shape(energy: np.ndarray, tone: np.ndarray, edges: np.ndarray) -> bool:
     is_edgy = np.linalg.norm(edges[place]) > _EDGY * np.linalg.norm(tone[place])
     is_compact = np.sum(energy[place] ** 2) > _COMPACT * np.sum(energy**2)
     return bool(is_edgy and is_compact and place.mean() < _LARGEST_SHAPE)
+
+
+def _followers(labels: np.ndarray, energy: np.ndarray, is_drawn: np.ndarray) -> np.ndarray:
+    """Of two shapes that mostly come together in one place, the fainter follows the other.
+
+    A smile with the lips held shut is rare, and so it is drawn badly.
+    """
+    together = pd.DataFrame(labels).where(labels >= 0).corr().fillna(0).to_numpy()
+    holes = np.array([_hole(each).ravel() for each in energy]) & is_drawn[:, None]
+    strength = energy.sum((1, 2))
+    leads = (holes @ holes.T) & (strength[:, None] > strength) & (abs(together) > _TOGETHER)
+    return np.sign(together) * leads
+
+
+def _hole(energy: np.ndarray) -> np.ndarray:
+    return _place(energy, np.quantile(energy, 1 - _USUAL_HOLE).clip(_FAINT, _STRONG))
 
 
 def _place(energy: np.ndarray, level: float) -> np.ndarray:

@@ -9,7 +9,6 @@ import tensorflow as tf
 
 from tf_caps.layers.composite import Composite
 from tf_caps.models.base import Terms
-from tf_caps.models.fae_gan.attributes import flipped
 from tf_caps.models.fae_gan.config import SomeShare
 from tf_caps.models.fae_gan.game import Round
 from tf_caps.models.fae_gan.losses import UNSURE, cross_entropy
@@ -161,7 +160,7 @@ class WassersteinGame(RedrawingGame[ConfigT]):
         if config.flip_share:
             # Draws beyond the last attribute flip none.
             draws = self._uniform(source[:, 0]) * len(config.label_names) / config.flip_share
-            target = flipped(target, tf.cast(draws, tf.int32), config.label_names)
+            target = self.flipped(target, tf.cast(draws, tf.int32))
         return tf.where((source == UNSURE) | (target == UNSURE), source, target)
 
     def _error(
