@@ -54,12 +54,19 @@ def edit_scores(verdicts: Arrays, labels: np.ndarray, names: Sequence[str]) -> d
 
     success = differs(np.diagonal(verdicts["edits"], axis1=1, axis2=2))
     unedited = differs(verdicts["original"]).mean()
+    with_it, without = (
+        1 - differs(verdicts["original"]).where(labels == state).mean() for state in (1, 0)
+    )
+    share = pd.DataFrame(truth, columns=names).mean()
     table = pd.DataFrame(
         {
             "edit_accuracy": success.mean(),
             "edit_accuracy_unedited": unedited,
             "add_accuracy": success.where(labels == 0).mean(),
             "remove_accuracy": success.where(labels == 1).mean(),
+            "edit_accuracy_real": (1 - share) * with_it + share * without,
+            "add_accuracy_real": with_it,
+            "remove_accuracy_real": without,
             "judge_accuracy": 1 - unedited,
         }
     )

@@ -18,6 +18,7 @@ _MEANINGS = {
     "edit_accuracy": "How often the judge sees an attribute as flipped, after an edit flips it.",
     "edit_accuracy_unedited": "The same for the untouched input: what a copy would score.",
     "edit_accuracy_reconstruction": "The same for the reconstruction: what blur alone scores.",
+    "edit_accuracy_real": "The same for real faces in the wished state: what a photo scores.",
     "add_accuracy": "Edit accuracy on the faces that lack the attribute.",
     "remove_accuracy": "Edit accuracy on the faces that have it.",
     "preservation_error": "How often the judge sees one of the other attributes as changed.",
