@@ -25,10 +25,10 @@ class PhotographicConfig(MethodConfig):
     attention_width: Count = 16
     pretrained: str | None = SOURCES["resnet18"]
 
-    steps: int = 1500
+    steps: int = 3000
     batch_size: int = 24
     learning_rate: Positive = 1.2e-3
-    classification_weight: NonNegative = 0.08
+    classification_weight: NonNegative = 0.16
 
     judge_width: Count = 8
     judge_steps: Count = 800
@@ -43,5 +43,5 @@ class PhotographicConfig(MethodConfig):
 
 PRESETS = {
     "quick": PhotographicConfig(),
-    "cpu": PhotographicConfig(width=32, steps=8000, judge_steps=2000),
+    "cpu": PhotographicConfig(width=32, steps=14_000, judge_width=12, judge_steps=2500),
 }

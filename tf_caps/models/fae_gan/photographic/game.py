@@ -93,7 +93,7 @@ class PhotographicGame(Game[PhotographicConfig]):
     def stakes(self) -> Mapping[str, Mapping[str, float]]:
         shown = self.config.classification_weight
         drawing = {"pixels": 8, "features": 3, "sketch": 6, "adversarial": 0.13}
-        toning = {"tone_adversarial": 1, "tone_classification": 2 * shown, "mask": 0.7, "tone": 1}
+        toning = {"tone_adversarial": 1, "tone_classification": shown, "mask": 0.7, "tone": 1}
         telling = {"real_or_edited": 1, "wrong_state": 0.5, "critic_classification": 5}
         critics = telling | {f"tone_{name}": weight for name, weight in telling.items()}
         return {"generator": drawing | {"classification": shown} | toning, "critic": critics}
@@ -130,12 +130,9 @@ class PhotographicGame(Game[PhotographicConfig]):
         count = ((own.shape[0] or tf.shape(own)[0]) + _EDITED - 1) // _EDITED
         levels = tf.concat([target[:count], source[count:]], 0)
         context = inpainter.context(windows, holes)
-        old = inpainter.sketch(context, source, own)
-        some = tf.nest.map_structure(lambda each: each[:count], [context, target, own])
-        new = tf.nest.map_structure(
-            lambda edited, kept: tf.concat([edited, kept[count:]], 0), inpainter.sketch(*some), old
-        )
-        errors = inpainter.draw(context, old, new) - windows
+        old, new = (inpainter.sketch(context, each, own) for each in (source, target))
+        mixed = tf.nest.map_structure(lambda a, b: tf.concat([a[:count], b[count:]], 0), new, old)
+        errors = inpainter.draw(context, mixed, inpainter.peculiar(context, old, new)) - windows
 
         real, fake = features(windows), features(windows + holes * errors)
         terms = self._judged(self.critic, task, levels, real, fake, holes)

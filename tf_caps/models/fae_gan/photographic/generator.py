@@ -79,7 +79,8 @@ class PhotographicGenerator(Composite):
         amount = tf.reduce_sum(own * (target - source), 1, keepdims=True)
         target = tf.where(target == source, target, tf.cast(target > source, "float32"))
         old, new = (inpainter.sketch(context, levels, own) for levels in (source, target))
-        before, after = (inpainter.draw(context, old, each) for each in (old, new))
+        peculiar = inpainter.peculiar(context, old, new)
+        before, after = (inpainter.draw(context, each, peculiar) for each in (old, new))
         change = holes * tf.abs(amount)[:, None, None] * _blended(windows, holes, before, after)
         return tf.reshape(atlas.in_place(change, own[0]), tf.shape(images))
 

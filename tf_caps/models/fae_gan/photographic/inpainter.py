@@ -19,7 +19,7 @@ from tf_caps.models.fae_gan.photographic.blocks import (
 from tf_caps.models.fae_gan.photographic.config import PhotographicConfig
 
 _STYLE, _CELL = 192, 8
-_OVERRULED = 0.2  # a change to a sketch by so much leaves a third of what was peculiar to the face
+_OVERRULED = 0.1  # a change to a sketch by so much leaves a third of what was peculiar to the face
 _MAP_GAIN = 3.0  # by which the learned map of each state learns faster
 
 
@@ -104,14 +104,13 @@ class Inpainter(Composite):
         maps = self.up[0](tf.concat([maps, context.maps[-1]], 3), style, state)
         return Sketch(self.to_coarse(maps), maps, style, state)
 
-    def draw(self, context: Context, old: Sketch, new: Sketch) -> tf.Tensor:
-        """Windows [B,h,w,3], which count only inside their holes.
-
-        What the `old` sketch missed is peculiar to the face, such as its light. That is carried
-        over to the `new` one, except where the two differ much.
-        """
+    def peculiar(self, context: Context, old: Sketch, new: Sketch) -> tf.Tensor:
+        """What the `old` sketch missed of the face, such as its light, but not where it changes."""
         moved = tf.reduce_mean(tf.abs(new.coarse - old.coarse), 3, keepdims=True)
-        peculiar = tf.exp(-moved / _OVERRULED) * (context.coarse - old.coarse)
+        return tf.exp(-moved / _OVERRULED) * (context.coarse - old.coarse)
+
+    def draw(self, context: Context, new: Sketch, peculiar: tf.Tensor) -> tf.Tensor:
+        """Windows [B,h,w,3], which count only inside their holes."""
         hint, maps = tf.stop_gradient(new.coarse + peculiar), new.maps
         for depth, stage in enumerate(self.up[1:]):
             maps, hint, skip = doubled(maps), doubled(hint), context.maps[-2 - depth]

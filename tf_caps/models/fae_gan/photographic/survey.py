@@ -23,7 +23,8 @@ _SHAPE_TO, _TINTED_TO = 0.2, 0.28
 _LARGEST_SHAPE, _USUAL_HOLE = 0.24, 0.06  # of the face
 # Squared effects, in deviations. A weaker one opens no hole, and a stronger one always does.
 _FAINT, _STRONG = 0.09, 0.35
-_TURN = 3  # the columns over which a part of the face moves as heads turn
+_TURN = 5  # the columns over which a part of the face moves as heads turn
+_CHIN = 0.85  # an expression moves the jaw too, but a jaw that is redrawn is smeared
 _TOGETHER = 0.4  # the correlation of two labels from which one may follow the other
 
 
@@ -53,11 +54,14 @@ def survey(faces: Faces, names: Sequence[str], drawn: Sequence[str] | None = Non
     # Rival colours lie on the same thing, which all of them together show best.
     kin = (opposed + np.eye(len(names))) * ~is_drawn
     tone = _to_one(np.sqrt(np.tensordot(kin, _to_one(tone) ** 2, 1)))
-    follows = _followers(faces.labels, energy, is_drawn)
+    holes = np.array(list(map(_hole, energy)))
+    follows = _followers(faces.labels, holes & is_drawn[:, None, None], energy.sum((1, 2)))
+    spread = pd.DataFrame(faces.labels).where(faces.labels >= 0).var().to_numpy()
     for leader, follower in np.argwhere(follows):
-        shared = np.sqrt(energy[leader] * energy[follower])
-        energy[leader] = shared * energy[leader].max() / shared.max()
-    holes = list(map(_hole, energy))
+        # If both are about as common, they are one expression, and one hole serves them.
+        if spread[leader] < 2 * spread[follower]:
+            above_chin = (np.arange(_SIDE) < _CHIN * _SIDE)[:, None]
+            holes[[leader, follower]] = holes[follower] & above_chin
     inside = np.where(is_drawn[:, None, None], holes, tone > _TINTED_TO)
     inside = ndimage.maximum_filter(inside, (1, 1, _TURN))
     regions = (1.8 * _smooth(inside, 1) - 0.3).clip(0, 1)
@@ -80,15 +84,14 @@ def _is_shape(energy: np.ndarray, tone: np.ndarray, edges: np.ndarray) -> bool:
     return bool(is_edgy and is_compact and place.mean() < _LARGEST_SHAPE)
 
 
-def _followers(labels: np.ndarray, energy: np.ndarray, is_drawn: np.ndarray) -> np.ndarray:
+def _followers(labels: np.ndarray, holes: np.ndarray, strength: np.ndarray) -> np.ndarray:
     """Of two shapes that mostly come together in one place, the fainter follows the other.
 
     A smile with the lips held shut is rare, and so it is drawn badly.
     """
     together = pd.DataFrame(labels).where(labels >= 0).corr().fillna(0).to_numpy()
-    holes = np.array([_hole(each).ravel() for each in energy]) & is_drawn[:, None]
-    strength = energy.sum((1, 2))
-    leads = (holes @ holes.T) & (strength[:, None] > strength) & (abs(together) > _TOGETHER)
+    overlap = np.tensordot(holes, holes, [(1, 2), (1, 2)])
+    leads = overlap & (strength[:, None] > strength) & (abs(together) > _TOGETHER)
     return np.sign(together) * leads
 
 
