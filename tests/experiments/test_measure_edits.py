@@ -7,6 +7,8 @@ from PIL import Image
 
 from experiments.commands import measure_edits
 from tf_caps.data import Faces, Split
+from tf_caps.models.fae_gan.config import MethodConfig
+from tf_caps.models.fae_gan.game import Game
 
 
 def grey_faces(levels, labels):
@@ -15,8 +17,9 @@ def grey_faces(levels, labels):
 
 
 def test_the_key_says_which_pictures_of_a_sheet_are_edits(tmp_path):
+    config = MethodConfig(label_names=("Bangs",))
     whitener = SimpleNamespace(
-        config=SimpleNamespace(label_names=("Bangs",)), generate=lambda x, *_: tf.ones_like(x)
+        config=config, game=Game(config), generate=lambda x, *_: tf.ones_like(x)
     )
     measure_edits.draw_sheets(whitener, grey_faces([50] * 40, np.arange(40) % 3 == 0), tmp_path)
     sheet = np.asarray(Image.open(tmp_path / "Bangs-shuffled.png").convert("L"))

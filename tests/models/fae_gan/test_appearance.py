@@ -43,3 +43,18 @@ def test_a_small_pattern_is_drawn_and_a_wide_tint_is_retouched():
     found = survey(Faces(Split.from_arrays(np.uint8(pixels.clip(0, 255))), labels), ["a", "b"])
     assert found.is_drawn.tolist() == [True, False]
     assert found.regions[0, 42:48, 26:38].min() == 1 and not found.regions[0, :30].any()
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_fainter_shape_follows_one_that_it_comes_with_in_the_same_place(sign):
+    random = np.random.default_rng(0)
+    first = random.random(600) < 0.5
+    near, far = (first ^ (random.random(600) < 0.15) for _ in range(2))
+    pixels = random.normal(100, 15, (600, 64, 64, 3))
+    pixels[first, 36:48:4, 20:44] += 60
+    pixels[near, 38:46:4, 26:38] += 30
+    pixels[far, 8:16:4, 26:38] += 30
+    labels = np.int8([first, far, near == (sign > 0)]).T
+    faces = Faces(Split.from_arrays(np.uint8(pixels.clip(0, 255))), labels)
+    follows = survey(faces, NAMES, drawn=NAMES).follows
+    np.testing.assert_array_equal(follows, [[0, 0, sign], [0, 0, 0], [0, 0, 0]])

@@ -12,22 +12,31 @@ from support.faces import arrays, band_levels, banded, write_faces
 from support.image_files import write_image
 
 from tf_caps import cli, tasks, training
-from tf_caps.data import FaceData, Faces
+from tf_caps.data import FaceData, Faces, Split
 from tf_caps.errors import UsageError
 from tf_caps.models.fae_gan import family
 from tf_caps.models.fae_gan.attributes import PAPER_ATTRIBUTES
 from tf_caps.runs import Run
 
-NEW = banded(12, seed=1)
+
+def marked(count, seed=0):
+    """The middle band is cut down to a spot, which can be drawn. The others can be retouched."""
+    images, labels = arrays(banded(count, seed))
+    for side in (slice(None, 11), slice(-11, None)):
+        images[:, 11:22, side] = 0.4
+    return Faces(Split.from_arrays(np.uint8(np.rint(255 * images))), labels)
+
+
+NEW = marked(12, seed=1)
 IMAGES, LABELS = arrays(NEW)
 
 
 @pytest.fixture(scope="module")
 def run(tiny, tmp_path_factory):
     folder = tmp_path_factory.mktemp("fae_gan")
-    config = tiny("photographic", steps=300, batch_size=12, drawn=("=<b>",))
+    config = tiny("photographic", steps=300, batch_size=12, drawn=("Bangs",))
     settings = vars(config) | {
-        "data": write_faces(folder / "faces", banded(150)),
+        "data": write_faces(folder / "faces", marked(150)),
         "label_names": (),
     }
     return training.train("fae_gan", settings, run_dir=folder / "run")
@@ -83,12 +92,12 @@ def test_edit_changes_what_is_named_at_full_size_and_replaces_nothing(run, portr
         np.asarray(Image.open(tmp_path / f"me.v2{ending}.png"))
         for ending in ("", "-edited", "-edited-2", "-strip")
     )
-    levels = band_levels(np.stack([first, second])[:, 10:-10] / 255)
+    levels = band_levels(np.stack([first, second])[:, 10:-10, 24:40] / 255)
     np.testing.assert_array_equal(levels > 0.5, [[0, 1, 0], [1, 0, 0]])
     np.testing.assert_array_equal(first[:10], original[:10])
     frames = np.split(strip, 6, axis=1)
     np.testing.assert_array_equal([frames[0], frames[-1]], [original, first])
-    assert (np.diff(band_levels(np.stack(frames)[:, 10:-10] / 255)[:, 1]) > 0).all()
+    assert (np.diff(band_levels(np.stack(frames)[:, 10:-10, 24:40] / 255)[:, 1]) > 0).all()
 
 
 def test_an_edit_keeps_to_its_region_and_a_grey_photo_stays_grey(model):
@@ -123,6 +132,7 @@ def test_an_attribute_that_is_there_already_leaves_the_photo_as_it_is(run, portr
 
 def test_edit_says_what_the_run_draws_badly(run, portrait, tmp_path, caplog, monkeypatch):
     scores = {"add_accuracy/Bald": 0.2, "remove_accuracy/Bangs": 0.1, "realism/=<b>": 0.1}
+    scores |= {"add_accuracy/Bangs": 0.2, "add_accuracy_real/Bangs": 0.3}  # the judge's own fault
     monkeypatch.setattr(Run, "metrics", scores)
     tasks.edit(run.path, [portrait], {"Bald": 1, "=<b>": 1}, tmp_path, aligned=True)
     tasks.edit(run.path, [portrait], {"Bangs": 1}, tmp_path, aligned=True)

@@ -117,6 +117,15 @@ def test_fit_finds_the_regions_and_trains_the_judge(built):
         model(images[:, :16])
 
 
+def test_a_follower_moves_with_its_leader_unless_it_is_named(built):
+    game = built("photographic").game
+    game.generator.atlas.follows.assign([[0, 0, 0], [0, 0, 0], [0, -1, 0]])
+    source = np.float32([[0, 0, 1], [0, 0, 1], [0, 0, 1], [0, 1, 1], [0, 1, 0]])
+    wishes = np.float32([[-1, -1, 0], [-1, -1, 0.75], [-1, 0, 0], [-1, -1, 0], [-1, 0, -1]])
+    ends = [[0, 1, 0], [0, 0.25, 0.75], [0, 0, 0], [0, 1, 0], [0, 0, 0]]
+    np.testing.assert_array_equal(game.aim(source, wishes), ends)
+
+
 def config_of(preset, **settings):
     return Request("fae_gan", None, settings, {"preset": preset}).new_record().config
 

@@ -6,8 +6,10 @@ import tensorflow as tf
 
 from tf_caps.errors import UsageError
 from tf_caps.models.fae_gan.attributes import resolve
+from tf_caps.models.fae_gan.config import MethodConfig
 from tf_caps.models.fae_gan.editing import as_wishes
 from tf_caps.models.fae_gan.evaluation import edit_scores
+from tf_caps.models.fae_gan.game import Game
 from tf_caps.models.fae_gan.losses import as_levels, cross_entropy
 from tf_caps.models.fae_gan.redrawing.wasserstein import gradient_penalty
 
@@ -31,7 +33,7 @@ def test_an_attribute_that_is_added_pushes_out_its_rivals(source, levels, target
 
 def test_a_flip_adds_or_removes():
     source = np.float32([[0, 0, 1, 0, 0, 0]] * 3)
-    found = flipped(source, tf.constant([2, 3, -1]), NAMES)
+    found = Game(MethodConfig(label_names=NAMES)).flipped(source, tf.constant([2, 3, -1]))
     np.testing.assert_array_equal(found[:, 2:4], [[0, 0], [0, 1], [1, 0]])
 
 
@@ -83,6 +85,9 @@ def test_scores_tell_adding_from_removing_and_skip_unknown_labels():
         "edit_accuracy": (2 / 3 + 1 / 2) / 2,
         "edit_accuracy_unedited": (1 / 3 + 0) / 2,
         "edit_accuracy_reconstruction": (2 / 3 + 1) / 2,
+        "add_accuracy_real/a": 1,
+        "remove_accuracy_real/a": 1 / 2,
+        "edit_accuracy_real": ((1 + 1 + 1 / 2) / 3 + 1) / 2,
         "judge_accuracy": (2 / 3 + 1) / 2,
         "preservation_error": (1 / 2 + 0) / 2,
         "preservation_error_unedited": (0 + 1 / 2) / 2,

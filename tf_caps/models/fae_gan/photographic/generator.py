@@ -38,8 +38,10 @@ class PhotographicGenerator(Composite):
     def decode(self, features: list[tf.Tensor], code: tf.Tensor, training: bool = False) -> Decoded:
         """`code` [B,2,C] holds the levels before and after."""
         (images,), (source, target) = features, tf.unstack(code, axis=1)
-        # A rival goes by itself, when the attribute that drives it out is added.
-        is_ousted = (tf.nn.relu(target - source) @ self.rivals > 0) & (target < source)
+        # A rival goes by itself, when the attribute that drives it out is made the same way.
+        ways = self.atlas.is_drawn.value
+        ousts = self.rivals * tf.cast(ways[:, None] == ways, "float32")
+        is_ousted = (tf.nn.relu(target - source) @ ousts > 0) & (target < source)
         # A follower that moves in step is drawn with its leader.
         led = (target - source) @ self.atlas.follows
         is_led = (led != 0) & (tf.abs(source + led - target) < 1e-4)
@@ -49,7 +51,7 @@ class PhotographicGenerator(Composite):
         def change(turn: tf.Tensor, faces: tf.Tensor, levels: tf.Tensor) -> tuple[tf.Tensor, ...]:
             own = tf.one_hot(tf.fill(tf.shape(faces)[:1], asked[turn]), len(self.rivals))
             amount = tf.reduce_sum(own * amounts, 1, keepdims=True)
-            moves = own + tf.cast(is_ousted & (amount > 0), "float32") * (own @ self.rivals)
+            moves = own + tf.cast(is_ousted & (amount > 0), "float32") * (own @ ousts)
             moves += tf.cast(is_led & (amount != 0), "float32") * tf.abs(own @ self.atlas.follows)
             after = levels + moves * (target - levels)
             added = tf.cond(
