@@ -28,7 +28,7 @@ class PhotographicConfig(MethodConfig):
     steps: int = 3000
     batch_size: int = 24
     learning_rate: Positive = 1.2e-3
-    classification_weight: NonNegative = 0.16
+    classification_weight: NonNegative = 0.08
 
     judge_width: Count = 8
     judge_steps: Count = 800
@@ -43,5 +43,5 @@ class PhotographicConfig(MethodConfig):
 
 PRESETS = {
     "quick": PhotographicConfig(),
-    "cpu": PhotographicConfig(width=32, steps=14_000, judge_width=12, judge_steps=2500),
+    "cpu": PhotographicConfig(width=32, steps=12_000, judge_width=12, judge_steps=2500),
 }

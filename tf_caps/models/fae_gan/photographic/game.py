@@ -93,7 +93,7 @@ class PhotographicGame(Game[PhotographicConfig]):
     def stakes(self) -> Mapping[str, Mapping[str, float]]:
         shown = self.config.classification_weight
         drawing = {"pixels": 8, "features": 3, "sketch": 6, "adversarial": 0.13}
-        toning = {"tone_adversarial": 1, "tone_classification": shown, "mask": 0.7, "tone": 1}
+        toning = {"tone_adversarial": 1, "tone_classification": 3 * shown, "mask": 0.7, "tone": 1}
         telling = {"real_or_edited": 1, "wrong_state": 0.5, "critic_classification": 5}
         critics = telling | {f"tone_{name}": weight for name, weight in telling.items()}
         return {"generator": drawing | {"classification": shown} | toning, "critic": critics}
@@ -173,7 +173,9 @@ class PhotographicGame(Game[PhotographicConfig]):
         right, wrong = (critic.opinion(seen, task.state(x), region) for x in task[-2:])
         made = critic.opinion(critic(fake), task.state(levels), region)
         shortfall = tf.nn.relu(_MARGIN - made.logits * (2 * levels - 1))
-        shortfall *= tf.abs(levels - task.source)
+        # Only an edit that looks real gains from it, or patterns would fool the classifier.
+        belief = tf.stop_gradient(tf.minimum(2 * tf.exp(-made.loss(True)), 1))[:, None]
+        shortfall *= tf.abs(levels - task.source) * (belief if critic is self.critic else 1)
         own = cross_entropy(right.logits, tf.where(task.own > 0, task.source, UNSURE))
         mistakes = own * task.own.shape[1] / 5 + cross_entropy(right.logits, task.source)
         return {
