@@ -28,7 +28,7 @@ class PhotographicConfig(MethodConfig):
     steps: int = 3000
     batch_size: int = 24
     learning_rate: Positive = 1.2e-3
-    classification_weight: NonNegative = 0.08
+    classification_weight: NonNegative = 0.24
 
     judge_width: Count = 8
     judge_steps: Count = 800

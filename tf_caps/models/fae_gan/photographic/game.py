@@ -26,9 +26,8 @@ from tf_caps.models.optimizers import OrthogonalAdam, cosine_rate, move_average
 
 # An edit that convinces the classifier by this logit gains no more, or it would be a caricature.
 _MARGIN = 1.5
-_EDITED = 4  # one drawn face in so many gets other labels than its own
 _CRITIC_AFTER = 400  # steps, by which its word counts in full
-_BY_CRITIC = ("adversarial", "classification", "tone_adversarial", "tone_classification", "mask")
+_BY_CRITIC = ("adversarial", "tone_adversarial", "tone_classification", "mask")
 _CRITIC_PACE = 2.0  # of the generator's rate; a slower critic is fooled by patterns
 _AVERAGED = 0.05  # the share of the steps that the generator's mean looks back over
 
@@ -93,10 +92,10 @@ class PhotographicGame(Game[PhotographicConfig]):
     def stakes(self) -> Mapping[str, Mapping[str, float]]:
         shown = self.config.classification_weight
         drawing = {"pixels": 8, "features": 3, "sketch": 6, "adversarial": 0.13}
-        toning = {"tone_adversarial": 1, "tone_classification": 3 * shown, "mask": 0.7, "tone": 1}
+        toning = {"tone_adversarial": 1, "tone_classification": shown, "mask": 0.7, "tone": 1}
         telling = {"real_or_edited": 1, "wrong_state": 0.5, "critic_classification": 5}
         critics = telling | {f"tone_{name}": weight for name, weight in telling.items()}
-        return {"generator": drawing | {"classification": shown} | toning, "critic": critics}
+        return {"generator": drawing | toning, "critic": critics}
 
     def play(self, turn: Round) -> Terms:
         waited = turn.progress * max(self.config.steps / _CRITIC_AFTER, 4)
@@ -126,22 +125,20 @@ class PhotographicGame(Game[PhotographicConfig]):
         windows = relit(atlas.windows(images, own, shifts), 0.7 * lighting[:, None, None])
         windows, holes = tf.clip_by_value(windows, -1, 1), atlas.holes(own)
 
-        # The first faces are edited. The others are drawn back as they were.
-        count = ((own.shape[0] or tf.shape(own)[0]) + _EDITED - 1) // _EDITED
-        levels = tf.concat([target[:count], source[count:]], 0)
+        # Each is drawn back as it was, with only the hint that an edit would get. Edits are never
+        # trained: where the cheeks belie the mouth, they learn patterns that blind the critic.
         context = inpainter.context(windows, holes)
         old, new = (inpainter.sketch(context, each, own) for each in (source, target))
-        mixed = tf.nest.map_structure(lambda a, b: tf.concat([a[:count], b[count:]], 0), new, old)
-        errors = inpainter.draw(context, mixed, inpainter.peculiar(context, old, new)) - windows
+        errors = inpainter.draw(context, old, inpainter.peculiar(context, old, new)) - windows
 
         real, fake = features(windows), features(windows + holes * errors)
-        terms = self._judged(self.critic, task, levels, real, fake, holes)
+        terms, _ = self._judged(self.critic, task, source, real, fake, holes)
         gaps = [
-            tf.reduce_mean(tf.abs(ours - theirs)[count:]) / (tf.reduce_mean(theirs) + 1e-6)
+            tf.reduce_mean(tf.abs(ours - theirs)) / (tf.reduce_mean(theirs) + 1e-6)
             for ours, theirs in zip(fake, real, strict=True)
         ]
         return terms | {
-            "pixels": tf.reduce_mean(mean_within(tf.abs(errors), holes)[count:]),
+            "pixels": tf.reduce_mean(mean_within(tf.abs(errors), holes)),
             "features": tf.add_n(gaps),
             "sketch": tf.reduce_mean(tf.abs(old.coarse - context.coarse)),
         }
@@ -153,8 +150,12 @@ class PhotographicGame(Game[PhotographicConfig]):
         real, (region, tone) = features(small), self.generator.atlas.maps(task.own)
         change, mask = self.retoucher.change(small, real, task.own, amount, region, tone)
         fake = features(small + change)
-        terms = self._judged(self.tone_critic, task, task.target, real, fake, halved(region))
+        terms, logits = self._judged(
+            self.tone_critic, task, task.target, real, fake, halved(region)
+        )
+        shortfall = tf.nn.relu(_MARGIN - logits * (2 * task.target - 1)) * tf.abs(amount)
         return {f"tone_{name}": term for name, term in terms.items()} | {
+            "tone_classification": tf.reduce_mean(tf.reduce_sum(shortfall * task.own, 1)),
             "mask": tf.reduce_mean(mask),
             "tone": self.retoucher.tone_error(small, mask, task.state(task.source)),
         }
@@ -167,21 +168,16 @@ class PhotographicGame(Game[PhotographicConfig]):
         real: list[tf.Tensor],
         fake: list[tf.Tensor],
         region: tf.Tensor,
-    ) -> Terms:
-        """For the features of the task's `real` faces, and of those that should have `levels`."""
+    ) -> tuple[Terms, tf.Tensor]:
+        """For features of `real` faces and of those that should have `levels`; their logits."""
         seen = critic(real)
         right, wrong = (critic.opinion(seen, task.state(x), region) for x in task[-2:])
         made = critic.opinion(critic(fake), task.state(levels), region)
-        shortfall = tf.nn.relu(_MARGIN - made.logits * (2 * levels - 1))
-        # Only an edit that looks real gains from it, or patterns would fool the classifier.
-        belief = tf.stop_gradient(tf.minimum(2 * tf.exp(-made.loss(True)), 1))[:, None]
-        shortfall *= tf.abs(levels - task.source) * (belief if critic is self.critic else 1)
         own = cross_entropy(right.logits, tf.where(task.own > 0, task.source, UNSURE))
         mistakes = own * task.own.shape[1] / 5 + cross_entropy(right.logits, task.source)
         return {
             "adversarial": tf.reduce_mean(made.loss(True)),
-            "classification": tf.reduce_mean(tf.reduce_sum(shortfall * task.own, 1)),
             "real_or_edited": tf.reduce_mean(right.loss(True) + made.loss(False)),
             "wrong_state": tf.reduce_mean(wrong.loss(False)),
             "critic_classification": mistakes,
-        }
+        }, made.logits

@@ -16,6 +16,8 @@ from tf_caps.models.fae_gan.photographic.retoucher import Retoucher
 
 # The photo is kept where two drawings differ by less than the first, and replaced from the second.
 _SAME, _CHANGED = 0.05, 0.12
+# The face around a hole still tells of the old state, so the labels go a little past the new one.
+_OVERSHOOT = 0.25
 
 
 class PhotographicGenerator(Composite):
@@ -80,6 +82,7 @@ class PhotographicGenerator(Composite):
         # A part of an edit is that part of the whole edit's change.
         amount = tf.reduce_sum(own * (target - source), 1, keepdims=True)
         target = tf.where(target == source, target, tf.cast(target > source, "float32"))
+        target += _OVERSHOOT * (target - source)
         old, new = (inpainter.sketch(context, levels, own) for levels in (source, target))
         peculiar = inpainter.peculiar(context, old, new)
         before, after = (inpainter.draw(context, each, peculiar) for each in (old, new))
