@@ -47,7 +47,7 @@ def draw_sheets(model: FaceEditor, faces: Faces, folder: Path) -> None:
 def hard_groups(faces: Faces) -> dict[str, Faces]:
     images = faces.images.read(np.arange(len(faces)))
     side, count = images.shape[1], max(round(_HARDEST * len(faces)), 2)
-    grey = images @ np.float32([0.299, 0.587, 0.114])
+    grey = images @ np.array([0.299, 0.587, 0.114], "float32")
     by_brightness = np.argsort(np.tensordot(grey, appearance.cheeks(side), 2))
     middle = images[:, side * 3 // 8 : side * 7 // 8, side // 4 : side * 3 // 4]
     lopsided = np.abs(middle - middle[:, :, ::-1]).mean((1, 2, 3)) / (middle.mean((1, 2, 3)) + 0.1)
@@ -67,7 +67,7 @@ def _sheet(pictures: np.ndarray) -> Image.Image:
     height, width = (round(_ZOOM * side) for side in pictures.shape[1:3])
     rows = -(-len(pictures) // _COLUMNS)
     sheet = Image.new("RGB", (_COLUMNS * (width + 4), rows * (height + 18)), "white")
-    for number, pixels in enumerate(np.uint8(np.rint(255 * pictures.clip(0, 1)))):
+    for number, pixels in enumerate(np.rint(255 * pictures.clip(0, 1)).astype("uint8")):
         left, top = number % _COLUMNS * (width + 4), number // _COLUMNS * (height + 18)
         sheet.paste(Image.fromarray(pixels).resize((width, height)), (left, top + 18))
         ImageDraw.Draw(sheet).text((left, top), str(number + 1), "black", font_size=15)

@@ -103,6 +103,7 @@ RECIPES = {
         resnet_arrays,
         _ALIGNED,
     ),
+    # Only format 2 could train this.
     "mlcr-pretrained": Recipe(
         "mlcr",
         "pretrained",

@@ -29,6 +29,9 @@ class FrozenBackbone(Composite):
     With `midway`, as many rows follow from the middle of the network, which keeps finer detail.
     """
 
+    #: The transformer's block that counts as its middle.
+    middle_block = dinov2.DEPTH // 2 - 1
+
     def __init__(
         self, kind: Backbone, side: int, cells: int, midway: bool = False, **kwargs: Any
     ) -> None:
@@ -77,7 +80,7 @@ class FrozenBackbone(Composite):
         """At the end and midway: [B,1+P,width], the whole picture and then each patch."""
         if isinstance(self.network, dinov2.DinoV2):
             tokens = self.network.tokens(images)
-            return [self.network.finished(tokens[depth]) for depth in (-1, dinov2.DEPTH // 2 - 1)]
+            return [self.network.finished(tokens[depth]) for depth in (-1, self.middle_block)]
         maps, stages = self.network.maps(images), []
         for each in (maps[-1], maps[-1 - BLOCKS[self.network.depth][-1]]):
             patches = tf.reshape(each, [-1, each.shape[1] ** 2, each.shape[3]])

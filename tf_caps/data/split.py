@@ -12,7 +12,6 @@ from numpy.typing import ArrayLike
 from PIL import Image
 
 from tf_caps.data.batching import untuned
-from tf_caps.data.pixel_file import PixelFile
 from tf_caps.data.reading import Range
 from tf_caps.errors import UsageError
 
@@ -28,6 +27,15 @@ class Rows(Protocol):
     def digests(self) -> np.ndarray | None: ...
 
     def subset(self, indices: np.ndarray, /) -> Self: ...
+
+
+class Pixels(Protocol):
+    """Images [n,H,W,C] in memory, in a file or anywhere else."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    def __getitem__(self, rows: np.ndarray, /) -> np.ndarray: ...
 
 
 RowsT = TypeVar("RowsT", bound=Rows)
@@ -52,7 +60,7 @@ class Split:
 
     def __init__(
         self,
-        pixels: np.ndarray | PixelFile,
+        pixels: Pixels,
         rows: np.ndarray,
         names: Sequence[str],
         labels: np.ndarray | None,

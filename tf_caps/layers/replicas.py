@@ -14,6 +14,14 @@ def global_sum(value: tf.Tensor) -> tf.Tensor:
     return context.all_reduce(tf.distribute.ReduceOp.SUM, value)
 
 
+def all_rows(rows: tf.Tensor) -> tf.Tensor:
+    """Those of all replicas, end to end."""
+    context = tf.distribute.get_replica_context()
+    if context is None or context.num_replicas_in_sync == 1:
+        return rows
+    return context.all_gather(rows, axis=0)
+
+
 def global_batch_size(batch: tf.Tensor) -> tf.Tensor:
     """The rows of `batch` on all replicas together, which hold equal shares, as a float."""
     replicas = tf.distribute.get_strategy().num_replicas_in_sync

@@ -64,7 +64,11 @@ def upgraded_labeller(settings: dict[str, Any]) -> dict[str, Any]:
         settings |= {"method": "mlcr"} | dict.fromkeys(unused, 0.0)
     views = "frozen" if settings.get("backbone") else "resnet"
     settings = _without_others(settings, _VIEW_KEYS, views)
-    return _without_others(settings, _LABELLER_KEYS, settings["method"])
+    settings = _without_others(settings, _LABELLER_KEYS, settings["method"])
+    if settings["method"] == "mlcr" and not settings.get("class_aware"):
+        unread = f"{_EXCHANGE} class_aware".split()
+        settings = {key: value for key, value in settings.items() if key not in unread}
+    return settings | ({"both_frozen": True} if views == "frozen" else {})
 
 
 def upgraded_constellations(settings: dict[str, Any]) -> dict[str, Any]:

@@ -9,6 +9,7 @@ import keras
 import numpy as np
 import pandas as pd
 import tensorflow as tf
+from tqdm import tqdm
 
 from tf_caps.data import FaceData, Faces, Split
 from tf_caps.data.scenes.pictures import BOX
@@ -82,7 +83,8 @@ def label_photos(
         takes_all,
         request.reading,
     )
-    found = ((photo.name, photo.face, photo.box) for photo in photos)
+    shown = tqdm(photos, "Labelling", unit="face", leave=False, disable=None, delay=1)
+    found = ((photo.name, photo.face, photo.box) for photo in shown)
     while batch := list(itertools.islice(found, _PHOTOS_PER_BATCH)):
         names, faces, boxes = zip(*batch, strict=True)
         table = pd.DataFrame(np.asarray(probabilities(np.stack(faces))), columns=config.label_names)

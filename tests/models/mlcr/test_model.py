@@ -127,7 +127,9 @@ def test_the_loss_has_the_papers_weights_and_either_scale():
 
 
 def test_fit_goes_through_both_phases_and_chooses_the_thresholds(tiny):
-    model = built(tiny(gcn_residual=False, gcn_share=0.5, gcn_learning_rate=0.01))
+    model = built(
+        tiny(keep_shares=False, gcn_residual=False, gcn_share=0.5, gcn_learning_rate=0.01)
+    )
     history = model.fit(*arrays(FACES), batch_size=10, epochs=10, verbose=0).history
     assert [weight > 0 for weight in history["multi_view"]] == [True] * 5 + [False] * 5
     np.testing.assert_allclose(model.dependency, dependency_matrix(FACES.labels))
@@ -148,7 +150,8 @@ def test_co_training_never_turns_into_two_view_unnoticed(tiny):
     [
         ("quick", {"confidence": 0.9}, "setting of method=co_training"),
         ("quick", {"method": "supervised", "gcn_share": 0.1}, "setting of method=mlcr"),
-        ("pretrained", {"depth": 18}, "setting of backbone=none"),
+        ("pretrained", {"class_aware": True}, "class_aware"),
+        ("quick", {"backbone_weights": "x"}, "setting of backbone=dinov2-small"),
     ],
 )
 def test_a_setting_that_the_labeller_would_not_use_is_refused(preset, settings, message):

@@ -9,7 +9,7 @@ import math
 import tensorflow as tf
 from numpy.typing import ArrayLike
 
-from tf_caps.layers.replicas import global_sum
+from tf_caps.layers.replicas import all_rows, global_sum
 
 __all__ = [
     "balanced_cross_entropy",
@@ -40,7 +40,7 @@ def selective_weights(
     target = tf.cast(shares, tf.float32) * (positives + negatives)
     is_scarce = positives < target - _SLACK
 
-    in_order = tf.sort(_all_rows(tf.where(absent > 0, noise, math.inf)), axis=0)
+    in_order = tf.sort(all_rows(tf.where(absent > 0, noise, math.inf)), axis=0)
     last = tf.maximum(tf.cast(tf.math.ceil(target - _SLACK), tf.int32) - 1, 0)
     is_kept = noise <= tf.gather(tf.transpose(in_order), last, batch_dims=1)
     raised = tf.minimum(target / tf.maximum(positives, 1), cap)
@@ -73,10 +73,3 @@ def coregularization_loss(first: tf.Tensor, second: tf.Tensor) -> tf.Tensor:
     log_chances = tf.math.log_sigmoid(tf.stack([logits, -logits]))  # [outcome,view,B,C]
     log_mean = tf.reduce_logsumexp(log_chances, axis=1, keepdims=True) - math.log(2)
     return tf.reduce_mean(tf.reduce_sum(tf.exp(log_chances) * (log_chances - log_mean), axis=0))
-
-
-def _all_rows(rows: tf.Tensor) -> tf.Tensor:
-    context = tf.distribute.get_replica_context()
-    if context is None or context.num_replicas_in_sync == 1:
-        return rows
-    return context.all_gather(rows, axis=0)

@@ -92,14 +92,28 @@ class ResNetViews(LabellerConfig):
 
 
 @dataclass(frozen=True, kw_only=True)
-class FrozenViews(LabellerConfig):
-    """The views are linear classifiers on the features of one frozen network."""
-
+class OnBackbone(LabellerConfig):
     backbone: Backbone
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self.require(self.image_size % PATCH == 0, "image_size", "a multiple of 14 for a backbone")
+
+
+@dataclass(frozen=True, kw_only=True)
+class MixedViews(OnBackbone, ResNetViews):
+    """One view reads the features of a frozen network, and the other is a ResNet that learns."""
+
+    paths: ClassVar[tuple[str, ...]] = (*LabellerConfig.paths, "backbone_weights")
+
+    backbone_weights: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class FrozenViews(OnBackbone):
+    """Only stored runs have these: both views read the features of one frozen network."""
+
+    both_frozen: Literal[True] = True
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -145,28 +159,27 @@ class Mlct(LabelExchange):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Coregularization(LabelExchange):
-    """The first phase of MLCR. It exchanges labels only if it is `class_aware`."""
+class Coregularization(LabellerConfig):
+    """The first phase of MLCR."""
 
     method: Literal["mlcr"] = "mlcr"
     multi_view_weight: NonNegative = 400.0
     signed_cosine: bool = False
     coregularization_weight: NonNegative = 100.0
+    keep_shares: bool = False
     ramp_share: Share = 0.0
-    class_aware: bool = False
 
     @property
     def method_weights(self) -> dict[str, float]:
-        own = {
+        return {
             "multi_view": self.multi_view_weight,
             "coregularization": self.coregularization_weight,
         }
-        return own | (super().method_weights if self.class_aware else {})
 
 
 @dataclass(frozen=True, kw_only=True)
-class MlcrConfig(Coregularization, ResNetViews):
-    """MLCR as published, with the GCN. `config_type` gives the class for any other labeller."""
+class BothPhases(Coregularization):
+    """MLCR with its GCN."""
 
     gcn_share: ShareBelowOne = 0.25
     gcn_learning_rate: Positive = 1e-3
@@ -179,9 +192,26 @@ class MlcrConfig(Coregularization, ResNetViews):
         return math.ceil(self.gcn_share * self.steps)
 
 
-_VIEWS = {"none": ResNetViews} | dict.fromkeys(get_args(Backbone), FrozenViews)
+@dataclass(frozen=True, kw_only=True)
+class MlcrConfig(BothPhases, ResNetViews):
+    """MLCR as published. `config_type` gives the class for any other labeller."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClassAware(LabelExchange):
+    """Only stored runs have this: MLCR's views also exchange labels, in the labelled shares."""
+
+    class_aware: Literal[True] = True
+
+    @property
+    def method_weights(self) -> dict[str, float]:
+        mlcr = super(LabelExchange, self).method_weights
+        return mlcr | super().method_weights
+
+
+_VIEWS = {"none": ResNetViews} | dict.fromkeys(get_args(Backbone), MixedViews)
 _METHODS = {
-    "mlcr": Coregularization,
+    "mlcr": BothPhases,
     "supervised": LabelsAlone,
     "two_view": LabelsAlone,
     "mean_teacher": MeanTeacher,
@@ -192,14 +222,18 @@ _METHODS = {
 
 def config_type(settings: Mapping[str, Any]) -> type[LabellerConfig]:
     """The config that has just the keys of the `method` and `backbone` among `settings`."""
-    views: Any = chosen_kind("backbone", _VIEWS, settings)
-    kinds = {name: _joined(method, views) for name, method in _METHODS.items()}
+    views: type = chosen_kind("backbone", _VIEWS, settings)
+    methods = _METHODS
+    if settings.get("both_frozen"):
+        views, methods = FrozenViews, _METHODS | {"mlcr": Coregularization}
+    first = (ClassAware,) if settings.get("class_aware") else ()
+    kinds = {name: _joined(*first * (name == "mlcr"), own, views) for name, own in methods.items()}
     return chosen_kind("method", kinds, {"method": "mlcr", **settings})
 
 
 @cache
-def _joined(method: type, views: type) -> type[LabellerConfig]:
-    if (method, views) == MlcrConfig.__bases__:
+def _joined(*bases: type) -> type[LabellerConfig]:
+    if bases == MlcrConfig.__bases__:
         return MlcrConfig
-    name = f"{method.__name__}On{views.__name__}"
-    return make_dataclass(name, [], bases=(method, views), frozen=True, kw_only=True)
+    name = "And".join(base.__name__ for base in bases)
+    return make_dataclass(name, [], bases=bases, frozen=True, kw_only=True)

@@ -11,7 +11,7 @@ from tf_caps.errors import UsageError
 from tf_caps.models.base import Tensors
 from tf_caps.models.family import Curriculum
 from tf_caps.models.inference import collect
-from tf_caps.models.mlcr.config import Coregularization, CoTraining, LabelExchange, Mlct
+from tf_caps.models.mlcr.config import ClassAware, CoTraining, LabelExchange, Mlct
 from tf_caps.models.mlcr.model import FaceLabeller
 from tf_caps.models.mlcr.pseudo_labels import by_share, confident_labels, reliable_labels
 from tf_caps.models.mlcr.supervision import Pool
@@ -25,8 +25,7 @@ class FewLabels(Curriculum):
     def __init__(self, model: FaceLabeller, labelled: Faces, pool: Pool) -> None:
         self.model, config = model, model.config
         self.config, self.faces = config, labelled
-        if model.backbone:
-            model.backbone.load(config.pretrained)
+        model.load_backbone()
         self.labelled = Faces(model.inputs_of(labelled.images), labelled.labels)
         self.pool = Pool(list(map(model.inputs_of, pool.parts)))
         self.gcn_at = {model.refinement.first_step} if model.refinement else set()
@@ -80,7 +79,7 @@ class FewLabels(Curriculum):
     def _exchange_labels(self) -> None:
         config = self.config
         found = np.concatenate([self._by_view(part) for part in self.pool.parts], axis=1)
-        if isinstance(config, Coregularization):
+        if isinstance(config, ClassAware):
             given = [by_share(found.mean(0), self.labelled.labels)] * 2
         elif isinstance(config, Mlct):
             rule = self.labelled.labels, config.mlct_blend, config.mlct_share

@@ -12,7 +12,7 @@ from tf_caps.data import FaceData, load_faces
 from tf_caps.models.base import Tensors
 from tf_caps.models.faces import PhotoSettings, label_photos, served_names, with_known_labels
 from tf_caps.models.family import AnyFamily, Curriculum, Family, Metrics, PredictRequest, Serving
-from tf_caps.models.mlcr.config import LabellerConfig
+from tf_caps.models.mlcr.config import FrozenViews, LabellerConfig
 from tf_caps.models.mlcr.curriculum import FewLabels
 from tf_caps.models.mlcr.evaluation import scores
 from tf_caps.models.mlcr.model import FaceLabeller
@@ -37,7 +37,9 @@ class MlcrFamily(Family[LabellerConfig, Source, FaceLabeller]):
 
     def variant(self, preset: str, settings: Mapping[str, Any]) -> AnyFamily:
         backbone = getattr(PRESETS.get(preset), "backbone", None)
-        presets = presets_for({"backbone": backbone, **settings})
+        # Only stored runs have these two, so a new run finds them among no preset's keys.
+        chosen = {key: settings[key] for key in settings.keys() - {"class_aware", "both_frozen"}}
+        presets = presets_for({"backbone": backbone} | chosen)
         return with_presets(self, presets) if preset in PRESETS else self
 
     def load_data(self, config: LabellerConfig, skip_unreadable: bool = False) -> Source:
@@ -61,8 +63,8 @@ class MlcrFamily(Family[LabellerConfig, Source, FaceLabeller]):
         """Chooses the thresholds, from the labels that training saw and faces that it did not."""
         shown = shown_rows(model.config, data)
         hidden = data.train.images.subset(np.setdiff1d(np.arange(len(data.train)), shown))
-        # A linear classifier hardly learns many faces by heart, so its own will do.
-        others = data.train if model.backbone else data.validation
+        is_linear = isinstance(model.config, FrozenViews)  # which hardly learns faces by heart
+        others = data.train if is_linear else data.validation
         fresh = hidden if len(hidden) > len(data.validation) else others.images
         model.choose_thresholds(fresh, data.train.labels[shown])
 

@@ -23,6 +23,10 @@ from tf_caps.models.features import described
 from tf_caps.models.fit_data import FitData
 from tf_caps.models.inference import Arrays, collect, sample
 from tf_caps.models.mlcr import config as configs
+from tf_caps.models.mlcr import packing
+from tf_caps.models.mlcr.backbone import FaceBackbone
+from tf_caps.models.mlcr.consensus import Consensus
+from tf_caps.models.mlcr.mixed_views import FeatureView, GridView
 from tf_caps.models.mlcr.preparation import Preparation
 from tf_caps.models.mlcr.pseudo_labels import decision_thresholds
 from tf_caps.models.mlcr.refinement import Refinement
@@ -32,7 +36,8 @@ from tf_caps.models.optimizers import make_optimizer, move_average
 # What becomes of the backbones' constant rate in the second phase.
 _SLOWDOWN = 0.1
 _CELLS, _USUAL_FACES = 5, 1000
-_ADAPTED_ON, _THRESHOLD_FACES = 1000, 3000
+_STARTED_ON, _THRESHOLD_FACES = 10_000, 3000
+_DRIFT_WEIGHT = 2.0  # with none, the frozen view follows its own targets and wanders off
 _RAMPED = ("coregularization", "consistency")
 
 
@@ -40,7 +45,7 @@ _RAMPED = ("coregularization", "consistency")
 class FaceLabeller(ConfiguredModel[configs.LabellerConfig]):
     """Aligned faces [B,S,S,3] in [0, 1] to `probabilities` [B,C] and `view_probabilities` [B,V,C].
 
-    The first is the mean of the views, or the teacher's, which is a mean teacher's second view.
+    The first joins the views, or is the teacher's, which is a mean teacher's second view.
     `present` [B,C] marks where it is above the `thresholds`.
 
     A training batch holds `images` and `labels` [B,C] (1, 0, or -1 for unknown). It may add
@@ -56,6 +61,8 @@ class FaceLabeller(ConfiguredModel[configs.LabellerConfig]):
         return configs.config_type(settings)
 
     def __init__(self, config: configs.LabellerConfig, **kwargs: Any) -> None:
+        self.is_mixed = isinstance(config, configs.MixedViews)
+        self.has_regression = self.is_mixed and config.method != "mean_teacher"
         super().__init__(config, **kwargs)
         config.require_labels()
         count = len(config.label_names)
@@ -68,6 +75,17 @@ class FaceLabeller(ConfiguredModel[configs.LabellerConfig]):
             )
             shape = self.backbone.feature_shape
             self.views = [FrozenView(config, shape, number, name="view") for number in numbers]
+        elif isinstance(config, configs.MixedViews):
+            self.backbone = FaceBackbone(
+                config.backbone, config.image_size, config.flip, name="backbone"
+            )
+            self.prepare = Preparation(config, name="prepare")
+            self.views = [
+                FeatureView(config, self.backbone.feature_shape, name="view")
+                if self.has_regression and not number
+                else GridView(config, name="view")
+                for number in numbers
+            ]
         elif isinstance(config, configs.ResNetViews):
             self.prepare = Preparation(config, name="prepare")
             self.views = [View(config, name="view") for _ in numbers]
@@ -82,8 +100,11 @@ class FaceLabeller(ConfiguredModel[configs.LabellerConfig]):
         self.dependency = self.add_weight(
             (count, count), "identity", trainable=False, name="dependency"
         )
+        self.consensus: Any = None
+        if self.is_mixed or getattr(config, "keep_shares", False):
+            self.consensus = Consensus(len(numbers), count, name="consensus")
         self.refinement: Any = None
-        if isinstance(config, configs.MlcrConfig) and config.gcn_steps:
+        if isinstance(config, configs.BothPhases) and config.gcn_steps:
             both = (2, *self.views[0].classifiers.shape)
             self.refinement = Refinement(config, both, name="refinement")
         self.seeds = keras.random.SeedGenerator()
@@ -101,39 +122,58 @@ class FaceLabeller(ConfiguredModel[configs.LabellerConfig]):
         return np.full(len(self.config.label_names), self.config.threshold, "float32")
 
     def inputs_of(self, faces: Split) -> Split:
-        """What the views are shown of `faces`: their pixels, or a frozen backbone's features."""
-        return described(FeatureStore(self.backbone), faces) if self.backbone else faces
+        """What the views are shown of `faces`: pixels, a frozen backbone's features, or both."""
+        if not self.backbone:
+            return faces
+        features = described(FeatureStore(self.backbone), faces)
+        return packing.packed_split(features, faces) if self.is_mixed else features
 
     def answers(self, faces: Split) -> Arrays:
         return collect(self.answer, self.inputs_of(faces))
 
     def answer(self, inputs: tf.Tensor) -> Tensors:
         """The outputs, for a batch of `inputs_of`."""
-        by_view = tf.sigmoid(tf.stack(self._logits(inputs, training=False), axis=1))
-        overall = by_view[:, 1] if self.has_teacher else tf.reduce_mean(by_view, axis=1)
+        logits = tf.stack(self._logits(inputs, training=False), axis=1)
+        overall, by_view = self._joined(logits), tf.sigmoid(logits)
         is_present = overall > (self.config.threshold or self.own_thresholds)
         return {"probabilities": overall, "view_probabilities": by_view, "present": is_present}
 
+    def load_backbone(self) -> None:
+        if self.backbone:
+            self.backbone.load(getattr(self.config, "backbone_weights", self.config.pretrained))
+
     def begin(self, faces: Faces) -> None:
         """Before the first step: takes any pretrained weights, and what labelled `faces` tell."""
-        if self.backbone:
-            self.backbone.load(self.config.pretrained)
-            some = self.inputs_of(sample(faces.images, _ADAPTED_ON))
-            for view in self.views:
-                view.adapt(some.read(np.arange(len(some))))
-        elif self.config.pretrained and (new := [view for view in self.views if view.is_new]):
+        self.load_backbone()
+        frozen = [view for view in self.views if isinstance(view, FrozenView | FeatureView)]
+        if frozen:
+            some = faces.subset(np.arange(len(faces))[:: -(-len(faces) // _STARTED_ON)])
+            features = described(FeatureStore(self.backbone), some.images)
+            for view in frozen:
+                view.start(features.read(np.arange(len(some)))[..., 0], some.labels)
+        new = [view for view in self.views if view not in frozen and view.is_new]
+        if self.config.pretrained and new:
             arrays = read_weights(self.config.pretrained)
             for view in new:
                 assign_timm_weights(view.backbone, arrays)
+        if self.consensus:
+            self.consensus.begin(faces.labels)
         self.dependency.assign(dependency_matrix(faces.labels))
         if self.refinement is not None:
             self.refinement.is_on.assign(0.0)  # --init brings a finished run's phase
 
     def choose_thresholds(self, images: Split, labels: np.ndarray) -> None:
         """Unless the config has one. `images` get each label about as often as `labels` [n,C]."""
+        if self.config.threshold is not None and not self.consensus:
+            return
+        inputs = self.inputs_of(sample(images, _THRESHOLD_FACES))
+        found = collect(lambda x: {"logits": tf.stack(self._logits(x, False), 1)}, inputs)["logits"]
+        if self.consensus:
+            self.consensus.settle(found)
         if self.config.threshold is None:
-            found = self.answers(sample(images, _THRESHOLD_FACES))["probabilities"]
-            self.own_thresholds.assign(decision_thresholds(found, labels))
+            skill = getattr(self.views[0], "skill", None)
+            chances = self._joined(found).numpy()
+            self.own_thresholds.assign(decision_thresholds(chances, labels, skill))
 
     def before_fit(self, x: FitData) -> list[keras.callbacks.Callback]:
         faces = sampled_faces(x)
@@ -172,7 +212,8 @@ class FaceLabeller(ConfiguredModel[configs.LabellerConfig]):
 
     def term_weights(self) -> Stakes:
         decay = {"decay": self.config.classifier_decay} if self.config.classifier_decay else {}
-        return {"supervised": 1.0} | self.config.method_weights | decay
+        drift = {"drift": _DRIFT_WEIGHT} if self.has_regression else {}
+        return {"supervised": 1.0} | self.config.method_weights | decay | drift
 
     def term_names(self) -> tuple[str, ...]:
         """An ablation still reports the terms that it has switched off."""
@@ -189,17 +230,22 @@ class FaceLabeller(ConfiguredModel[configs.LabellerConfig]):
         if "unlabelled" in batch:
             # Side by side, so that a replica's rows stay one slice of the global batch.
             images = tf.concat([images, batch["unlabelled"]], axis=1)
-        by_view = self._logits(tf.reshape(images, [-1, *images.shape[2:]]), training)
+        inputs = tf.reshape(images, [-1, *images.shape[2:]])
+        by_view = self._logits(inputs, training)
         grouped = tf.reshape(by_view, [len(by_view), -1, images.shape[1], len(config.label_names)])
         students = grouped[:1] if self.has_teacher else grouped
+        if self.has_regression:  # which has had the labels, and would only learn them by heart
+            students = tf.concat([tf.stop_gradient(students[:1]), students[1:]], 0)
         terms = {"supervised": self._cross_entropy(students[:, :, 0], batch["labels"], training)}
+        if self.has_regression:
+            terms["drift"] = self.views[0].drift(self._parted(inputs)[0], by_view[0])
 
         if isinstance(config, configs.Coregularization):
             first, second = tf.unstack(self._own_classifiers())
             similarity = label_losses.multi_view_loss(first, second, config.signed_cosine)
             is_refined = 0.0 if self.refinement is None else self.refinement.is_on
             terms["multi_view"] = (1 - is_refined) * similarity
-            terms["coregularization"] = label_losses.coregularization_loss(*by_view)
+            terms["coregularization"] = self._disagreement(by_view, config, training)
         elif self.has_teacher:
             student, teacher = map(tf.sigmoid, by_view)
             terms["consistency"] = tf.reduce_mean(tf.square(student - tf.stop_gradient(teacher)))
@@ -238,8 +284,24 @@ class FaceLabeller(ConfiguredModel[configs.LabellerConfig]):
         images, labels = labelled_pair(data)
         return {"images": self._features(images), "labels": labels}
 
+    def _joined(self, logits: tf.Tensor) -> tf.Tensor:
+        """The probabilities [B,C] for the views' `logits` [B,V,C]."""
+        if self.has_teacher:
+            return tf.sigmoid(logits[:, 1])
+        if self.consensus:
+            return tf.sigmoid(self.consensus.joined(logits))
+        return tf.reduce_mean(tf.sigmoid(logits), axis=1)
+
     def _features(self, images: tf.Tensor) -> tf.Tensor:
+        if self.is_mixed:
+            return packing.packed(self.backbone(images), images)
         return self.backbone(images)[..., None] if self.backbone else images
+
+    def _parted(self, inputs: tf.Tensor) -> list[tf.Tensor]:
+        """The backbone's features and the pixels, each of which counts only if a view reads it."""
+        if self.is_mixed:
+            return packing.unpacked(inputs, self.backbone.feature_shape, self.config.shape)
+        return [inputs, inputs]
 
     def _own_classifiers(self) -> tf.Tensor:
         return tf.stack([view.classifiers.value for view in self.views])
@@ -250,11 +312,15 @@ class FaceLabeller(ConfiguredModel[configs.LabellerConfig]):
         if self.refinement is not None:
             classifiers = self.refinement(classifiers, tf.convert_to_tensor(self.dependency))
         is_separate = self.has_teacher or getattr(self.config, "separate_augmentation", False)
-        logits, shown = [], images
+        (described, images), shown = self._parted(images), None
+        logits = []
         for number, view in enumerate(self.views):
-            if not self.backbone and (number == 0 or (training and is_separate)):
-                shown = self.prepare(images, training=training)
-            features = view(shown, training=training)
+            if isinstance(view, FrozenView | FeatureView):
+                features = view(described)
+            else:
+                if shown is None or (training and is_separate):
+                    shown = self.prepare(images, training=training)
+                features = view(shown, training=training)
             logits.append(tf.matmul(features, classifiers[number], transpose_b=True))
         return logits
 
@@ -274,6 +340,20 @@ class FaceLabeller(ConfiguredModel[configs.LabellerConfig]):
             [label_losses.balanced_cross_entropy(view, labels, weights) for view in views]
         )
 
+    def _disagreement(
+        self, by_view: list[tf.Tensor], config: configs.Coregularization, training: bool
+    ) -> tf.Tensor:
+        """`L_cr`. It draws each view to the mean of both, which may keep each label's share."""
+        if not config.keep_shares:
+            return label_losses.coregularization_loss(*by_view)
+        if training:
+            self.consensus.remember(tf.stack(by_view, 1))
+        # A ResNet has nothing to tell the frozen view at first.
+        heard = self._progress(config.steps) if self.is_mixed and training else 1.0
+        targets = self.consensus.targets(tf.stack(by_view, 1), tf.stack([1.0, heard])[:, None])
+        each = [tf.nn.sigmoid_cross_entropy_with_logits(targets, own) for own in by_view]
+        return tf.reduce_mean(each)
+
     def _pseudo_label_loss(self, logits: tf.Tensor, batch: Tensors, training: bool) -> tf.Tensor:
         """Of `logits` [V,B,R,C], each view against its own targets."""
         if "pseudo_labels" not in batch:
@@ -288,8 +368,10 @@ class FaceLabeller(ConfiguredModel[configs.LabellerConfig]):
     def _ramp(self) -> tf.Tensor | float:
         if not (length := getattr(self.config, "ramp_share", 0) * self.config.steps):
             return 1.0
-        progress = tf.minimum(tf.cast(self.optimizer.iterations, tf.float32) / length, 1)
-        return tf.exp(-5 * tf.square(1 - progress))
+        return tf.exp(-5 * tf.square(1 - self._progress(length)))
+
+    def _progress(self, steps: float) -> tf.Tensor:
+        return tf.minimum(tf.cast(self.optimizer.iterations, tf.float32) / steps, 1)
 
     def _move_teacher(self, most_decay: float) -> None:
         """The first step copies the student. Batch statistics are averaged like the weights."""

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from tf_caps.models.mlcr.config import FrozenViews, LabellerConfig, config_type
+from tf_caps.backbones.frozen import SOURCES
+from tf_caps.models.mlcr.config import LabellerConfig, MixedViews, config_type
 from tf_caps.models.variants import from_recipe
 
 _QUICK: dict[str, Any] = {
@@ -17,51 +18,42 @@ _QUICK: dict[str, Any] = {
     "crop_margin": 4,
     # At 400, its gradient drowns that of the labels in Adam, and a short run barely moves them.
     "multi_view_weight": 10.0,
+    "keep_shares": True,
+    "coregularization_weight": 5.0,
     "ramp_share": 0.5,
     "gcn_residual": True,
     "teacher_decay": 0.99,
     "threshold": None,
 }
 
-_FEW_LABELS = _QUICK | {
-    "steps": 1500,
-    "distortion": 1.0,
-    "erase": 0.3,
-    "separate_augmentation": True,
-    "positive_cap": 8.0,
-}
-
-_CPU = _QUICK | {
-    "steps": 1500,
-    "learning_rate": 2e-3,
-    "depth": 18,
-    "width": 64,
-    "pretrained": "timm/resnet18.a1_in1k",
-    "frozen_stages": 1,
-    "image_size": 100,
-}
-
-_FROZEN = _QUICK | {
+_PRETRAINED = _QUICK | {
     "backbone": "dinov2-small",
     "image_size": 126,
-    "steps": 400,
-    "batch_size": 128,
-    "learning_rate": 3e-3,
+    "pretrained": SOURCES["resnet18"],
+    "depth": 18,
+    "width": 64,
+    "frozen_stages": 1,
+    "crop_margin": 6,
+    "distortion": 1.0,
+    "steps": 1500,
+    "batch_size": 4,
+    "unlabelled_ratio": 7,
+    "learning_rate": 1e-3,
     "balance": (0.0,),
-    "classifier_decay": 20.0,
-    "multi_view_weight": 0.0,
-    "coregularization_weight": 0.0,
-    "class_aware": True,
+    "label_reduction": "mean",
+    "multi_view_weight": 0.25,
+    "coregularization_weight": 4.0,
+    "ramp_share": 0.05,
 }
 
 
 def presets_for(settings: Mapping[str, Any]) -> dict[str, LabellerConfig]:
     """Those of the `method` and the kind of views that `settings` name."""
     kind, method = config_type(settings), {"method": settings.get("method", "mlcr")}
-    recipes = {"quick": _QUICK, "few_labels": _FEW_LABELS, "cpu": _CPU, "paper": {}}
-    if issubclass(kind, FrozenViews):
-        recipes = {"quick": _FROZEN, "pretrained": _FROZEN}
+    recipes = {"quick": _QUICK, "paper": {}}
+    if issubclass(kind, MixedViews):
+        recipes = dict.fromkeys(["quick", "cpu", "pretrained"], _PRETRAINED)
     return {name: from_recipe(kind, recipe | method) for name, recipe in recipes.items()}
 
 
-PRESETS = presets_for({}) | {"pretrained": presets_for({"backbone": "dinov2-small"})["pretrained"]}
+PRESETS = presets_for({"backbone": "dinov2-small"}) | presets_for({})

@@ -1,11 +1,17 @@
 """The labels that one view passes to the other in co-training: int8 [n,C], -1 where unsure."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from tf_caps.data.tables.labels import UNKNOWN
 from tf_caps.layers.labels.label_graph import conditional_presence
 
 _FEWEST_FACES = 50
+
+
+def label_shares(labels: np.ndarray) -> np.ndarray:
+    """[C]: how often each is present where it is known, or a half if it never is."""
+    return _mean(labels == 1, labels >= 0, 0, 0.5)
 
 
 def confident_labels(probabilities: np.ndarray, confidence: float) -> np.ndarray:
@@ -19,25 +25,29 @@ def by_share(probabilities: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
 
 def thresholds_by_share(
-    probabilities: np.ndarray, labels: np.ndarray, surplus: float = 0.0
+    probabilities: np.ndarray, labels: np.ndarray, surplus: ArrayLike = 0.0
 ) -> np.ndarray:
     """[C], above which lies the share that each has in `labels`, plus a `surplus` if rare."""
-    shares = _mean(labels == 1, labels >= 0, 0, 0.5)
-    wanted = np.minimum(shares * (1 + surplus * (1 - shares)), 1)
+    shares = label_shares(labels)
+    wanted = np.minimum(shares * (1 + np.multiply(surplus, 1 - shares)), 1)
     return np.array(
         [np.quantile(own, 1 - share) for own, share in zip(probabilities.T, wanted, strict=True)]
     )
 
 
-def decision_thresholds(probabilities: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """[C]. F1 is highest if a rare label is given a little more often than it occurs.
+def decision_thresholds(
+    probabilities: np.ndarray, labels: np.ndarray, skill: ArrayLike | None = None
+) -> np.ndarray:
+    """[C]. F1 is highest if a rare label is given more often than it occurs, and the more so
+    the lower the model's `skill` [C] at it, if that is known.
 
     A sure answer is never overruled to make up a share, and a few faces cannot tell one.
     """
     if len(probabilities) < _FEWEST_FACES:
         return np.full(labels.shape[1], 0.5)
-    lowest = np.minimum(_mean(labels == 1, labels >= 0, 0, 0.5), 0.3)
-    return thresholds_by_share(probabilities, labels, surplus=0.2).clip(lowest + 1e-3, 0.9)
+    lowest = np.minimum(label_shares(labels), 0.3)
+    surplus = 0.2 if skill is None else 0.7 * (1 - np.asarray(skill)) ** 2
+    return thresholds_by_share(probabilities, labels, surplus).clip(lowest + 1e-3, 0.9)
 
 
 def reliable_labels(

@@ -7,7 +7,7 @@ import tensorflow as tf
 
 from tf_caps.layers.composite import Composite
 from tf_caps.layers.labels.label_graph import ClassifierGraph
-from tf_caps.models.mlcr.config import MlcrConfig
+from tf_caps.models.mlcr.config import BothPhases
 
 
 class Refinement(Composite):
@@ -20,7 +20,7 @@ class Refinement(Composite):
         phase: the config with the length and the rate of this phase.
     """
 
-    def __init__(self, config: MlcrConfig, shape: tuple[int, ...], **kwargs: Any) -> None:
+    def __init__(self, config: BothPhases, shape: tuple[int, ...], **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.first_step = config.steps - config.gcn_steps
         self.phase = replace(config, steps=config.gcn_steps, learning_rate=config.gcn_learning_rate)

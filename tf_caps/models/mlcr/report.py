@@ -32,7 +32,7 @@ _MEANINGS = {
 }
 _EXTENSIONS = (
     *("pretrained", "distortion", "erase", "separate_augmentation", "ramp_share"),
-    *("positive_cap", "gcn_residual", "backbone", "class_aware", "classifier_decay", "threshold"),
+    *("positive_cap", "gcn_residual", "backbone", "keep_shares", "classifier_decay", "threshold"),
 )
 
 

@@ -70,9 +70,9 @@ class FrozenView(Composite):
     def is_new(self) -> bool:
         return not self.mean.numpy().any()
 
-    def adapt(self, features: np.ndarray) -> None:
+    def start(self, features: np.ndarray, labels: np.ndarray) -> None:
         """On faces like these, the view will give a mean of 0 and a length near `_LENGTH`."""
-        own = features[..., 0][:, self.rows]
+        own = features[:, self.rows]
         self.mean.assign(own.mean(0))
         scale = self.emphasis / (own.std(0) + 1e-3)
         self.scale.assign(scale * _LENGTH / np.sqrt(own.shape[2] * np.sum(self.emphasis**2)))

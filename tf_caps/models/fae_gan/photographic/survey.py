@@ -90,7 +90,7 @@ def _followers(labels: np.ndarray, holes: np.ndarray, strength: np.ndarray) -> n
     A smile with the lips held shut is rare, and so it is drawn badly.
     """
     together = pd.DataFrame(labels).where(labels >= 0).corr().fillna(0).to_numpy()
-    overlap = np.tensordot(holes, holes, [(1, 2), (1, 2)])
+    overlap = np.tensordot(holes, holes, ((1, 2), (1, 2)))
     leads = overlap & (strength[:, None] > strength) & (abs(together) > _TOGETHER)
     return np.sign(together) * leads
 
