@@ -140,7 +140,7 @@ def test_the_preset_chooses_a_method_unless_the_user_does():
     ("settings", "message"),
     [
         ({"method": "gan"}, "one of photographic, fae_gan, attgan"),
-        ({"method": "local"}, "one of photographic, fae_gan, attgan"),
+        ({"method": "local"}, "must be photographic"),
         ({"cycle_weight": 1}, "setting of method=stargan, and this model has method=photographic"),
         ({"method": "fader", "skips": "none"}, "setting of method=photographic or fae_gan"),
     ],

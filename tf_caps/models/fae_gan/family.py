@@ -35,7 +35,8 @@ class EditorFamily(Family[MethodConfig, FaceData, FaceEditor]):
     predict_settings = faces.PhotoSettings
 
     def variant(self, preset: str, settings: Mapping[str, Any]) -> AnyFamily:
-        if preset not in _PRESETS:
+        # Only stored runs have the local method, and no preset does.
+        if preset not in _PRESETS or settings.get("method") == "local":
             return self
         kind = chosen_kind("method", METHODS, {"method": _PRESETS[preset].method, **settings})
         is_ours = kind is photographic.PhotographicConfig

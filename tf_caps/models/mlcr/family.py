@@ -36,11 +36,11 @@ class MlcrFamily(Family[LabellerConfig, Source, FaceLabeller]):
     report = staticmethod(make_report)
 
     def variant(self, preset: str, settings: Mapping[str, Any]) -> AnyFamily:
-        backbone = getattr(PRESETS.get(preset), "backbone", None)
-        # Only stored runs have these two, so a new run finds them among no preset's keys.
-        chosen = {key: settings[key] for key in settings.keys() - {"class_aware", "both_frozen"}}
-        presets = presets_for({"backbone": backbone} | chosen)
-        return with_presets(self, presets) if preset in PRESETS else self
+        # Only stored runs have these keys, and no preset does.
+        if preset not in PRESETS or settings.keys() & {"class_aware", "both_frozen"}:
+            return self
+        backbone = getattr(PRESETS[preset], "backbone", None)
+        return with_presets(self, presets_for({"backbone": backbone, **settings}))
 
     def load_data(self, config: LabellerConfig, skip_unreadable: bool = False) -> Source:
         faces = load_faces(
