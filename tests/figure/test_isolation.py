@@ -9,6 +9,7 @@ from support.runs import start_python
 
 from tf_caps.errors import UsageError
 from tf_caps.figure import Framing
+from tf_caps.figure.pieces import largest_pieces
 from tf_caps.figure.ruling import without_ruling
 
 FRAMING = Framing((28, 28, 1))
@@ -164,3 +165,13 @@ def test_the_strokes_of_a_closely_cropped_letter_are_no_rules():
     letters[0, :, [10, 34]] = letters[0, 22, 10:34] = 1  # H
     letters[1, 22:24] = letters[1, [8, 9, 35, 36], 21:23] = 1  # a sign of division
     np.testing.assert_array_equal(without_ruling(tf.constant(letters)), letters)
+
+
+def test_pieces_of_ink_come_largest_first_with_their_boxes():
+    picture = np.zeros((1, 72, 144, 1), "float32")
+    picture[0, 10:40, 20:28] = picture[0, 34:40, 20:60] = 1  # an L
+    picture[0, 12:24, 40:56] = 1  # within its box, but apart from it
+    mass, centre, sides = (each.numpy()[0] for each in largest_pieces(picture, 3))
+    assert mass[0] > 2 * mass[1] > 0 == mass[2]
+    np.testing.assert_allclose(centre[:2], [[24.5, 39.5], [17.5, 47.5]], atol=1)
+    np.testing.assert_allclose(sides[:2], [[30, 40], [12, 16]], atol=2)

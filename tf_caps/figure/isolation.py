@@ -72,6 +72,12 @@ class Framing:
         return self.isolate(pictures).view
 
 
+def surveyed(pictures: tf.Tensor) -> tuple[tf.Tensor, Grid]:
+    """The ink [B,n,n] of float `pictures` on a coarse grid over all of them, and that grid."""
+    grid = sampling.whole(pictures, (_SURVEY, _SURVEY))
+    return _look(without_ruling(pictures), grid, floor=0.25).ink[:, 0], grid
+
+
 def as_floats(pictures: tf.Tensor) -> tf.Tensor:
     """Checks `pictures` [B,h,w,1 or 3], and brings uint8 ones into [0, 1]."""
     pictures = tf.convert_to_tensor(pictures)

@@ -95,8 +95,13 @@ def test_predict_leaves_a_blank_empty_and_warns_of_other_things(shipped, tmp_pat
     assert "No object was found in 1 picture" in caplog.text and "drawn badly" in caplog.text
 
 
-def test_the_export_answers_as_the_model_does_on_damaged_digits(shipped, digits, tmp_path):
-    served = tf.saved_model.load(export("gcae-mnist", tmp_path)).signatures
+@pytest.fixture(scope="module")
+def served(tmp_path_factory):
+    loaded = tf.saved_model.load(export("gcae-mnist", tmp_path_factory.mktemp("export")))
+    yield loaded.signatures  # which live only as long as what was loaded
+
+
+def test_the_export_answers_as_the_model_does_on_damaged_digits(shipped, digits, served):
     random = np.random.default_rng(0)
     noisy = np.array([impulse_noise(digit / 255, random) for digit in digits[0]])[..., None]
     unrefined, found = (names(shipped.explain(noisy, steps)) for steps in (0, None))
@@ -105,6 +110,24 @@ def test_the_export_answers_as_the_model_does_on_damaged_digits(shipped, digits,
     for signature in ("serving_default", "serving_clusters"):
         outputs = served[signature](images=tf.constant(noisy[rows] / 255, tf.float32))
         assert outputs["name"].numpy().astype(str).tolist() == found[rows].tolist()
+
+
+def test_the_export_gives_no_cluster_to_a_picture_of_several_digits(shipped, digits, served):
+    seven, two, zero = (digits[0][np.flatnonzero(digits[1] == name)[1]] for name in "720")
+    pictures = np.zeros((5, 60, 120, 1), "float32")
+    places = [[(seven, 40)], [(seven, 5), (zero, 85)], [(two, 30), (zero, 52)], [], []]
+    places[3] = [(each, 20 + 14 * n) for n, each in enumerate([two, zero, two, zero])]  # they touch
+    for picture, own in zip(pictures, places, strict=True):
+        for digit, left in own:
+            picture[16:44, left : left + 28, 0] += digit / 255
+    pictures = pictures.clip(0, 1)
+    several = [False, True, True, True, False]
+    assert [len(each) > 1 for each in shipped.explain(pictures)] == several
+    for signature in ("serving_default", "serving_clusters"):
+        outputs = served[signature](images=tf.constant(pictures))
+        assert outputs["name"].numpy().astype(str).tolist() == ["7", "", "", "", ""]
+        assert outputs["several"].numpy().tolist() == several
+        assert not outputs["confidence"].numpy()[several].any()
 
 
 def test_a_digit_on_ruled_paper_is_one_object(shipped, digits):
@@ -124,7 +147,7 @@ def test_a_number_is_its_digits_and_a_damaged_digit_is_one(shipped, digits):
     assert len(shipped.explain([number], max_objects=1)[0]) == 1
 
     random = np.random.default_rng(0)
-    for damage in (gap, stray_lines):
+    for damage in (gap, stray_lines, impulse_noise):
         damaged = [damage(digit / 255, random) for digit in digits[0][::5]]
         assert {len(each) for each in shipped.explain(damaged)} == {1}
         enlarged = shipped.explain([each.resize((56, 56)) for each in damaged])

@@ -6,11 +6,21 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from numpy.typing import ArrayLike
 
+from tf_caps.figure.isolation import as_floats
 from tf_caps.models.gcae import viewing
 from tf_caps.models.gcae.config import PredictSettings
 from tf_caps.models.gcae.found import FoundObject, found_objects
 from tf_caps.models.gcae.networks import CapsuleNetworks
 from tf_caps.models.gcae.rereading import WELL_DRAWN, Rereading
+from tf_caps.models.gcae.several import (
+    BROKEN,
+    ODDEST,
+    ROOM,
+    SHARP,
+    are_apart,
+    holds_several,
+    undrawn,
+)
 from tf_caps.scenes import blobs, clutter, finding
 from tf_caps.scenes.artist import Artist
 from tf_caps.scenes.finding import Scene
@@ -19,15 +29,8 @@ from tf_caps.scenes.page import Page
 
 # Ink is no object if its drawing misses this share of it, or if it spans less of a view than this.
 _UNDRAWN, _SCRAP = 0.5, 0.3
-# A drawing that leaves less than this share of the ink undrawn has only made up what is missing.
-_BROKEN = 0.045
-# In views: the side of a picture that has room for a second object, that of a sheet around one
-# object, and that of ink which is surely many.
-_ROOM, _SHEET, _PAGE = 1.5, 2.5, 3.5
-_SHARP = 0.75  # with fewer pixels than this for each of a view, any scrap looks like some object
-# Objects that stand apart are drawn this well, and lie so many views from each other in a row or
-# in any other direction, where they must also be more alike in height.
-_ODDEST, _IN_A_ROW, _ELSEWHERE = 1.4, (0.37, 0.55), (0.75, 0.72)
+# In views: the side of a sheet around one object, and that of ink which is surely many.
+_SHEET, _PAGE = 2.5, 3.5
 
 
 class Explainer:
@@ -63,29 +66,34 @@ class Explainer:
         longer, side = max(picture.shape[:2]), self.config.shape[0]
         is_good = one.kind >= 0 and one.novelty <= WELL_DRAWN
         # A small picture has no room for a second object, or too few pixels to show one.
-        if longer <= (_ROOM * min(framed, 2 * side) if is_good else side):
+        if longer <= (ROOM * min(framed, 2 * side) if is_good else side):
             return None
         if not (page := self._page(picture)).is_plain:
             return None
         if not (size := self.object_size or blobs.object_size([page.blobs])):
             return None if is_good else []
-        count, is_missed = blobs.count(page.blobs), one.kind < 0 or framed > _ROOM * size
+        count, is_missed = blobs.count(page.blobs), one.kind < 0 or framed > ROOM * size
         # With one blob, the frame has taken the sheet that it lies on for the figure.
         is_page = (framed > _PAGE * size and count > 4) or (framed > _SHEET * size and count == 1)
-        is_broken = not is_good and one.kind >= 0 and _undrawn(one) < _BROKEN
-        if not is_page and (
-            size < _SHARP * side
-            or (is_broken and framed < _PAGE * size)
-            or (is_good and count < 2 and not is_missed)
-        ):
+        is_page &= longer > _PAGE * SHARP * side
+        is_broken = not is_good and one.kind >= 0 and undrawn(one.view, one.drawing) < BROKEN
+        if not is_page and is_good and count < 2 and not is_missed:
+            return None
+        is_several = _holds_several(picture, one)
+        is_doubtful = size < SHARP * side or (is_broken and framed < _PAGE * size)
+        if is_doubtful and not (is_page or is_several):
             return None
         if (scene := finding.scene_of(self.artist, page, self.object_size)) is None:
             return []
         objects = self._in_scene(page, scene)
-        if (
-            len(objects) == 1 and not is_page
-        ):  # the frame may have taken in a border or a hole as well
+        if len(objects) == 1 and not is_page:
+            # The frame may have taken in a border or a hole as well.
             return objects if is_missed and objects[0].novelty <= WELL_DRAWN else None
+        if is_page and (size >= SHARP * side or len(objects) == 1):
+            return objects
+        # Noise and stray marks can pass for objects, but they are no large pieces of ink.
+        if one.kind >= 0 and one.novelty < ODDEST and not is_several:
+            return None
         return objects if is_page or _stand_apart(objects, size) else None
 
     def _page(self, picture: ArrayLike) -> Page:
@@ -98,25 +106,25 @@ class Explainer:
         if scene is None or not (found := finding.find(self.artist, scene, steps, self.most)).size:
             return []
         reading = Rereading(self.model, scene, page.picture.size[::-1], self.steps, bool(self.most))
-        undrawn = _UNDRAWN / self.model.usual_misfit.numpy()
+        oddest = _UNDRAWN / self.model.usual_misfit.numpy()
         size = scene.cell * self.config.shape[0]
-        objects = [each for each in reading.of(found) if each.kind >= 0 and each.novelty < undrawn]
+        objects = [each for each in reading.of(found) if each.kind >= 0 and each.novelty < oddest]
         if self.config.framing:  # a frame makes any scrap as large as an object
             objects = [each for each in objects if max(each.box[2:]) > _SCRAP * size]
         boxes = np.reshape([each.box for each in objects], (-1, 4))
         return [objects[row] for row in reading_order(boxes)]
 
 
-def _undrawn(one: FoundObject) -> float:
-    return float(np.sum(np.maximum(one.view - one.drawing, 0) ** 2) / (np.sum(one.view**2) + 1))
+def _holds_several(picture: np.ndarray, one: FoundObject) -> bool:
+    fields = {name: getattr(one, name) for name in ("novelty", "frame", "view", "drawing")}
+    outputs = {name: np.array([value], "float32") for name, value in fields.items()}
+    return bool(
+        holds_several(as_floats(picture[None]), outputs | {"cluster": np.array([one.kind])})
+    )
 
 
 def _stand_apart(objects: list[FoundObject], size: float) -> bool:
     """Whether they are objects in their own right, and not the pieces of one or its stray marks."""
-    boxes = np.reshape([each.box for each in objects if each.novelty < _ODDEST], (-1, 4)) / size
-    centres, heights = boxes[:, :2] + boxes[:, 2:] / 2, boxes[:, 3]
-    across, down = np.abs(centres[:, None] - centres).T
-    likeness = np.minimum.outer(heights, heights) / np.maximum.outer(heights, heights)
-    in_a_row = (across > _IN_A_ROW[0]) & (down < across / 2) & (likeness > _IN_A_ROW[1])
-    elsewhere = (np.hypot(across, down) > _ELSEWHERE[0]) & (likeness > _ELSEWHERE[1])
-    return bool(np.sum((in_a_row | elsewhere).any(1)) > 0.7 * len(objects))
+    boxes = np.reshape([each.box for each in objects if each.novelty < ODDEST], (-1, 4)) / size
+    pairs = are_apart((boxes[:, :2] + boxes[:, 2:] / 2)[:, ::-1], boxes[:, 3])
+    return bool(np.sum(np.any(pairs, 1)) > 0.7 * len(objects))

@@ -87,7 +87,7 @@ class GcaeFamily(FigureFamily[GcaeConfig, GenerativeCapsuleAutoencoder], Sorter)
 
         def clusters(images: tf.Tensor) -> Tensors:
             outputs = predict(images)
-            return {name: outputs[name] for name in ("cluster", "name", "confidence")}
+            return {name: outputs[name] for name in ("cluster", "name", "confidence", "several")}
 
         def encode(images: tf.Tensor) -> Tensors:
             views, frame = viewing.see(model.config, images)

@@ -25,6 +25,7 @@ from tf_caps.models.gcae.explaining import Explainer
 from tf_caps.models.gcae.found import FoundObject
 from tf_caps.models.gcae.networks import CapsuleNetworks
 from tf_caps.models.gcae.rehearsal import rehearse
+from tf_caps.models.gcae.several import holds_several
 from tf_caps.models.settings import typed_settings
 
 _FITTED_ON = 10_000
@@ -35,8 +36,9 @@ _STEPS_BEFORE_SORTING = 500  # capsules that cannot draw yet would sort at rando
 class GenerativeCapsuleAutoencoder(CapsuleNetworks):
     """K capsules each draw one kind of object, and the one that draws an image best is its cluster.
 
-    Calling it on pictures [B,h,w,C] reads each as one object. It returns "cluster" [B], which is
-    -1 for a blank one, and the other fields of a `FoundObject` with a batch axis.
+    Calling it on pictures [B,h,w,C] reads one object in each. It returns "cluster" [B] and the
+    other fields of a `FoundObject` with a batch axis. The cluster is -1 for a blank picture, and
+    for one that holds "several" [B] objects, which only `explain` can read.
 
     `fit` takes pictures. It starts as `train` does, and from its 500th step gives each picture to
     the capsule that draws it best.
@@ -51,7 +53,15 @@ class GenerativeCapsuleAutoencoder(CapsuleNetworks):
 
     def call(self, images: tf.Tensor, refine_steps: int | None = None) -> Tensors:
         images = as_floats(images)
-        return self.interpret(*viewing.see(self.config, images), sides(images), refine_steps)
+        one = self.interpret(*viewing.see(self.config, images), sides(images), refine_steps)
+        several = tf.zeros_like(one["cluster"], bool)
+        if self.config.framing:
+            several = holds_several(images, one)
+        return one | {
+            "several": several,
+            "cluster": tf.where(several, -1, one["cluster"]),
+            "confidence": tf.where(several, 0.0, one["confidence"]),
+        }
 
     def explain(
         self,
