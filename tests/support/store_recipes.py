@@ -45,6 +45,7 @@ class Recipe(NamedTuple):
     weights: Callable[[], dict[str, np.ndarray]] | None = None
     predict_settings: dict[str, Any] | None = None
     is_named: bool = False
+    weights_key: str = "pretrained"
 
 
 def _lines(folder):
@@ -113,6 +114,17 @@ RECIPES = {
         dinov2_arrays,
         _ALIGNED,
     ),
+    "mixed-views": Recipe(
+        "mlcr",
+        "pretrained",
+        {"image_size": 14, "crop_margin": 2, "labelled": 16, "steps": 4}
+        | {"pretrained": None, "depth": 10, "width": 2},
+        _faces,
+        uniform(14, 14, 3),
+        dinov2_arrays,
+        _ALIGNED,
+        weights_key="backbone_weights",
+    ),
     "book": Recipe(
         "pages",
         "quick",
@@ -132,7 +144,7 @@ def store(recipe, target):
         arrays = {k: np.resize(x.ravel()[:101], x.shape) for k, x in recipe.weights().items()}
         Path("weights").mkdir()
         save_file(arrays, "weights/model.safetensors")
-        settings["pretrained"] = "weights"
+        settings[recipe.weights_key] = "weights"
     with (
         mock.patch("tf_caps.training.request.absolute_if_path", str),
         mock.patch("tf_caps.training.checkpoints.KEPT", settings["steps"]),

@@ -14,6 +14,11 @@ Shape = tuple[int | None, ...]
 BLOCKS = {10: (1, 1, 1, 1), 18: (2, 2, 2, 2), 34: (3, 4, 6, 3)}
 
 
+def block_places(depth: int) -> list[tuple[int, int]]:
+    """The stage of each block, and its place in that stage."""
+    return [(stage, place) for stage, count in enumerate(BLOCKS[depth]) for place in range(count)]
+
+
 class NormalizedConvolution(keras.Layer):
     """A convolution without bias, then batch normalisation."""
 
@@ -81,10 +86,16 @@ class ResNet(keras.Layer):
         depth: 10, 18 or 34.
         width: the channels of the first stage, which each later one doubles. The usual is 64.
         frozen_stages: the stem and this many stages keep their weights and statistics, unless 0.
+        num_blocks: it ends after so many blocks, and its features are then narrower.
     """
 
     def __init__(
-        self, depth: int = 34, width: int = 64, frozen_stages: int = 0, **kwargs: Any
+        self,
+        depth: int = 34,
+        width: int = 64,
+        frozen_stages: int = 0,
+        num_blocks: int | None = None,
+        **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         if depth not in BLOCKS:
@@ -93,11 +104,10 @@ class ResNet(keras.Layer):
         self.stem = NormalizedConvolution(width, 7, 2, name="stem")
         self.stem.trainable = not frozen_stages
         self.blocks: list[BasicBlock] = []
-        for stage, count in enumerate(BLOCKS[depth]):
-            for place in range(count):
-                block = BasicBlock(width * 2**stage, stride=2 if stage and not place else 1)
-                block.trainable = stage >= frozen_stages
-                self.blocks.append(block)
+        for stage, place in block_places(depth)[:num_blocks]:
+            block = BasicBlock(width * 2**stage, stride=2 if stage and not place else 1)
+            block.trainable = stage >= frozen_stages
+            self.blocks.append(block)
 
     def build(self, input_shape: Shape) -> None:
         self.stem.build(input_shape)
@@ -119,7 +129,7 @@ class ResNet(keras.Layer):
 
     def get_config(self) -> dict[str, Any]:
         own = {"depth": self.depth, "width": self.width, "frozen_stages": self.frozen_stages}
-        return super().get_config() | own
+        return super().get_config() | own | {"num_blocks": len(self.blocks)}
 
 
 def _padded(maps: tf.Tensor, margin: int) -> tf.Tensor:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 import keras
 import numpy as np
 
-from tf_caps.backbones.resnet import BLOCKS, NormalizedConvolution, ResNet
+from tf_caps.backbones.resnet import NormalizedConvolution, ResNet, block_places
 from tf_caps.errors import UsageError
 
 _UNUSED = ("fc.weight", "fc.bias", "num_batches_tracked")
@@ -42,8 +42,7 @@ def _by_timm_name(network: ResNet) -> Iterator[tuple[str, keras.Variable]]:
 
 
 def _block_names(network: ResNet) -> list[str]:
-    counts = enumerate(BLOCKS[network.depth], start=1)
-    return [f"layer{stage}.{place}" for stage, count in counts for place in range(count)]
+    return [f"layer{stage + 1}.{place}" for stage, place in block_places(network.depth)]
 
 
 def _named(

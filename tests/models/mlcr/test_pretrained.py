@@ -1,9 +1,10 @@
 from dataclasses import replace
 
+import keras
 import numpy as np
 import pytest
-from sklearn.linear_model import Ridge
-from sklearn.preprocessing import StandardScaler
+from sklearn.linear_model import Ridge, RidgeCV
+from sklearn.metrics import f1_score
 from support.backbones import write_dinov2
 from support.faces import NAMES, arrays, banded, write_faces
 
@@ -13,9 +14,10 @@ from tf_caps.errors import UsageError
 from tf_caps.models import get_family
 from tf_caps.models.mlcr.consensus import Consensus
 from tf_caps.models.mlcr.family import Source
-from tf_caps.models.mlcr.mixed_views import FeatureView
+from tf_caps.models.mlcr.mixed_views import FeatureView, drift
 from tf_caps.models.mlcr.presets import PRESETS
 from tf_caps.models.mlcr.pseudo_labels import by_share, decision_thresholds, thresholds_by_share
+from tf_caps.models.mlcr.regression import corrected_shares, regress
 from tf_caps.training.devices import Devices
 from tf_caps.training.interrupts import StopRequest
 from tf_caps.training.loop import take_steps
@@ -24,32 +26,66 @@ from tf_caps.training.loop import take_steps
 def test_each_label_keeps_its_share_however_low_its_probabilities():
     chances = np.outer(np.arange(10), [0.001, 0.1])
     labels = np.int8([[1, 1], [0, 0], [0, -1], [0, -1], [0, -1]])
+    shares = np.array([0.2, 0.5])
     assert by_share(chances, labels).sum(0).tolist() == [2, 5]
-    assert (chances > thresholds_by_share(chances, labels, surplus=1)).sum(0).tolist() == [4, 7]
-    assert decision_thresholds(chances, labels).tolist() == [0.5, 0.5]  # ten faces are too few
+    assert (chances > thresholds_by_share(chances, shares, surplus=1)).sum(0).tolist() == [4, 7]
+    assert decision_thresholds(chances, shares).tolist() == [0.5, 0.5]  # ten faces are too few
 
 
-def test_the_frozen_view_starts_as_a_ridge_regression():
+def test_with_one_part_the_regression_is_a_ridge_on_the_known_labels():
+    random = np.random.default_rng(0)
+    features, wanted = np.float32(random.normal(size=(60, 1, 30)) / 5), random.normal(size=(60, 2))
+    is_known = random.random((60, 2)) < 0.7
+    for slopes, own, rows in zip(
+        regress(features, wanted, is_known).T, wanted.T, is_known.T, strict=True
+    ):
+        expected = Ridge(2.4, fit_intercept=False).fit(features[rows, 0], own[rows]).coef_
+        np.testing.assert_allclose(slopes, expected, atol=0.02)
+
+
+def test_the_frozen_view_finds_the_part_that_tells_and_knows_what_it_cannot_tell():
     random, config = np.random.default_rng(0), replace(PRESETS["pretrained"], label_names=NAMES[:2])
-    features = np.float32(random.normal(size=(300, 4, 10)))
-    labels = np.int8([features[:, 0, 0] > 0.5, random.random(300) < 0.3]).T
-    view = FeatureView(config, (4, 10))
-    view.start(features, labels)
+    features = np.float32(random.normal(size=(1200, 20, 10)))
+    truth = features[:, 3].sum(1)
+    labels = np.int8([truth > 1, random.random(1200) < 0.3]).T[:200]
+    view = FeatureView(config, (20, 10))
+    view.start(features[:200], labels)
     logits = view(features).numpy() @ view.classifiers.numpy().T
-    scaled = StandardScaler().fit_transform(features.reshape(300, -1))
-    expected = Ridge(1.2 * 40).fit(scaled, labels).predict(scaled)
-    assert np.diag(np.corrcoef(logits.T, expected.T), 2).min() > 0.9999
+    flat = features.reshape(1200, -1)
+    plain = RidgeCV(np.logspace(0, 4)).fit(flat[:200], labels[:, 0]).predict(flat)
+    ours, theirs = np.corrcoef([truth[200:], logits[200:, 0], plain[200:]])[0, 1:]
+    assert ours > 0.9 and theirs < 0.7
     assert view.skill[0] > 0.4 and view.skill[1] == 0
-    assert view.drift(features, logits) < 1e-5 < view.drift(features, logits + 0.1)
+    start = view.regressed(features)
+    assert drift(logits, start) < 1e-5 < drift(logits + 0.1, start)
 
 
-def test_views_that_both_deny_a_rare_label_are_still_taught_its_share():
-    consensus, scores = Consensus(2, 1), np.random.default_rng(0).normal(size=(1024, 1, 1))
+def test_unlabelled_faces_correct_a_share_as_far_as_the_answers_are_good():
+    random = np.random.default_rng(0)
+    truth = random.random((3000, 200)) < 0.2  # each column is one draw of 100 labelled faces
+    labels = np.where(np.arange(3000)[:, None] < 100, truth, -1)
+
+    def error(noise):
+        found = corrected_shares(truth + random.normal(0, noise, truth.shape), labels)
+        return np.std(found - truth.mean(0))
+
+    by_labels_alone = np.sqrt(0.2 * 0.8 / 100)
+    assert error(0.2) < 0.5 * by_labels_alone
+    assert error(100) == pytest.approx(by_labels_alone, rel=0.15)
+    np.testing.assert_allclose(
+        corrected_shares(truth[:100] * 1.0, labels[:100]), labels[:100].mean(0)
+    )
+
+
+@pytest.mark.parametrize("seen", [256, 1024])
+def test_views_that_both_deny_a_rare_label_are_still_taught_its_share(seen):
+    consensus, scores = Consensus(2, 1), np.random.default_rng(0).normal(size=(seen, 1, 1))
     logits = np.float32(scores * [[1], [3]] - 20)
     consensus.begin(np.int8(np.arange(100) < 3)[:, None])
     consensus.remember(logits)
     taught = np.flatnonzero(consensus.targets(logits) > 0.5)
-    assert 20 < len(taught) < 40 and set(taught) == set(np.argsort(scores.ravel())[-len(taught) :])
+    assert 0.015 < len(taught) / seen < 0.045  # the range that three in a hundred leave
+    assert set(taught) == set(np.argsort(scores.ravel())[-len(taught) :])
 
 
 def test_a_clear_gap_outweighs_a_share_that_is_a_little_off():
@@ -60,15 +96,42 @@ def test_a_clear_gap_outweighs_a_share_that_is_a_little_off():
     np.testing.assert_allclose(consensus.targets(logits)[:, 0], is_present, atol=0.05)
 
 
+def mixed(folder, **settings):
+    settings |= {"label_names": NAMES, "image_size": 28, "steps": 100, "crop_margin": 2}
+    settings |= {"backbone_weights": write_dinov2(folder), "pretrained": None, "distortion": 0}
+    settings |= {"depth": 10, "width": 4, "unlabelled_ratio": 3, "learning_rate": 5e-3}
+    keras.utils.set_random_seed(0)
+    model = get_family("mlcr").build_model(replace(PRESETS["pretrained"], **settings))
+    model.compile()
+    return model
+
+
+def test_fit_teaches_the_resnet_a_rare_label_at_ten_times_the_usual_weight(tmp_path, monkeypatch):
+    monkeypatch.setenv("TF_CAPS_CACHE", str(tmp_path))
+    images, labels = arrays(banded(500, side=28))
+    rows = np.flatnonzero((labels[:, 2] == 0) | (np.arange(500) % 16 == 0))
+    images, labels = images[rows], np.where(rows[:, None] < 170, labels[rows], -1)
+    assert 3 <= np.sum(labels[:, 2] == 1) < 0.08 * np.sum(labels[:, 2] >= 0)
+    model = mixed(tmp_path, coregularization_weight=40.0)
+    model.fit(images, labels, batch_size=8, epochs=3, verbose=0)
+    images, labels = arrays(banded(20, seed=1, side=28))
+    found = model(images)
+    for answers in (found["present"][:, 2], found["view_probabilities"][:, 1, 2] > 0.5):
+        assert f1_score(labels[:, 2], answers) > 0.7
+
+
+@pytest.mark.parametrize(("labelled", "batch"), [(40, (4, 7)), (None, (32, 0))])
+def test_with_no_unlabelled_faces_the_labelled_ones_fill_a_step(labelled, batch):
+    family, data = get_family("mlcr"), Source("bands", NAMES, *[banded(50)] * 3)
+    config = family.resolve(replace(PRESETS["pretrained"], labelled=labelled), data)
+    assert (config.batch_size, config.unlabelled_ratio) == batch
+    assert family.resolve(config, data) == config
+
+
 def test_mixed_views_learn_and_answer_by_their_thresholds(tmp_path, monkeypatch):
     monkeypatch.setenv("TF_CAPS_CACHE", str(tmp_path))
     family, train, test = get_family("mlcr"), banded(100, side=28), banded(20, seed=1, side=28)
-    settings = {"label_names": NAMES, "image_size": 28, "labelled": 40, "steps": 100}
-    settings |= {"backbone_weights": write_dinov2(tmp_path), "pretrained": None, "crop_margin": 2}
-    settings |= {"depth": 10, "width": 4, "unlabelled_ratio": 3, "learning_rate": 5e-3}
-    model = family.build_model(replace(family.presets["pretrained"], **settings))
-    model.compile()
-
+    model = mixed(tmp_path, labelled=40)
     data = Source("bands", NAMES, train, test, test)
     steps = take_steps(model, family.curriculum(model, data), Devices("single"), 0, StopRequest())
     assert [terms for _, terms in steps][-1]["drift"] > 0

@@ -26,6 +26,10 @@ class Faces:
         chosen = np.asarray(indices, np.int64)
         return Faces(self.images.subset(chosen), self.labels[chosen])
 
+    def thinned(self, most: int) -> Faces:
+        """Every so many of them, so that at most `most` are left."""
+        return self.subset(np.arange(len(self))[:: -(-len(self) // most)])
+
     def joined(self, other: Faces) -> Faces:
         return Faces(self.images.joined(other.images), np.concatenate([self.labels, other.labels]))
 

@@ -39,7 +39,7 @@ class Consensus(Composite):
 
     def joined(self, logits: tf.Tensor, votes: Any = 1.0) -> tf.Tensor:
         """[B,C]. Whether a view is always sure or never, it counts for its `votes` [V,1]."""
-        weights = votes / (tf.math.reduce_std(self.recent, 0) + 1e-3)
+        weights = votes / (tf.math.reduce_std(self._filled(), 0) + 1e-3)
         return tf.reduce_sum(logits * weights, 1) / tf.reduce_sum(weights, 0)
 
     def targets(self, logits: tf.Tensor, votes: Any = 1.0) -> tf.Tensor:
@@ -47,7 +47,7 @@ class Consensus(Composite):
 
         So the views cannot come to agree on a rare label by always saying "absent".
         """
-        usual = self.joined(self.recent.value, votes)
+        usual = self.joined(self._filled(), votes)
         ranks = tf.minimum(tf.cast(self.shares * _REMEMBERED, tf.int32), _REMEMBERED - 1)
         falling = tf.sort(tf.transpose(usual), direction="DESCENDING")
         # Halfway between both ends, so that it falls into a clear gap that lies within the range.
@@ -55,3 +55,8 @@ class Consensus(Composite):
         scores = self.joined(logits, votes) - thresholds
         scores /= tf.math.reduce_std(usual, 0) + 1e-3
         return tf.stop_gradient(tf.sigmoid(_SHARPNESS * scores))
+
+    def _filled(self) -> tf.Tensor:
+        """The memory, repeated while it is short. Its blank rows would outrank any rare label."""
+        count = tf.math.count_nonzero(tf.reduce_any(self.recent.value != 0, [1, 2]), dtype=tf.int32)
+        return tf.gather(self.recent.value, tf.range(_REMEMBERED) % tf.maximum(count, 1))

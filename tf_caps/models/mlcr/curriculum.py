@@ -24,7 +24,7 @@ class FewLabels(Curriculum):
 
     def __init__(self, model: FaceLabeller, labelled: Faces, pool: Pool) -> None:
         self.model, config = model, model.config
-        self.config, self.faces = config, labelled
+        self.config, self.faces, self.unlabelled = config, labelled, pool.parts
         model.load_backbone()
         self.labelled = Faces(model.inputs_of(labelled.images), labelled.labels)
         self.pool = Pool(list(map(model.inputs_of, pool.parts)))
@@ -74,7 +74,7 @@ class FewLabels(Curriculum):
                 f"method={self.config.method} has no unlabelled faces to label. Give a folder of "
                 "them as unlabelled, hide labels with labelled, or set method=two_view."
             )
-        self.model.begin(self.faces)
+        self.model.begin(self.faces, self.unlabelled)
 
     def _exchange_labels(self) -> None:
         config = self.config

@@ -12,13 +12,13 @@ from tf_caps.data import FaceData, load_faces
 from tf_caps.models.base import Tensors
 from tf_caps.models.faces import PhotoSettings, label_photos, served_names, with_known_labels
 from tf_caps.models.family import AnyFamily, Curriculum, Family, Metrics, PredictRequest, Serving
-from tf_caps.models.mlcr.config import FrozenViews, LabellerConfig
+from tf_caps.models.mlcr.config import FrozenViews, LabellerConfig, MixedViews
 from tf_caps.models.mlcr.curriculum import FewLabels
 from tf_caps.models.mlcr.evaluation import scores
 from tf_caps.models.mlcr.model import FaceLabeller
 from tf_caps.models.mlcr.presets import PRESETS, presets_for
 from tf_caps.models.mlcr.report import make_report
-from tf_caps.models.mlcr.supervision import divide, shown_rows
+from tf_caps.models.mlcr.supervision import divide, has_pool, shown_rows
 from tf_caps.models.variants import with_presets
 
 
@@ -54,6 +54,10 @@ class MlcrFamily(Family[LabellerConfig, Source, FaceLabeller]):
         return Source(**vars(faces), skip_unreadable=skip_unreadable)
 
     def resolve(self, config: LabellerConfig, data: Source) -> LabellerConfig:
+        if isinstance(config, MixedViews) and not has_pool(config, data):
+            # A step keeps its size, since the few labelled faces of one could not train a ResNet.
+            size = config.batch_size * (1 + config.unlabelled_ratio)
+            config = replace(config, batch_size=size, unlabelled_ratio=0)
         return replace(config, label_names=config.label_names or data.label_names)
 
     def curriculum(self, model: FaceLabeller, data: Source) -> Curriculum:

@@ -14,10 +14,10 @@ from tf_caps.backbones.resnet import BLOCKS, ResNet
 from tf_caps.layers.composite import Composite
 from tf_caps.models.mlcr.config import MixedViews
 from tf_caps.models.mlcr.pseudo_labels import label_shares
+from tf_caps.models.mlcr.regression import corrected_shares, held_out, regress
 
-_FEATURES = 64
+_FEATURES = 1.6  # for each label, which leaves the two views' classifiers room to differ
 _LENGTH = 0.5  # of the frozen features, which sets the pace at which their view learns
-_RIDGE = 1.2  # of their squared length
 _CELLS, _SHRUNK = 3, 0.8
 
 
@@ -31,7 +31,7 @@ class _Ending(Composite):
     def __init__(self, config: MixedViews, inputs: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         count = len(config.label_names)
-        size = max(_FEATURES, count)
+        size = math.ceil(_FEATURES * count)
         self.projection = self.add_weight((inputs, size), "zeros", name="projection")
         self.classifiers = self.add_weight((count, size + 1), "orthogonal", name="classifiers")
 
@@ -45,6 +45,7 @@ class FeatureView(_Ending):
 
     Attributes:
         skill: [C], the share of each label's variance that it explains in new faces.
+        correction: [C], how much commoner each is among all faces than among the labelled.
     """
 
     def __init__(self, config: MixedViews, shape: tuple[int, int], **kwargs: Any) -> None:
@@ -53,6 +54,7 @@ class FeatureView(_Ending):
         self.scale = self.add_weight(shape, "ones", trainable=False, name="scale")
         count = len(config.label_names)
         self.skill = self.add_weight((count,), "zeros", trainable=False, name="skill")
+        self.correction = self.add_weight((count,), "zeros", trainable=False, name="correction")
         size = math.prod(shape) + 1, count
         self.regression = self.add_weight(size, "zeros", trainable=False, name="regression")
 
@@ -65,35 +67,43 @@ class FeatureView(_Ending):
 
         On so few faces that beats descent, and it can teach from the first step.
         """
-        mean, scale = features.mean(0), _LENGTH / (features.std(0) + 1e-3) / features[0].size ** 0.5
-        seen = ((features - mean) * scale).reshape(len(features), -1)
+        self.mean.assign(mean := features.mean(0))
+        self.scale.assign(scale := 1 / (features.std(0) + 1e-3) / features[0].size ** 0.5)
+        seen, is_known = (features - mean) * scale, labels >= 0
         shares = label_shares(labels).clip(1e-3, 1 - 1e-3)
-        wanted = np.where(labels >= 0, labels - shares, 0)
-        inverse = np.linalg.inv(seen @ seen.T + _RIDGE * _LENGTH**2 * np.eye(len(seen)))
-        duals = inverse @ wanted
-        # The errors on faces left out in turn give its scores the scale of a discriminant's logits.
-        errors = np.mean((duals / np.diag(inverse)[:, None]) ** 2, 0) + 5e-3
+        wanted = labels - shares
+        # The errors on faces left out give its scores the scale of a discriminant's logits.
+        answers = held_out(seen, wanted, is_known)
+        misses = is_known * (wanted - answers)
+        errors = np.square(misses).sum(0) / np.maximum(is_known.sum(0), 1) + 5e-3
         explained = (1 - errors / (shares * (1 - shares))).clip(0)
         biases = logit(shares) - explained * (0.5 - shares) / errors
-        self.mean.assign(mean)
-        self.scale.assign(scale)
         self.skill.assign(explained)
-        slopes, classifiers = seen.T @ np.float32(duals / errors), self.classifiers.numpy()[:, :-1]
+        self.correction.assign(corrected_shares(answers, labels) - label_shares(labels))
+        slopes = regress(seen, wanted, is_known) / np.float32(errors * _LENGTH)
+        classifiers = self.classifiers.numpy()[:, :-1]
         self.regression.assign(np.vstack([slopes, biases]))
         self.projection.assign(slopes @ np.linalg.pinv(classifiers).T)
         self.classifiers.assign(np.column_stack([classifiers, biases]))
 
-    def drift(self, features: tf.Tensor, logits: tf.Tensor) -> tf.Tensor:
-        """How far its `logits` [B,C] are from the regression's, as a divergence."""
-        seen = tf.reshape((features - self.mean) * self.scale, [-1, self.projection.shape[0]])
-        first = seen @ self.regression[:-1] + self.regression[-1]
-        entropies = (
-            tf.nn.sigmoid_cross_entropy_with_logits(tf.sigmoid(first), x) for x in (logits, first)
-        )
-        return tf.reduce_mean(tf.subtract(*entropies))
+    def regressed(self, features: tf.Tensor) -> tf.Tensor:
+        """The logits [B,C] with which it started."""
+        return self._seen(features) @ self.regression[:-1] + self.regression[-1]
 
     def call(self, features: tf.Tensor, training: bool = False) -> tf.Tensor:
-        return self._ended((features - self.mean) * self.scale)
+        return self._ended(self._seen(features))
+
+    def _seen(self, features: tf.Tensor) -> tf.Tensor:
+        scaled = (features - self.mean) * (_LENGTH * self.scale)
+        return tf.reshape(scaled, [-1, self.projection.shape[0]])
+
+
+def drift(logits: tf.Tensor, start: tf.Tensor) -> tf.Tensor:
+    """How far `logits` [B,C] are from those at the `start`, as a divergence."""
+    entropies = (
+        tf.nn.sigmoid_cross_entropy_with_logits(tf.sigmoid(start), x) for x in (logits, start)
+    )
+    return tf.reduce_mean(tf.subtract(*entropies))
 
 
 class GridView(_Ending):
@@ -105,8 +115,8 @@ class GridView(_Ending):
     def __init__(self, config: MixedViews, **kwargs: Any) -> None:
         super().__init__(config, _CELLS**2 * 4 * config.width, **kwargs)
         frozen = config.frozen_stages if config.pretrained else 0
-        self.backbone = ResNet(config.depth, config.width, frozen, name="backbone")
-        self.backbone.blocks = self.backbone.blocks[: sum(BLOCKS[config.depth][:3])]
+        blocks = sum(BLOCKS[config.depth][:3])
+        self.backbone = ResNet(config.depth, config.width, frozen, blocks, name="backbone")
         self.backbone.build((None, None, None, 3))
         self.is_symmetric = config.flip
         self.cell = max(round(_SHRUNK * (config.image_size - config.crop_margin) / 16 / _CELLS), 1)

@@ -1,6 +1,6 @@
 """The model: one or two views, and the loss of the config's method."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import keras
@@ -12,6 +12,7 @@ from tf_caps.backbones.pretrained import read_weights
 from tf_caps.backbones.store import FeatureStore
 from tf_caps.backbones.timm_weights import assign_timm_weights
 from tf_caps.data import Faces, Split
+from tf_caps.data.tables.labels import UNKNOWN
 from tf_caps.errors import UsageError
 from tf_caps.layers.labels import label_losses
 from tf_caps.layers.labels.label_graph import dependency_matrix
@@ -26,9 +27,9 @@ from tf_caps.models.mlcr import config as configs
 from tf_caps.models.mlcr import packing
 from tf_caps.models.mlcr.backbone import FaceBackbone
 from tf_caps.models.mlcr.consensus import Consensus
-from tf_caps.models.mlcr.mixed_views import FeatureView, GridView
+from tf_caps.models.mlcr.mixed_views import FeatureView, GridView, drift
 from tf_caps.models.mlcr.preparation import Preparation
-from tf_caps.models.mlcr.pseudo_labels import decision_thresholds
+from tf_caps.models.mlcr.pseudo_labels import decision_thresholds, label_shares
 from tf_caps.models.mlcr.refinement import Refinement
 from tf_caps.models.mlcr.view import FrozenView, View
 from tf_caps.models.optimizers import make_optimizer, move_average
@@ -36,8 +37,8 @@ from tf_caps.models.optimizers import make_optimizer, move_average
 # What becomes of the backbones' constant rate in the second phase.
 _SLOWDOWN = 0.1
 _CELLS, _USUAL_FACES = 5, 1000
-_STARTED_ON, _THRESHOLD_FACES = 10_000, 3000
-_DRIFT_WEIGHT = 2.0  # with none, the frozen view follows its own targets and wanders off
+_STARTED_ON, _COUNTED, _THRESHOLD_FACES = 10_000, 5000, 3000
+_DRIFT_WEIGHT = 2.0
 _RAMPED = ("coregularization", "consistency")
 
 
@@ -142,15 +143,14 @@ class FaceLabeller(ConfiguredModel[configs.LabellerConfig]):
         if self.backbone:
             self.backbone.load(getattr(self.config, "backbone_weights", self.config.pretrained))
 
-    def begin(self, faces: Faces) -> None:
-        """Before the first step: takes any pretrained weights, and what labelled `faces` tell."""
+    def begin(self, faces: Faces, unlabelled: Sequence[Split] = ()) -> None:
+        """Before the first step: takes any pretrained weights, and what the `faces` tell."""
         self.load_backbone()
         frozen = [view for view in self.views if isinstance(view, FrozenView | FeatureView)]
         if frozen:
-            some = faces.subset(np.arange(len(faces))[:: -(-len(faces) // _STARTED_ON)])
-            features = described(FeatureStore(self.backbone), some.images)
+            features, labels = self._described(faces, unlabelled if self.has_regression else ())
             for view in frozen:
-                view.start(features.read(np.arange(len(some)))[..., 0], some.labels)
+                view.start(features, labels)
         new = [view for view in self.views if view not in frozen and view.is_new]
         if self.config.pretrained and new:
             arrays = read_weights(self.config.pretrained)
@@ -171,9 +171,10 @@ class FaceLabeller(ConfiguredModel[configs.LabellerConfig]):
         if self.consensus:
             self.consensus.settle(found)
         if self.config.threshold is None:
-            skill = getattr(self.views[0], "skill", None)
-            chances = self._joined(found).numpy()
-            self.own_thresholds.assign(decision_thresholds(chances, labels, skill))
+            chances, shares, skill = self._joined(found).numpy(), label_shares(labels), None
+            if isinstance(view := self.views[0], FeatureView):
+                shares, skill = (shares + view.correction.numpy()).clip(0, 1), view.skill
+            self.own_thresholds.assign(decision_thresholds(chances, shares, skill))
 
     def before_fit(self, x: FitData) -> list[keras.callbacks.Callback]:
         faces = sampled_faces(x)
@@ -237,15 +238,18 @@ class FaceLabeller(ConfiguredModel[configs.LabellerConfig]):
         if self.has_regression:  # which has had the labels, and would only learn them by heart
             students = tf.concat([tf.stop_gradient(students[:1]), students[1:]], 0)
         terms = {"supervised": self._cross_entropy(students[:, :, 0], batch["labels"], training)}
+        opinions = by_view
         if self.has_regression:
-            terms["drift"] = self.views[0].drift(self._parted(inputs)[0], by_view[0])
+            # It votes as it did at the start, or it would follow its own targets to "absent".
+            opinions = [self.views[0].regressed(self._parted(inputs)[0]), *by_view[1:]]
+            terms["drift"] = drift(by_view[0], opinions[0])
 
         if isinstance(config, configs.Coregularization):
             first, second = tf.unstack(self._own_classifiers())
             similarity = label_losses.multi_view_loss(first, second, config.signed_cosine)
             is_refined = 0.0 if self.refinement is None else self.refinement.is_on
             terms["multi_view"] = (1 - is_refined) * similarity
-            terms["coregularization"] = self._disagreement(by_view, config, training)
+            terms["coregularization"] = self._disagreement(by_view, opinions, config, training)
         elif self.has_teacher:
             student, teacher = map(tf.sigmoid, by_view)
             terms["consistency"] = tf.reduce_mean(tf.square(student - tf.stop_gradient(teacher)))
@@ -284,12 +288,24 @@ class FaceLabeller(ConfiguredModel[configs.LabellerConfig]):
         images, labels = labelled_pair(data)
         return {"images": self._features(images), "labels": labels}
 
+    def _described(self, faces: Faces, unlabelled: Sequence[Split]) -> tuple[np.ndarray, ...]:
+        """The backbone's features [n,rows,width] and the labels [n,C] of a sample of them all."""
+        some, total = faces.thinned(_STARTED_ON), max(sum(map(len, unlabelled)), _COUNTED)
+        others = (sample(each, -(-len(each) * _COUNTED // total)) for each in unlabelled)
+        splits = [described(FeatureStore(self.backbone), each) for each in (some.images, *others)]
+        features = np.concatenate([each.read(np.arange(len(each)))[..., 0] for each in splits])
+        more = [(0, len(features) - len(some)), (0, 0)]
+        return features, np.pad(some.labels, more, constant_values=UNKNOWN)
+
     def _joined(self, logits: tf.Tensor) -> tf.Tensor:
         """The probabilities [B,C] for the views' `logits` [B,V,C]."""
         if self.has_teacher:
             return tf.sigmoid(logits[:, 1])
         if self.consensus:
-            return tf.sigmoid(self.consensus.joined(logits))
+            # A ResNet that has had only the labelled faces is much the weaker view.
+            is_weak = self.has_regression and not self.config.uses_unlabelled
+            votes = np.array([[1], [0.5 if is_weak else 1]], "float32")[: len(self.views)]
+            return tf.sigmoid(self.consensus.joined(logits, votes))
         return tf.reduce_mean(tf.sigmoid(logits), axis=1)
 
     def _features(self, images: tf.Tensor) -> tf.Tensor:
@@ -341,16 +357,20 @@ class FaceLabeller(ConfiguredModel[configs.LabellerConfig]):
         )
 
     def _disagreement(
-        self, by_view: list[tf.Tensor], config: configs.Coregularization, training: bool
+        self,
+        by_view: list[tf.Tensor],
+        opinions: list[tf.Tensor],
+        config: configs.Coregularization,
+        training: bool,
     ) -> tf.Tensor:
-        """`L_cr`. It draws each view to the mean of both, which may keep each label's share."""
+        """`L_cr`. It draws each view to the mean of the `opinions`, which may keep the shares."""
         if not config.keep_shares:
             return label_losses.coregularization_loss(*by_view)
         if training:
-            self.consensus.remember(tf.stack(by_view, 1))
+            self.consensus.remember(tf.stack(opinions, 1))
         # A ResNet has nothing to tell the frozen view at first.
         heard = self._progress(config.steps) if self.is_mixed and training else 1.0
-        targets = self.consensus.targets(tf.stack(by_view, 1), tf.stack([1.0, heard])[:, None])
+        targets = self.consensus.targets(tf.stack(opinions, 1), tf.stack([1.0, heard])[:, None])
         each = [tf.nn.sigmoid_cross_entropy_with_logits(targets, own) for own in by_view]
         return tf.reduce_mean(each)
 

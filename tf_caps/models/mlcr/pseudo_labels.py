@@ -21,14 +21,15 @@ def confident_labels(probabilities: np.ndarray, confidence: float) -> np.ndarray
 
 def by_share(probabilities: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """Class-aware (Xie et al., 2023): each label is as common as it is among `labels` [m,C]."""
-    return (probabilities > thresholds_by_share(probabilities, labels)).astype(np.int8)
+    return (probabilities > thresholds_by_share(probabilities, label_shares(labels))).astype(
+        np.int8
+    )
 
 
 def thresholds_by_share(
-    probabilities: np.ndarray, labels: np.ndarray, surplus: ArrayLike = 0.0
+    probabilities: np.ndarray, shares: np.ndarray, surplus: ArrayLike = 0.0
 ) -> np.ndarray:
-    """[C], above which lies the share that each has in `labels`, plus a `surplus` if rare."""
-    shares = label_shares(labels)
+    """[C], above which lie these `shares` [C] of the faces, plus a `surplus` if they are small."""
     wanted = np.minimum(shares * (1 + np.multiply(surplus, 1 - shares)), 1)
     return np.array(
         [np.quantile(own, 1 - share) for own, share in zip(probabilities.T, wanted, strict=True)]
@@ -36,7 +37,7 @@ def thresholds_by_share(
 
 
 def decision_thresholds(
-    probabilities: np.ndarray, labels: np.ndarray, skill: ArrayLike | None = None
+    probabilities: np.ndarray, shares: np.ndarray, skill: ArrayLike | None = None
 ) -> np.ndarray:
     """[C]. F1 is highest if a rare label is given more often than it occurs, and the more so
     the lower the model's `skill` [C] at it, if that is known.
@@ -44,10 +45,10 @@ def decision_thresholds(
     A sure answer is never overruled to make up a share, and a few faces cannot tell one.
     """
     if len(probabilities) < _FEWEST_FACES:
-        return np.full(labels.shape[1], 0.5)
-    lowest = np.minimum(label_shares(labels), 0.3)
+        return np.full(len(shares), 0.5)
+    lowest = np.minimum(shares, 0.3)
     surplus = 0.2 if skill is None else 0.7 * (1 - np.asarray(skill)) ** 2
-    return thresholds_by_share(probabilities, labels, surplus).clip(lowest + 1e-3, 0.9)
+    return thresholds_by_share(probabilities, shares, surplus).clip(lowest + 1e-3, 0.9)
 
 
 def reliable_labels(

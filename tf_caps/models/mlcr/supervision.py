@@ -46,6 +46,12 @@ def shown_rows(config: LabellerConfig, data: FaceData) -> np.ndarray:
     return np.sort(np.random.default_rng(config.seed).permutation(shown)[: config.labelled])
 
 
+def has_pool(config: LabellerConfig, data: FaceData) -> bool:
+    """Whether a training will have unlabelled faces."""
+    has_any = bool(config.unlabelled) or len(shown_rows(config, data)) < len(data.train)
+    return config.uses_unlabelled and has_any
+
+
 def divide(config: LabellerConfig, data: FaceData, skip_unreadable: bool) -> tuple[Faces, Pool]:
     """The labelled faces, and the unlabelled ones if the method has a use for them.
 
