@@ -103,3 +103,15 @@ def test_only_a_colour_profile_that_fits_rgb_pixels_is_kept():
     srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
     assert profile_after_pasting("RGB", srgb) == srgb
     assert profile_after_pasting("L", srgb.replace(b"RGB ", b"GRAY", 1)) is None
+
+
+def test_a_warp_moves_the_photos_own_detail_across_tiles():
+    photo = Image.fromarray(noise(700, 700, 3))
+    square = Square(670 + 30j, 640j)  # turned by a quarter, so down the face is left in the photo
+    face, flow = face_of(photo, square), np.zeros((SIZE, SIZE, 2))
+    flow[2:-2, 2:-2, 0] = 1
+    edited = np.roll(face, -1, 0)
+    edited[flow[..., 0] == 0] = face[flow[..., 0] == 0]
+    pasted = np.asarray(paste_edit(photo, square, face, edited, face, flow), int)
+    moved = np.roll(photo, 640 // SIZE, 1)
+    assert np.abs(pasted - moved)[200:560, 200:560].max() <= 1

@@ -17,7 +17,12 @@ _TILE = 512  # pixels of the photo that are held as floats at one time, along ea
 
 
 def paste_edit(
-    photo: Image.Image, square: Square, face: np.ndarray, edited: np.ndarray, unedited: np.ndarray
+    photo: Image.Image,
+    square: Square,
+    face: np.ndarray,
+    edited: np.ndarray,
+    unedited: np.ndarray,
+    flow: np.ndarray | None = None,
 ) -> Image.Image:
     """An RGB copy of `photo`, with the change from `unedited` to `edited` made inside `square`.
 
@@ -26,37 +31,56 @@ def paste_edit(
         photo + feather * (edited - unedited - fade * (photo - coarse))
 
     where `coarse` is what the model sees of the photo, so that `photo - coarse` is the detail that
-    it could not edit.
+    it could not edit. If the edit began with a warp by `flow` [size,size,2], the photo is warped
+    first, so that its detail moves along.
     """
     size = len(face)
+    flow = np.zeros((size, size, 2)) if flow is None else flow
+    face, unedited = _displaced(face, flow), _displaced(unedited, flow)
     coarse = unedited + _blur(face - unedited, _SMOOTH_ERROR * size)
     feather, fade = _feather(photo, square, size), _fade(edited, unedited)
     added = 255 * feather * (edited - unedited + fade * coarse)
+    moves = feather * (flow[..., 1:] + 1j * flow[..., :1]) * square.edge / size
+    maps = np.dstack([added, feather * fade, moves.imag, moves.real])
     # Beyond four times the size, the bilinear filter of the warp is as smooth as a bicubic one.
     side = max(1, min(round(square.side), 4 * size))
     layers = [
         Image.fromarray(layer.astype(np.float32)).resize((side, side), Image.Resampling.BICUBIC)
-        for layer in np.moveaxis(np.concatenate([added, feather * fade], axis=-1), -1, 0)
+        for layer in np.moveaxis(maps, -1, 0)
     ]
 
-    result = photo.convert("RGB")
+    result, margin = photo.convert("RGB"), 2 + int(np.abs(moves).max())
     is_grey = photo.mode == "L" or np.ptp(face, axis=2).max() < _GREY_TOLERANCE
     if result.info.get("icc_profile") and result.info["icc_profile"][16:20] != b"RGB ":
         del result.info["icc_profile"]  # it describes grey or CMYK pixels
     step = side / square.edge
     left, top, right, bottom = square.bounds(photo)
     for x, y in itertools.product(range(left, right, _TILE), range(top, bottom, _TILE)):
-        tile = result.crop((x, y, min(x + _TILE, right), min(y + _TILE, bottom)))
+        end = min(x + _TILE, right), min(y + _TILE, bottom)
+        start = max(x - margin, 0), max(y - margin, 0)
+        stop = min(end[0] + margin, photo.width), min(end[1] + margin, photo.height)
+        around = photo.crop(start + stop).convert("RGB")
         origin = (complex(x, y) - square.corner) * step
         parts = [
-            warp(layer, tile.size, origin, step, Image.Resampling.BILINEAR) for layer in layers
+            warp(layer, (end[0] - x, end[1] - y), origin, step, Image.Resampling.BILINEAR)
+            for layer in layers
         ]
         warped = np.dstack([np.asarray(part) for part in parts])
         if is_grey:
             warped[..., :3] = warped[..., :3] @ _LUMA[:, None]
-        pixels = np.asarray(tile) * (1 - warped[..., 3:]) + warped[..., :3]
+        tile = _displaced(np.asarray(around), warped[..., 4:] + [y - start[1], x - start[0]])
+        pixels = tile * (1 - warped[..., 3:4]) + warped[..., :3]
         result.paste(Image.fromarray(np.rint(pixels).clip(0, 255).astype(np.uint8)), (x, y))
     return result
+
+
+def _displaced(image: np.ndarray, flow: np.ndarray) -> np.ndarray:
+    """[h,w,3]: each pixel reads `image` from `flow` [h,w,2] rows and columns away."""
+    places = np.indices(flow.shape[:2]) + np.moveaxis(flow, 2, 0)
+    channels = np.moveaxis(image, 2, 0)
+    return np.dstack(
+        [ndimage.map_coordinates(each, places, "f", 1, "nearest") for each in channels]
+    )
 
 
 def _fade(edited: np.ndarray, unedited: np.ndarray) -> np.ndarray:

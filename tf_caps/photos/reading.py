@@ -42,13 +42,18 @@ class Photo:
         return left, top, right - left, bottom - top
 
     def with_face(
-        self, edited: np.ndarray, unedited: np.ndarray, onto: Image.Image | None = None
+        self,
+        edited: np.ndarray,
+        unedited: np.ndarray,
+        onto: Image.Image | None = None,
+        flow: np.ndarray | None = None,
     ) -> Image.Image:
         """The upright RGB photo at full size, changed as `edited` differs from `unedited`.
 
         Both are a model's output for `face`, with and without the edit: [size,size,3] in [0, 1].
         Pixels outside the face's square never change, and none does if the two are equal.
-        `onto` is the photo with its other faces edited already.
+        `onto` is the photo with its other faces edited already. If the edit warped the face, each
+        of its pixels came from `flow` [size,size,2] rows and columns away.
         """
         edited, unedited = np.asarray(edited, np.float32), np.asarray(unedited, np.float32)
         if not edited.shape == unedited.shape == self.face.shape:
@@ -58,7 +63,8 @@ class Photo:
             )
         if not np.isfinite([edited, unedited]).all():
             raise UsageError(f"The edit of {self.name} holds NaN or infinity. Check the model.")
-        return pasting.paste_edit(onto or self._picture, self._square, self.face, edited, unedited)
+        picture = onto or self._picture
+        return pasting.paste_edit(picture, self._square, self.face, edited, unedited, flow)
 
 
 def read_photos(

@@ -29,7 +29,7 @@ def test_realism_is_how_often_edits_pass_for_real(offset, low, high):
 
 
 def test_an_editor_finds_where_each_attribute_shows():
-    bald, bangs, third = survey(banded(200), NAMES, drawn=()).regions[:, :, 16]
+    bald, bangs, third = survey(banded(200), NAMES, drawn=()).regions[1, :, :, 16]
     assert third[25:29].min() == 1 and not third[:18].any()
     assert (bald == bangs).all() and bald[5:19].min() == 1 and not bald[26:].any()
 
@@ -38,11 +38,12 @@ def test_a_small_pattern_is_drawn_and_a_wide_tint_is_retouched():
     random = np.random.default_rng(0)
     labels = random.integers(2, size=(400, 2)).astype(np.int8)
     pixels = random.normal(100, 15, (400, 64, 64, 3))
-    pixels[labels[:, 0] == 1, 40:52:4, 24:40] += 60
-    pixels[labels[:, 1] == 1, :24, :, 0] += 25
+    pixels[labels[:, 0] == 1, 12:24:4, 24:40] += 60
+    pixels[labels[:, 1] == 1, 40:, :, 0] += 25
     found = survey(Faces(Split.from_arrays(np.uint8(pixels.clip(0, 255))), labels), ["a", "b"])
     assert found.is_drawn.tolist() == [True, False]
-    assert found.regions[0, 42:48, 26:38].min() == 1 and not found.regions[0, :30].any()
+    assert found.regions[:, 0, 14:20, 26:38].min() == 1 and not found.regions[:, 0, 34:].any()
+    assert found.is_retouched.tolist() == [False, True] and not found.moulds.any()
 
 
 @pytest.mark.parametrize("sign", [1, -1])
@@ -58,3 +59,32 @@ def test_a_fainter_shape_follows_one_that_it_comes_with_in_the_same_place(sign):
     faces = Faces(Split.from_arrays(np.uint8(pixels.clip(0, 255))), labels)
     follows = survey(faces, NAMES, drawn=NAMES).follows
     np.testing.assert_array_equal(follows, [[0, 0, sign], [0, 0, 0], [0, 0, 0]])
+
+
+def rippled(labels, random):
+    """Smooth waves, which the first label lowers by a pixel."""
+    rows, columns = np.indices((64, 64))
+    waves = np.sin((rows - labels[:, :1, None]) / 2) * np.cos((columns - 31.5) / 4)
+    return random.normal(120 + 50 * waves[..., None], 8, (len(labels), 64, 64, 3))
+
+
+def test_what_moves_a_whole_face_is_moulded_by_that_move_and_chance_is_not():
+    random = np.random.default_rng(0)
+    labels = random.integers(2, size=(400, 2)).astype(np.int8)
+    found = survey(Faces(Split.from_arrays(np.uint8(rippled(labels, random))), labels), ["a", "b"])
+    assert not (found.is_drawn[0] or found.is_retouched[0] or found.moulds[1].any())
+    flow = found.moulds[0, 30:48, 24:40, :2].mean((0, 1))
+    np.testing.assert_allclose(flow, [-1.8, 0], atol=0.2)  # it reads from above, and exaggerates
+    assert not found.moulds[0, :6].any()
+
+
+def test_glasses_leave_the_eyes_alone_until_they_are_taken_off():
+    random = np.random.default_rng(0)
+    labels = np.int8(random.random((400, 1)) < 0.2)
+    pixels = random.normal(100, 15, (400, 64, 64, 3))
+    pixels[labels[:, 0] == 1, 29:39:8, 18:46] -= 60
+    pixels[labels[:, 0] == 1, 29:38, 31:33] -= 60
+    faces = Faces(Split.from_arrays(np.uint8(pixels.clip(0, 255))), labels)
+    off, on = survey(faces, ["glasses"], drawn=["glasses"]).regions[:, 0]
+    eye = int(64 * MEAN_LANDMARKS[0].imag), int(64 * MEAN_LANDMARKS[0].real)
+    assert (off[eye], on[eye], on[33, 32]) == (1, 0, 1)

@@ -117,6 +117,14 @@ def test_fit_finds_the_regions_and_trains_the_judge(built):
         model(images[:, :16])
 
 
+def test_a_wish_outweighs_a_judge_that_is_in_doubt_but_not_one_that_is_sure(built):
+    model, images = built("photographic"), np.zeros((3, 32, 32, 3), "float32")
+    chances = np.float32([[0.01, 0.2, 0.2], [0.99, 0.8, 0.8], [0.2, 0.8, 0.2]])
+    wishes = np.float32([[0, 0, -1], [1, 1, -1], [0.5, 0.5, 1]])
+    expected = [[0, 1, 0], [1, 0, 1], [0, 1, 0]]
+    np.testing.assert_array_equal(model.present(images, chances, wishes), expected)
+
+
 def test_a_follower_moves_with_its_leader_unless_it_is_named(built):
     game = built("photographic").game
     game.generator.atlas.follows.assign([[0, 0, 0], [0, 0, 0], [0, -1, 0]])

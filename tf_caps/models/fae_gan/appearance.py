@@ -13,9 +13,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from tf_caps.data.tables.labels import key
-from tf_caps.photos.alignment import CELEBA_SIDE
+from tf_caps.models.fae_gan.ellipses import ellipse
 
-# The centre and the two half axes of each, in the pixels of CelebA's crop. x comes first.
 _EYES, _BROWS = (89, 91, 48, 19), (89, 81, 42, 12)
 _MOUTH, _UPPER_LIP, _JAW = (89, 137, 31, 21), (89, 128, 29, 15), (89, 142, 46, 34)
 _FOREHEAD, _FACE = (89, 62, 44, 32), (89, 110, 38, 52)
@@ -39,15 +38,15 @@ def regions(names: Sequence[str], side: int) -> np.ndarray:
 
     def region(name: str) -> np.ndarray:
         if name in (*HAIR_COLOURS, "bald"):
-            return 1 - _ellipse(_FACE, side)
-        return _ellipse(_INSIDE[name], side) if name in _INSIDE else np.full((side, side), np.nan)
+            return 1 - ellipse(_FACE, side)
+        return ellipse(_INSIDE[name], side) if name in _INSIDE else np.full((side, side), np.nan)
 
     return np.array([region(key(name)) for name in names], "float32")
 
 
 def cheeks(side: int) -> np.ndarray:
     """float32 [S,S], with a sum of 1."""
-    both = sum(_ellipse(each, side) for each in _CHEEKS)
+    both = sum(ellipse(each, side) for each in _CHEEKS)
     return both / np.sum(both)
 
 
@@ -72,9 +71,3 @@ def realism(real: np.ndarray, edited: np.ndarray, faces: Sequence[np.ndarray]) -
         scoring="balanced_accuracy",
     )
     return float(min(2 * (1 - accuracy.mean()), 1))
-
-
-def _ellipse(shape: Sequence[float], side: int) -> np.ndarray:
-    x, y, across, down = shape
-    places = (np.arange(side) + 0.5) * CELEBA_SIDE / side
-    return (np.hypot((places - x) / across, (places[:, None] - y) / down) <= 1).astype("float32")

@@ -10,6 +10,7 @@ from tf_caps.data.tables import labels
 from tf_caps.errors import UsageError
 from tf_caps.models.fae_gan.attributes import KEEP, clashes
 from tf_caps.models.fae_gan.doubts import doubt
+from tf_caps.models.fae_gan.game import Decoded
 from tf_caps.models.fae_gan.model import FaceEditor
 from tf_caps.models.family import EditedPicture, EditRequest
 from tf_caps.photos import read_photos
@@ -38,7 +39,7 @@ def edit_photos(model: FaceEditor, request: EditRequest) -> Iterator[EditedPictu
         model.config.reading,
     ):
         face = photo.face[None]
-        source = model.present(face, model.probabilities(face)).numpy()
+        source = model.present(face, model.probabilities(face), wishes).numpy()
         for column in np.flatnonzero(source[0] == wishes):
             logger.warning(
                 "%s seems to have %s=%g already, so that is not changed.",
@@ -49,11 +50,11 @@ def edit_photos(model: FaceEditor, request: EditRequest) -> Iterator[EditedPictu
         change = model.game.aim(source, wishes[None]).numpy() - source
         features = model.encode(face)
         unedited, *edits = (
-            model.decode(features, source, source + share * change).images[0]
-            for share in (0.0, *shares)
+            model.decode(features, source, source + share * change) for share in (0.0, *shares)
         )
         edited = [
-            photo.with_face(each, unedited, onto) for each, onto in zip(edits, frames, strict=True)
+            photo.with_face(each.images[0], unedited.images[0], onto, _flow_of(each))
+            for each, onto in zip(edits, frames, strict=True)
         ]
         frames = [*edited] if photo.faces_to_come else [None] * len(shares)
         if not photo.faces_to_come:
@@ -81,6 +82,10 @@ def as_wishes(levels: Mapping[str, float], names: Sequence[str]) -> np.ndarray:
             f"{first} and {second} exclude each other. Their levels may add up to at most 1."
         )
     return wishes
+
+
+def _flow_of(edit: Decoded) -> np.ndarray | None:
+    return None if edit.flow is None else edit.flow[0].numpy()
 
 
 def _side_by_side(frames: Sequence[Image.Image]) -> Image.Image:

@@ -19,10 +19,14 @@ Phase = Literal["early", "late", "both"]
 
 
 class Decoded(NamedTuple):
-    """`images` [B,S,S,3], and the attention [B,h,w,c] of each skip that has any, smallest first."""
+    """`images` [B,S,S,3], and the attention [B,h,w,c] of each skip that has any, smallest first.
+
+    If the face was warped first, each pixel came from `flow` [B,S,S,2] rows and columns away.
+    """
 
     images: tf.Tensor
     attention: Sequence[tf.Tensor] = ()
+    flow: tf.Tensor | None = None
 
 
 class Round(NamedTuple):

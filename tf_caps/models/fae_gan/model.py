@@ -37,6 +37,8 @@ _CONFIGS = {kind.method: kind for kind in _GAMES}
 #: The configs that a new training may have, by their `method`.
 METHODS = {name: kind for name, kind in _CONFIGS.items() if kind is not LocalConfig}
 
+_WISH_AS_EVIDENCE = 3.0  # in logits
+
 #: What the model and its export say of wishes that cannot be met.
 BAD_WISHES = (
     "attributes must hold a level from 0 to 1, or -1 to keep, for each of the model's labels. "
@@ -78,12 +80,12 @@ class FaceEditor(ConfiguredModel[MethodConfig]):
     def call(self, images: tf.Tensor, attributes: tf.Tensor | None = None) -> Tensors:
         config, features = self.config, self.encode(images)
         probabilities = self.probabilities(images)
-        source = self.present(images, probabilities)
         wishes = tf.cast(KEEP if attributes is None else attributes, tf.float32)
         if tf.executing_eagerly() and attributes is not None:
-            is_whole = wishes.shape[-1:] == source.shape[1:]
+            is_whole = wishes.shape[-1:] == probabilities.shape[1:]
             if not (is_whole and can_be_met(wishes, config.label_names)):
                 raise UsageError(BAD_WISHES)
+        source = self.present(images, probabilities, wishes)
         target = self.game.aim(source, wishes * tf.ones_like(source))
         return {
             "edited": self.decode(features, source, target).images,
@@ -102,8 +104,8 @@ class FaceEditor(ConfiguredModel[MethodConfig]):
 
     def decode(self, features: list[tf.Tensor], source: tf.Tensor, target: tf.Tensor) -> Decoded:
         code = self.game.code(source, target, self.config.intensity)
-        images, attention = self.game.generator.decode(features, code)
-        return Decoded((images + 1) / 2, attention)
+        decoded = self.game.generator.decode(features, code)
+        return decoded._replace(images=(decoded.images + 1) / 2)
 
     def probabilities(self, images: tf.Tensor) -> tf.Tensor:
         """The judge's, of each attribute [B,C]."""
@@ -111,10 +113,15 @@ class FaceEditor(ConfiguredModel[MethodConfig]):
         self.check_inputs(images)
         return tf.sigmoid(self.judge(images))
 
-    def present(self, images: tf.Tensor, probabilities: tf.Tensor) -> tf.Tensor:
-        """The levels [B,C] that an edit starts from, given the judge's `probabilities`."""
-        own = self.game.describe(self._centred(images))
-        return tf.cast(probabilities > 0.5, tf.float32) if own is None else own
+    def present(self, images: tf.Tensor, probabilities: tf.Tensor, wishes: Any = KEEP) -> tf.Tensor:
+        """The levels [B,C] that an edit starts from, given the judge's `probabilities`.
+
+        The judge often misses a rare attribute. Whoever `wishes` it away has most likely seen it.
+        """
+        if (own := self.game.describe(self._centred(images))) is not None:
+            return own
+        leaning = tf.where(wishes == KEEP, 0.0, 2 * tf.cast(wishes, tf.float32) - 1)
+        return tf.cast(probabilities > tf.sigmoid(_WISH_AS_EVIDENCE * leaning), tf.float32)
 
     def fit_judge(self, faces: Faces) -> None:
         self.judge.set_weights(trained_judge(self.config, faces, self.config.steps).get_weights())

@@ -78,8 +78,12 @@ def attention_maps(
 def regions(model: FaceEditor, faces: np.ndarray) -> Figure:
     """The mean of `faces`, bright within each region of a photographic editor."""
     atlas, names = model.game.generator.atlas, model.config.label_names[:_MOST_ROWS]
-    lit = faces.mean(0) * (0.25 + 0.75 * atlas.regions.numpy()[: len(names), ..., None])
-    ways = np.where(atlas.is_drawn.numpy(), "drawn", "retouched")
+    lit = faces.mean(0) * (0.25 + 0.75 * atlas.reach()[: len(names), ..., None])
+    ways = np.select(
+        [atlas.is_drawn.numpy() > 0, atlas.is_retouched.numpy() > 0],
+        ["drawn", "retouched"],
+        "moulded",
+    )
     return titled(image_rows([lit]), list(map("{}, {}".format, names, ways)), rotation=90)
 
 

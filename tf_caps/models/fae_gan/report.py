@@ -31,6 +31,7 @@ _MEANINGS = {
     "ssim": "Likewise, where 1 means identical.",
     "intensity": "How far an edit goes, where 1 is as far as in training.",
 }
+_GOOD = 0.8  # of the way from no edit to what real faces score
 _FACES = 8
 _ATTRIBUTES = 6
 
@@ -39,6 +40,7 @@ def make_report(model: FaceEditor, data: FaceData, split: str, metrics: dict[str
     config = model.config
     shown = split_in_words(data.called(split), data.name, config.data, data.synthetic)
     score, trivial = metrics["edit_accuracy"], metrics["edit_accuracy_reconstruction"]
+    real = metrics["edit_accuracy_real"]
     summary = (
         f"Trained on {config.data} at {config.image_size} pixels for {config.steps:,} steps. "
         f"On {shown}, a separate judge accepts {score:.1%} of the edits, and reconstructions "
@@ -46,7 +48,8 @@ def make_report(model: FaceEditor, data: FaceData, split: str, metrics: dict[str
     )
     weak = [name for name in config.label_names if doubt(metrics, name)]
     evidence = (
-        f"A separate judge accepts {score:.0%} of the edits, and {trivial:.0%} if none is made"
+        f"A separate judge accepts {score:.0%} of the edits, {real:.0%} of real faces in the "
+        f"wished state, and {trivial:.0%} if no edit is made"
         f"{'. These are drawn badly: ' * bool(weak)}{', '.join(weak)}. "
         "The judge is easier to please than you are, so look at the pictures below."
     )
@@ -56,7 +59,7 @@ def make_report(model: FaceEditor, data: FaceData, split: str, metrics: dict[str
         summary.strip(),
         score_rows(_MEANINGS, metrics, ".3f"),
         list(_pictures(model, data.split(split), metrics)),
-        verdict=graded(score, trivial, 0.7, evidence, *advice),
+        verdict=graded(score, trivial, trivial + _GOOD * max(real - trivial, 0), evidence, *advice),
     )
 
 
@@ -99,8 +102,8 @@ def _pictures(model: FaceEditor, faces: Faces, metrics: dict[str, Any]) -> Itera
         yield Picture(
             "regions",
             "Where each attribute lies",
-            "The labelled faces gave each attribute its region, and said whether it is a shape "
-            "that must be drawn or a colour that can be retouched. No pixel outside changes.",
+            "The labelled faces gave each attribute its region, and said whether it is drawn, "
+            "retouched or moulded. A mould reaches the half-lit part. No pixel outside changes.",
             plots.regions(model, shown[0]),
         )
     elif getattr(model.config, "skips", None) == "attention":

@@ -50,8 +50,7 @@ class PretrainedMaps(Composite):
 
     def __init__(self, width: int) -> None:
         super().__init__(name="maps")
-        self.resnet = ResNet(18, frozen_stages=4, name="resnet")
-        self.resnet.blocks = self.resnet.blocks[: _READ_BLOCKS[-1] + 1]
+        self.resnet = ResNet(18, frozen_stages=4, num_blocks=_READ_BLOCKS[-1] + 1, name="resnet")
         self.resnet.build((None, None, None, 3))
         self.read = [
             he_convolution(width * times, size) for times, size in ((2, 3), (4, 1), (4, 1))

@@ -18,7 +18,7 @@ _REACHED, _CORE = 0.4, 0.8
 def attribute_regions(faces: Faces, names: Sequence[str]) -> np.ndarray:
     """float32 [C,S,S], from 0 outside to 1 inside. Rivals share the union of theirs."""
     side, opposed = faces.images.image_shape[0], rivals(names)
-    slopes = label_effects(faces, opposed, _signs)
+    slopes = label_effects(faces, opposed, _signs).scores
     sizes = np.linalg.norm((slopes + slopes[:, :, ::-1]) * [1, 1, 1, 1.5], axis=3)
     effects = ndimage.gaussian_filter(sizes, (0, *[side / 64] * 2))
     places = np.linspace(-1, 1, side)

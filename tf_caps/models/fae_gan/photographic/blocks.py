@@ -17,8 +17,7 @@ class Features(Composite):
 
     def __init__(self) -> None:
         super().__init__(name="features")
-        self.resnet = ResNet(18, frozen_stages=4, name="resnet")
-        self.resnet.blocks = self.resnet.blocks[:4]
+        self.resnet = ResNet(18, frozen_stages=4, num_blocks=4, name="resnet")
         self.resnet.build((None, None, None, 3))
 
     def call(self, images: tf.Tensor) -> list[tf.Tensor]:

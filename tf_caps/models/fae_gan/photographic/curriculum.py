@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 
-import keras
 import numpy as np
 
 from tf_caps.data import Faces
 from tf_caps.models.fae_gan.pairs import MatchedPairs
+from tf_caps.models.fae_gan.photographic.atlas import Atlas
 from tf_caps.models.fae_gan.photographic.config import PhotographicConfig
 
 
@@ -18,16 +18,16 @@ class TwoTasks(MatchedPairs):
         config: PhotographicConfig,
         faces: Faces,
         begin: Callable[[Faces], None],
-        is_drawn: keras.Variable,
+        atlas: Atlas,
     ) -> None:
         super().__init__(config, faces, begin)
-        self.is_drawn = is_drawn
+        self.atlas = atlas
 
     def chosen(self, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        groups, is_drawn = -(-self.config.batch_size // 6), self.is_drawn.numpy() > 0
+        groups = -(-self.config.batch_size // 6)
         drawn, retouched = (
-            [each for each in self.attributes if is_drawn[each] == way] or self.attributes
-            for way in (True, False)
+            [each for each in self.attributes if way[each]] or self.attributes
+            for way in (self.atlas.is_drawn.numpy(), self.atlas.is_retouched.numpy())
         )
         # With few examples of one state there is less to learn, and they are soon known by heart.
         odds = np.sqrt([min(map(len, self.members[each])) for each in drawn])

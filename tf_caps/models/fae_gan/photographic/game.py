@@ -80,7 +80,7 @@ class PhotographicGame(Game[PhotographicConfig]):
         return tf.stack([source, source + intensity * (target - source)], 1)
 
     def curriculum(self, faces: Faces) -> Curriculum:
-        return TwoTasks(self.config, faces, self.before_fit, self.generator.atlas.is_drawn)
+        return TwoTasks(self.config, faces, self.before_fit, self.generator.atlas)
 
     def before_fit(self, faces: Faces) -> None:
         config, generator = self.config, self.generator
@@ -91,7 +91,7 @@ class PhotographicGame(Game[PhotographicConfig]):
 
     def stakes(self) -> Mapping[str, Mapping[str, float]]:
         shown = self.config.classification_weight
-        drawing = {"pixels": 8, "features": 3, "sketch": 6, "adversarial": 0.13}
+        drawing = {"pixels": 8, "features": 3, "adversarial": 0.12}
         toning = {"tone_adversarial": 1, "tone_classification": shown, "mask": 0.7, "tone": 1}
         telling = {"real_or_edited": 1, "wrong_state": 0.5, "critic_classification": 5}
         critics = telling | {f"tone_{name}": weight for name, weight in telling.items()}
@@ -102,14 +102,13 @@ class PhotographicGame(Game[PhotographicConfig]):
         trust = tf.clip_by_value(2 * waited - 1, 0, 1)
         count = turn.images.shape[0] or tf.shape(turn.images)[0]
         rows = tf.reshape(tf.range((count + 2) // 3 * 3) % count, [-1, 3])
-        drawn = self._task(turn, tf.reshape(rows[:, :2], [-1]), True)
-        toned = self._task(turn, rows[:, 2], False)
+        drawn = self._task(turn, tf.reshape(rows[:, :2], [-1]), self.generator.atlas.is_drawn)
+        toned = self._task(turn, rows[:, 2], self.generator.atlas.is_retouched)
         terms = self._drawing(drawn, turn.training) | self._toning(toned)
         return terms | {name: trust * terms[name] for name in _BY_CRITIC}
 
-    def _task(self, turn: Round, rows: tf.Tensor, is_drawn: bool) -> Task:
+    def _task(self, turn: Round, rows: tf.Tensor, suits: keras.Variable) -> Task:
         images, source = tf.gather(turn.images, rows), tf.gather(turn.source, rows)
-        suits = tf.cast((self.generator.atlas.is_drawn > 0) == is_drawn, "float32")
         if turn.attribute is None:
             chosen = tf.argmax(suits + self._uniform(source), 1, tf.int32)
         else:
@@ -119,17 +118,14 @@ class PhotographicGame(Game[PhotographicConfig]):
 
     def _drawing(self, task: Task, training: bool) -> Terms:
         features, atlas, inpainter = self.generator.features, self.generator.atlas, self.inpainter
-        images, own, source, target = task
+        images, own, source, _ = task
         jitter = 2 * self._uniform(source[:, :1] * tf.ones(5)) - 1
         lighting, shifts = tf.split(jitter * float(training), [3, 2], 1)
         windows = relit(atlas.windows(images, own, shifts), 0.7 * lighting[:, None, None])
-        windows, holes = tf.clip_by_value(windows, -1, 1), atlas.holes(own)
+        windows, holes = tf.clip_by_value(windows, -1, 1), atlas.holes(own, source)
 
-        # Each is drawn back as it was, with only the hint that an edit would get. Edits are never
-        # trained: where the cheeks belie the mouth, they learn patterns that blind the critic.
-        context = inpainter.context(windows, holes)
-        old, new = (inpainter.sketch(context, each, own) for each in (source, target))
-        errors = inpainter.draw(context, old, inpainter.peculiar(context, old, new)) - windows
+        # Edits are never trained: they would learn patterns that blind the critic.
+        errors = inpainter(windows, holes, source, own) - windows
 
         real, fake = features(windows), features(windows + holes * errors)
         terms, _ = self._judged(self.critic, task, source, real, fake, holes)
@@ -140,7 +136,6 @@ class PhotographicGame(Game[PhotographicConfig]):
         return terms | {
             "pixels": tf.reduce_mean(mean_within(tf.abs(errors), holes)),
             "features": tf.add_n(gaps),
-            "sketch": tf.reduce_mean(tf.abs(old.coarse - context.coarse)),
         }
 
     def _toning(self, task: Task) -> Terms:

@@ -9,15 +9,16 @@ from tf_caps.models.fae_gan.attributes import rivals
 from tf_caps.models.fae_gan.colour import as_coloured
 from tf_caps.models.fae_gan.game import Decoded
 from tf_caps.models.fae_gan.photographic.atlas import Atlas
-from tf_caps.models.fae_gan.photographic.blocks import Features, blurred, halved
+from tf_caps.models.fae_gan.photographic.blocks import Features, blurred, halved, mean_within
 from tf_caps.models.fae_gan.photographic.config import PhotographicConfig
 from tf_caps.models.fae_gan.photographic.inpainter import Inpainter
 from tf_caps.models.fae_gan.photographic.retoucher import Retoucher
 
-# The photo is kept where two drawings differ by less than the first, and replaced from the second.
-_SAME, _CHANGED = 0.05, 0.12
 # The face around a hole still tells of the old state, so the labels go a little past the new one.
-_OVERSHOOT = 0.25
+_OVERSHOOT = 0.15
+# Where that changes the shades by less than the first, the change grows by up to the second.
+# A mould has made the face agree with the new state already, and then that would be too much.
+_PLAIN, _MOST_ADDED = 0.16, 1.2
 
 
 class PhotographicGenerator(Composite):
@@ -48,6 +49,7 @@ class PhotographicGenerator(Composite):
         led = (target - source) @ self.atlas.follows
         is_led = (led != 0) & (tf.abs(source + led - target) < 1e-4)
         amounts = tf.where(is_ousted | is_led, 0.0, target - source)
+        amounts *= self.atlas.is_drawn + self.atlas.is_retouched
         asked = tf.cast(tf.where(tf.reduce_any(amounts != 0, 0))[:, 0], tf.int32)
 
         def change(turn: tf.Tensor, faces: tf.Tensor, levels: tf.Tensor) -> tuple[tf.Tensor, ...]:
@@ -65,8 +67,10 @@ class PhotographicGenerator(Composite):
             after = tf.ensure_shape(after, source.shape)
             return turn + 1, tf.clip_by_value(faces + added, -1, 1), after
 
-        start = tf.constant(0), images, source
-        return Decoded(tf.while_loop(lambda turn, *_: turn < tf.size(asked), change, start)[1])
+        added, flow = self.atlas.moulded(images, target - source)
+        start = tf.constant(0), tf.clip_by_value(images + as_coloured(added, images), -1, 1), source
+        edited = tf.while_loop(lambda turn, *_: turn < tf.size(asked), change, start)[1]
+        return Decoded(edited, flow=flow)
 
     def _retouched(self, images: tf.Tensor, own: tf.Tensor, amount: tf.Tensor) -> tf.Tensor:
         features = self.features(halved(images))
@@ -76,28 +80,14 @@ class PhotographicGenerator(Composite):
         self, images: tf.Tensor, own: tf.Tensor, source: tf.Tensor, target: tf.Tensor
     ) -> tf.Tensor:
         """The change to `images`, all of which mark the same attribute as their `own`."""
-        inpainter, atlas = self.inpainter, self.atlas
-        windows, holes = atlas.windows(images, own), atlas.holes(own)
-        context = inpainter.context(windows, holes)
         # A part of an edit is that part of the whole edit's change.
-        amount = tf.reduce_sum(own * (target - source), 1, keepdims=True)
+        amount = tf.reduce_sum(own * tf.abs(target - source), 1)[:, None, None, None]
         target = tf.where(target == source, target, tf.cast(target > source, "float32"))
-        target += _OVERSHOOT * (target - source)
-        old, new = (inpainter.sketch(context, levels, own) for levels in (source, target))
-        peculiar = inpainter.peculiar(context, old, new)
-        before, after = (inpainter.draw(context, each, peculiar) for each in (old, new))
-        change = holes * tf.abs(amount)[:, None, None] * _blended(windows, holes, before, after)
-        return tf.reshape(atlas.in_place(change, own[0]), tf.shape(images))
-
-
-def _blended(
-    windows: tf.Tensor, holes: tf.Tensor, before: tf.Tensor, after: tf.Tensor
-) -> tf.Tensor:
-    """The change to `windows`, from their drawings `before` and `after` an edit.
-
-    Where those hardly differ, as on the teeth under a new moustache, the photo is only shaded.
-    """
-    differs = blurred(holes * tf.reduce_mean(tf.abs(after - before), 3, keepdims=True), 5)
-    replaced = tf.clip_by_value((differs - _SAME) / (_CHANGED - _SAME), 0, 1)
-    replaced = blurred(tf.nn.max_pool2d(replaced, 3, 1, "SAME"), 3)
-    return after - before + replaced * (before - windows)
+        windows, holes = self.atlas.windows(images, own), self.atlas.holes(own, target)
+        drawing = self.inpainter(windows, holes, target + _OVERSHOOT * (target - source), own)
+        shades = blurred(drawing - self.inpainter(windows, holes, source, own), 3)
+        size = tf.sqrt(tf.reduce_mean(mean_within(shades**2, holes), 1))[:, None, None, None]
+        most = _MOST_ADDED * (1 - own @ self.atlas.is_moulded()[:, None])[:, None, None]
+        drawing += shades * tf.clip_by_value(_PLAIN / (size + 1e-6) - 1, 0, most)
+        change = self.atlas.in_place(amount * holes * (drawing - windows), own[0])
+        return tf.reshape(change, tf.shape(images))

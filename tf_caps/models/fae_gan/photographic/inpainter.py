@@ -1,6 +1,6 @@
-"""Draws a blanked region of a face, given its labels and a coarse copy of what was there."""
+"""Draws a blanked region of a face, given its labels."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import keras
 import tensorflow as tf
@@ -18,29 +18,9 @@ from tf_caps.models.fae_gan.photographic.blocks import (
 )
 from tf_caps.models.fae_gan.photographic.config import PhotographicConfig
 
-_STYLE, _CELL = 192, 8
-_OVERRULED = 0.1  # a change to a sketch by so much leaves a third of what was peculiar to the face
+_STYLE = 192
 _MAP_GAIN = 3.0  # by which the learned map of each state learns faster
-
-
-class Context(NamedTuple):
-    """Of windows with a hole: the mean colour around it, and `maps` from a half to an eighth.
-
-    `coarse` is the whole window less that colour, at an eighth of its size.
-    """
-
-    fill: tf.Tensor
-    maps: list[tf.Tensor]
-    coarse: tf.Tensor
-
-
-class Sketch(NamedTuple):
-    """A guess at a window's `coarse` copy from its context and labels, and what led to that."""
-
-    coarse: tf.Tensor
-    maps: tf.Tensor
-    style: tf.Tensor
-    state: tf.Tensor
+_REDDEST = 25.0  # how strongly the reddest pixels outweigh the others
 
 
 class _Stage(Composite):
@@ -85,38 +65,37 @@ class Inpainter(Composite):
         self.narrow = he_convolution(16, 3)
         self.to_pixels = he_convolution(3, 3, gain=0.05)
 
-    def context(self, windows: tf.Tensor, holes: tf.Tensor) -> Context:
+    def call(
+        self, windows: tf.Tensor, holes: tf.Tensor, levels: tf.Tensor, own: tf.Tensor
+    ) -> tf.Tensor:
+        """New windows, which count only inside their holes."""
         blank = tf.sign(holes)
         fill = mean_within(windows, tf.sign(blurred(blank, 7)) - blank)
-        maps = [tf.concat([2 * (windows - fill[:, None, None]) * (1 - blank), blank], 3)]
+        skips = [tf.concat([2 * (windows - fill[:, None, None]) * (1 - blank), blank], 3)]
         for convolve in self.down:
-            maps.append(leaky(standardized(convolve(maps[-1]))))
-        coarse = tf.nn.avg_pool2d(windows, _CELL, _CELL, "VALID") - fill[:, None, None]
-        return Context(fill, maps[1:], coarse)
+            skips.append(leaky(standardized(convolve(skips[-1]))))
 
-    def sketch(self, context: Context, levels: tf.Tensor, own: tf.Tensor) -> Sketch:
         signs, state = 2 * levels - 1, tf.concat([own * (1 - levels), own * levels], 1)
-        outside = context.maps[-1][..., : self.start_shape[2]]
+        outside = skips[-1][..., : self.start_shape[2]]
         outside = tf.reshape(outside, [-1, outside.shape[1:].num_elements()])
-        given = [outside / 4, 2 * context.fill, signs, 3 * own, 3 * own * signs]
+        # This is all that it sees of the hole's content. Without it, lipstick would be lost.
+        reddest = mean_within(windows, holes * _redness(windows, holes)) - fill
+        given = [outside / 4, 2 * fill, 6 * reddest, signs, 3 * own, 3 * own * signs]
         style = leaky_after_bias(self.to_style(tf.concat(given, 1)))
+
         maps = tf.reshape(self.to_start(style), [-1, *self.start_shape])
-        maps = self.up[0](tf.concat([maps, context.maps[-1]], 3), style, state)
-        return Sketch(self.to_coarse(maps), maps, style, state)
-
-    def peculiar(self, context: Context, old: Sketch, new: Sketch) -> tf.Tensor:
-        """What the `old` sketch missed of the face, such as its light, but not where it changes."""
-        moved = tf.reduce_mean(tf.abs(new.coarse - old.coarse), 3, keepdims=True)
-        return tf.exp(-moved / _OVERRULED) * (context.coarse - old.coarse)
-
-    def draw(self, context: Context, new: Sketch, peculiar: tf.Tensor) -> tf.Tensor:
-        """Windows [B,h,w,3], which count only inside their holes."""
-        hint, maps = tf.stop_gradient(new.coarse + peculiar), new.maps
+        maps = self.up[0](tf.concat([maps, skips[-1]], 3), style, state)
+        coarse = self.to_coarse(maps)
         for depth, stage in enumerate(self.up[1:]):
-            maps, hint, skip = doubled(maps), doubled(hint), context.maps[-2 - depth]
+            maps, coarse, skip = doubled(maps), doubled(coarse), skips[-2 - depth]
             if self.attend:
                 skip = self.attend[depth](skip, maps)
-            given = [maps, 6 * hint] + [skip] * self.has_skips
-            maps = stage(tf.concat(given, 3), new.style, new.state)
+            maps = stage(tf.concat([maps] + [skip] * self.has_skips, 3), style, state)
         detail = self.to_pixels(leaky(doubled(self.narrow(maps))))
-        return context.fill[:, None, None] + doubled(hint) + detail
+        return fill[:, None, None] + doubled(coarse) + detail
+
+
+def _redness(windows: tf.Tensor, holes: tf.Tensor) -> tf.Tensor:
+    """[B,h,w,1]: 1 at the reddest pixel of each hole, and falling fast from there."""
+    red = holes * (windows[..., :1] - windows[..., 1:2])
+    return tf.exp(_REDDEST * (red - tf.reduce_max(red, [1, 2], keepdims=True)))
