@@ -115,3 +115,12 @@ def test_a_warp_moves_the_photos_own_detail_across_tiles():
     pasted = np.asarray(paste_edit(photo, square, face, edited, face, flow), int)
     moved = np.roll(photo, 640 // SIZE, 1)
     assert np.abs(pasted - moved)[200:560, 200:560].max() <= 1
+
+
+def test_detail_beside_an_edit_stays():
+    photo = Image.fromarray(noise(320, 320, 3))
+    face = face_of(photo, square := alignment.centre_square(photo))
+    edited = face.copy()
+    edited[:, :16] = noise(SIZE, 16, 3, seed=1) / 255
+    pasted = np.asarray(paste_edit(photo, square, face, edited, face))
+    np.testing.assert_array_equal(pasted[:, 178:], np.asarray(photo)[:, 178:])

@@ -12,6 +12,9 @@ from tf_caps.models.fae_gan.redrawing.fae import FaeGame
 from tf_caps.training.devices import Devices
 from tf_caps.training.interrupts import StopRequest
 from tf_caps.training.loop import take_steps
+from tf_caps.training.devices import Devices
+from tf_caps.training.interrupts import StopRequest
+from tf_caps.training.loop import take_steps
 from tf_caps.training.request import Request
 
 # Where a method's own terms end. Each is outside its range if the term is given no weight.
@@ -115,6 +118,15 @@ def test_fit_finds_the_regions_and_trains_the_judge(built):
     assert change[:, :16].max() < 1e-6 and change[:, 24:].mean() > 1e-3
     with pytest.raises(UsageError, match=r"faces of shape \(32, 32, 3\)"):
         model(images[:, :16])
+
+
+def test_the_retoucher_stops_learning_before_the_inpainter(built, monkeypatch):
+    monkeypatch.setattr(PhotographicConfig, "early_steps", 1)
+    model = built("photographic", steps=3, batch_size=3, drawn=("Bangs",))
+    curriculum = model.game.curriculum(banded(20))
+    steps = take_steps(model, curriculum, Devices("single"), 0, StopRequest())
+    assert [terms["tone"] > 0 for _, terms in steps] == [True, False, False]
+    assert [int(each.iterations) for each in model.all_optimizers()] == [3, 3, 1, 1]
 
 
 def test_a_wish_outweighs_a_judge_that_is_in_doubt_but_not_one_that_is_sure(built):

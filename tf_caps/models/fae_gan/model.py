@@ -188,8 +188,8 @@ class FaceEditor(ConfiguredModel[MethodConfig]):
         return 2 * tf.cast(images, tf.float32) - 1
 
     def _reported(self, terms: Terms) -> Terms:
-        """Every term, 0 outside its phase. "loss" is that of all players but the critic."""
+        """Every term, 0 outside its phase. "loss" is that of all players but the critics."""
         stakes = self.game.stakes()
-        losses = [weighted_sum(terms, stakes[name]) for name in stakes if name != "critic"]
+        losses = [weighted_sum(terms, stakes[name]) for name in stakes if "critic" not in name]
         every = {name: terms.get(name, tf.zeros(())) for name in self._term_names}
         return {"loss": tf.add_n(losses)} | every

@@ -1,6 +1,6 @@
 """The batches on which our own editors train."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import tensorflow as tf
@@ -20,7 +20,7 @@ class MatchedPairs(Curriculum):
     Otherwise a moustache would bring along all else that is common among those who wear one.
     """
 
-    milestones = (0,)
+    milestones: Sequence[int] = (0,)
 
     def __init__(self, config: MethodConfig, faces: Faces, begin: Callable[[Faces], None]) -> None:
         self.config, self.faces, self.begin = config, faces, begin

@@ -7,6 +7,9 @@ from tf_caps.backbones.frozen import SOURCES
 from tf_caps.models.fae_gan.config import MethodConfig
 from tf_caps.models.settings import Count, NonNegative, Positive
 
+# After more steps the retoucher's critic knows its faces by heart, and the masks grow patchy.
+_MOST_RETOUCHING = 3000
+
 
 @dataclass(frozen=True, kw_only=True)
 class PhotographicConfig(MethodConfig):
@@ -39,6 +42,11 @@ class PhotographicConfig(MethodConfig):
         self.require(self.batch_size >= 3, "batch_size", "3 or more, since it serves three tasks")
         is_known = not self.label_names or set(self.drawn or ()) <= set(self.label_names)
         self.require(is_known, "drawn", "some of the label_names")
+
+    @property
+    def early_steps(self) -> int:
+        """The steps in which the retoucher learns too."""
+        return min(self.steps, _MOST_RETOUCHING)
 
 
 PRESETS = {

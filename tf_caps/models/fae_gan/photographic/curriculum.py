@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+import tensorflow as tf
 
 from tf_caps.data import Faces
 from tf_caps.models.fae_gan.pairs import MatchedPairs
@@ -21,7 +22,12 @@ class TwoTasks(MatchedPairs):
         atlas: Atlas,
     ) -> None:
         super().__init__(config, faces, begin)
-        self.atlas = atlas
+        self.atlas, self.early_steps = atlas, config.early_steps
+        self.milestones = (0, config.early_steps)
+
+    def batches(self, start: int) -> tf.data.Dataset:
+        phase = {"early" if start < self.early_steps else "late": np.ones(self.config.batch_size)}
+        return super().batches(start).map(lambda batch: batch | phase)
 
     def chosen(self, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         groups = -(-self.config.batch_size // 6)

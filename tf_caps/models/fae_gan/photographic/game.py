@@ -58,12 +58,14 @@ class PhotographicGame(Game[PhotographicConfig]):
         self.tone_critic = Critic(config, name="tone_critic")
 
     def players(self) -> dict[str, list[keras.Layer]]:
-        critics = [self.critic, self.tone_critic]
-        return {"generator": [self.inpainter, self.retoucher], "critic": critics}
+        drawing = {"generator": [self.inpainter], "critic": [self.critic]}
+        return drawing | {"retoucher": [self.retoucher], "tone_critic": [self.tone_critic]}
 
     def optimizer(self, player: str) -> keras.optimizers.Optimizer:
-        peak = self.config.learning_rate * (_CRITIC_PACE if player == "critic" else 1)
-        return OrthogonalAdam(cosine_rate(peak, self.config.steps, 30, 0.1), 0.5, 0.99)
+        config = self.config
+        peak = config.learning_rate * (_CRITIC_PACE if player.endswith("critic") else 1)
+        steps = config.steps if player in ("generator", "critic") else config.early_steps
+        return OrthogonalAdam(cosine_rate(peak, steps, 30, 0.1), 0.5, 0.99)
 
     def after_step(self, done: tf.Tensor) -> None:
         decay = tf.maximum(1 - 1 / (_AVERAGED * done), 0)
@@ -94,8 +96,12 @@ class PhotographicGame(Game[PhotographicConfig]):
         drawing = {"pixels": 8, "features": 3, "adversarial": 0.12}
         toning = {"tone_adversarial": 1, "tone_classification": shown, "mask": 0.7, "tone": 1}
         telling = {"real_or_edited": 1, "wrong_state": 0.5, "critic_classification": 5}
-        critics = telling | {f"tone_{name}": weight for name, weight in telling.items()}
-        return {"generator": drawing | toning, "critic": critics}
+        return {
+            "generator": drawing,
+            "critic": telling,
+            "retoucher": toning,
+            "tone_critic": {f"tone_{name}": weight for name, weight in telling.items()},
+        }
 
     def play(self, turn: Round) -> Terms:
         waited = turn.progress * max(self.config.steps / _CRITIC_AFTER, 4)
@@ -103,9 +109,10 @@ class PhotographicGame(Game[PhotographicConfig]):
         count = turn.images.shape[0] or tf.shape(turn.images)[0]
         rows = tf.reshape(tf.range((count + 2) // 3 * 3) % count, [-1, 3])
         drawn = self._task(turn, tf.reshape(rows[:, :2], [-1]), self.generator.atlas.is_drawn)
-        toned = self._task(turn, rows[:, 2], self.generator.atlas.is_retouched)
-        terms = self._drawing(drawn, turn.training) | self._toning(toned)
-        return terms | {name: trust * terms[name] for name in _BY_CRITIC}
+        terms = self._drawing(drawn, turn.training)
+        if turn.phase != "late":
+            terms |= self._toning(self._task(turn, rows[:, 2], self.generator.atlas.is_retouched))
+        return terms | {name: trust * terms[name] for name in _BY_CRITIC if name in terms}
 
     def _task(self, turn: Round, rows: tf.Tensor, suits: keras.Variable) -> Task:
         images, source = tf.gather(turn.images, rows), tf.gather(turn.source, rows)
