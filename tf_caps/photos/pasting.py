@@ -11,7 +11,8 @@ from tf_caps.photos.alignment import Square, warp
 _FEATHER = 0.1  # of the crop's side
 _SMOOTH_ERROR = 0.03  # of the crop's side: reconstruction error on a larger scale never shows
 _MOST_CONTRAST = 3.0  # by which an edit may strengthen the photo's detail
-_FLAT_VARIANCE, _UNCHANGED = 0.01**2, 1e-4
+_FLAT_VARIANCE = 0.01**2
+_REPLACED = 0.03  # beside a smaller change than this, more and more of the detail stays
 _GREY_TOLERANCE, _LUMA = 2.5 / 255, np.array([0.299, 0.587, 0.114])
 _TILE = 512  # pixels of the photo that are held as floats at one time, along each side
 
@@ -93,8 +94,8 @@ def _fade(edited: np.ndarray, unedited: np.ndarray) -> np.ndarray:
     slope = (_covariance(edited, unedited) + _FLAT_VARIANCE) / (
         _covariance(unedited, unedited) + _FLAT_VARIANCE
     )
-    is_edited = ndimage.grey_closing(np.abs(edited - unedited).max(2) > _UNCHANGED, 3)
-    return is_edited[..., None] * (1 - np.clip(slope, 0, _MOST_CONTRAST))
+    nearby = ndimage.maximum_filter(np.abs(edited - unedited).max(2, keepdims=True), 3)
+    return _ramp(nearby, 0, _REPLACED) * (1 - np.clip(slope, 0, _MOST_CONTRAST))
 
 
 def _feather(photo: Image.Image, square: Square, size: int) -> np.ndarray:
