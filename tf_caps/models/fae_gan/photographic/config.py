@@ -51,5 +51,5 @@ class PhotographicConfig(MethodConfig):
 
 PRESETS = {
     "quick": PhotographicConfig(),
-    "cpu": PhotographicConfig(width=32, steps=18_000, judge_width=12, judge_steps=2500),
+    "cpu": PhotographicConfig(width=32, steps=12_000, judge_width=12, judge_steps=2500),
 }

@@ -21,7 +21,7 @@ _WIDTH = 16
 _MASK_LIMIT = 5.0  # on its logit: a mask that once shut would never open again
 _CURVE_GAIN, _TONE_GAIN = 4.0, 15.0  # by which those few numbers learn faster
 _WARM = (0.4, -0.03, -0.37)  # the hue of skin and hair, from which each curve starts
-_RICHER = 1.3  # than the mean hue, which the ground at the mask's edge has dulled
+_BEYOND = 1.4  # a hue may go past the usual one, or brown would hardly differ from black
 _FLAT = 0.004  # the variance of colour under which the mask follows no edge
 
 
@@ -103,8 +103,8 @@ class Retoucher(Composite):
         share, grain = mask * amount, grey - blurred(grey, images.shape[1] // 16 | 1)
         toned = grey * tf.exp(share * tf.sigmoid(pull + 1) * (aim + 0.5 * tf.tanh(further) - shade))
         toned += share * grain * 0.5 * tf.tanh(crispness)
-        wanted = -tf.tanh(tf.stop_gradient(toned)) * hue * _RICHER  # highlights stay white
-        colour += share * tf.sigmoid(tint + 1) * (wanted - colour)
+        wanted = -tf.tanh(tf.stop_gradient(toned)) * hue  # highlights stay white
+        colour += share * _BEYOND * tf.sigmoid(tint + 1) * (wanted - colour)
         return 2 * (tf.exp(toned + colour) - levels)
 
 
