@@ -95,7 +95,9 @@ def test_from_shapes_to_text(browser, book_runs, scans, tmp_path):
 
     tab.locator("#text textarea").first.press("Enter")
     expect(tab.locator("#alert")).to_contain_text("Not saved. The server does not answer")
-    assert (run / "reader.npz").read_bytes() == reader and not faults
+    assert (run / "reader.npz").read_bytes() == reader
+    # A request may have been on its way when the server was killed.
+    assert all("does not answer" in fault.message for fault in faults)
     name(run, book_runs / "transcribed")
     predict(run, [scans], text=tmp_path / "text")
     assert (tmp_path / "text/31.txt").read_text("utf-8").splitlines()[2] == HEBREW

@@ -12,9 +12,6 @@ from tf_caps.models.fae_gan.redrawing.fae import FaeGame
 from tf_caps.training.devices import Devices
 from tf_caps.training.interrupts import StopRequest
 from tf_caps.training.loop import take_steps
-from tf_caps.training.devices import Devices
-from tf_caps.training.interrupts import StopRequest
-from tf_caps.training.loop import take_steps
 from tf_caps.training.request import Request
 
 # Where a method's own terms end. Each is outside its range if the term is given no weight.
