@@ -27,6 +27,12 @@ struct CellPair {
   Cell<Floats> layers[2];
 };
 
+// A bound on the error of apply(row, x, y) on the canvas, for a template of this `extent`.
+inline float rounding_of(const float (&row)[3], float extent, const Shape& shape) {
+  return 1e-6f * (std::abs(row[0]) * shape.width + std::abs(row[1]) * shape.height +
+                  std::abs(row[2]) + extent);
+}
+
 namespace transposing {
 
 // A quad is four neighbouring lanes. These name, for a result lane, its source in two vectors.
@@ -87,6 +93,35 @@ TF_CAPS_INLINE void add_entries(float* table, const uint32_t* offsets, int half,
 #endif
 }
 
+typedef float Quad __attribute__((vector_size(16)));
+
+// The same for one layer, whose entries of pixels k, k + 4, ... fill one vector.
+TF_CAPS_INLINE Floats load_quads(const float* layer, const uint32_t* offsets) {
+  const auto quad = [&](int k) { return simd::load<Quad>(layer + 2 * size_t{offsets[4 * k]}); };
+#if TF_CAPS_LANES == 16
+  const __m512 low = _mm512_insertf32x4(_mm512_castps128_ps512(quad(0)), quad(1), 1);
+  return _mm512_insertf32x4(_mm512_insertf32x4(low, quad(2), 2), quad(3), 3);
+#elif TF_CAPS_LANES == 8
+  return _mm256_insertf128_ps(_mm256_castps128_ps256(quad(0)), quad(1), 1);
+#else
+  return quad(0);
+#endif
+}
+
+TF_CAPS_INLINE void add_quads(float* layer, const uint32_t* offsets, Floats values) {
+  const auto add = [&](int k, Quad quad) {
+    *reinterpret_cast<Quad*>(layer + 2 * size_t{offsets[4 * k]}) += quad;
+  };
+#if TF_CAPS_LANES == 16
+  add(0, _mm512_castps512_ps128(values)), add(1, _mm512_extractf32x4_ps(values, 1));
+  add(2, _mm512_extractf32x4_ps(values, 2)), add(3, _mm512_extractf32x4_ps(values, 3));
+#elif TF_CAPS_LANES == 8
+  add(0, _mm256_castps256_ps128(values)), add(1, _mm256_extractf128_ps(values, 1));
+#else
+  add(0, values);
+#endif
+}
+
 }  // namespace transposing
 
 // One layer of M templates in the caller's memory: texel k is at data[k * stride].
@@ -113,16 +148,12 @@ class CellGrid {
 
   float first_cell(int64_t part) const { return part * (rows + 1) * pitch; }
 
-  // As unsigned integers, negative floats and NaN are larger than any limit.
-  TF_CAPS_INLINE Ints covers(Floats u, Floats v) const {
-    return ((Bits)u < (Bits)limit_u_) & ((Bits)v < (Bits)limit_v_);
-  }
-
   // Pixels outside the template go to spare cells of zeros before the first. Each lane has its
   // own, or the additions of the backward pass would wait for one another.
   TF_CAPS_INLINE void locate(Floats u, Floats v, float first_cell, Places& places) const {
     const Floats right = simd::fraction(u), down = simd::fraction(v);
     Floats cell = (v - down) * pitch_ + ((u - right) + first_cell);
+    // As unsigned integers, negative floats and NaN are larger than any limit.
     cell = (Bits)u < (Bits)limit_u_ ? cell : spares_;
     cell = (Bits)v < (Bits)limit_v_ ? cell : spares_;
     const Ints offsets = (__builtin_convertvector(cell, Ints) + kLanes) * 4;
@@ -165,6 +196,23 @@ TF_CAPS_INLINE void scatter_add(float* table, const uint32_t* offsets, const Cel
     add_entries(table, offsets + k, 0, simd::shuffle<zip_quads<0>>(a[k], b[k]));
     add_entries(table, offsets + k, 1, simd::shuffle<zip_quads<1>>(a[k], b[k]));
   }
+}
+
+// `layer` is a table's data for the first of its pair, and four floats further for the second.
+TF_CAPS_INLINE Cell<Floats> gather_layer(const float* layer, const uint32_t* offsets) {
+  Floats a[4];
+  TF_CAPS_UNROLL
+  for (int k = 0; k < 4; ++k) a[k] = transposing::load_quads(layer, offsets + k);
+  transposing::within_quads(a[0], a[1], a[2], a[3]);
+  return {a[0], a[1], a[2], a[3]};
+}
+
+TF_CAPS_INLINE void scatter_add_layer(float* layer, const uint32_t* offsets,
+                                      const Cell<Floats>& cell) {
+  Floats a[4] = {cell.constant, cell.by_right, cell.by_down, cell.by_both};
+  transposing::within_quads(a[0], a[1], a[2], a[3]);
+  TF_CAPS_UNROLL
+  for (int k = 0; k < 4; ++k) transposing::add_quads(layer, offsets + k, a[k]);
 }
 
 // The coefficients of a pair of layers, or their gradients.

@@ -13,8 +13,8 @@ constexpr int kTileHeight = kLanes / kTileWidth;
 
 class Coverage {
  public:
-  Coverage(const Shape& shape, int64_t parts)
-      : shape_(shape), parts_(parts), groups_((parts + kLanes - 1) / kLanes) {}
+  explicit Coverage(const Shape& shape)
+      : shape_(shape), groups_((shape.parts + kLanes - 1) / kLanes) {}
 
   // Starts an example. `map_of(m)` gives the PixelMap of part m.
   template <class MapOf>
@@ -23,7 +23,7 @@ class Coverage {
       group = Group();
       group.u.reach = simd::splat(-1);
     }
-    for (int64_t part = 0; part < parts_; ++part) {
+    for (int64_t part = 0; part < shape_.parts; ++part) {
       if (presence[part] < kSmallestProbability) continue;
       Group& group = groups_[part / kLanes];
       const int lane = part % kLanes;
@@ -81,8 +81,7 @@ class Coverage {
 
   void set(Axis& axis, int lane, const float (&row)[3], float extent) const {
     const float by_x = std::abs(row[0]), by_y = std::abs(row[1]);
-    const float rounding =
-        1e-6f * (by_x * shape_.width + by_y * shape_.height + std::abs(row[2]) + extent);
+    const float rounding = rounding_of(row, extent, shape_);
     axis.by_x[lane] = row[0];
     axis.by_y[lane] = row[1];
     axis.constant[lane] = row[2] - extent / 2;
@@ -90,7 +89,6 @@ class Coverage {
   }
 
   const Shape& shape_;
-  const int64_t parts_;
   std::vector<Group> groups_;
 };
 

@@ -17,63 +17,39 @@ struct Job {
   bool texels;            // whether to fill those of the templates and masks, or leave them 0
 };
 
-// The tables of hundreds of parts overflow the cache, so those are taken a block at a time. That
-// costs a second forward pass, which is why fewer are not.
-constexpr int64_t kMostUnblockedParts = 128;
-constexpr int64_t kBlockParts = 64;
-
-enum class Stage {
-  kSum,      // adds the block to the softmaxes of each tile
-  kFinish,   // adds one more block and the background, and gives the values and their gradients
-  kRevisit,  // gives the gradients of a block that was only summed
-};
-
-struct Block {
-  int64_t first_channel, first_part, parts;
-  Stage stage;
-};
-
-int64_t tiles_of(const Shape& shape) {
-  return ((shape.height + kTileHeight - 1) / kTileHeight) *
-         ((shape.width + kTileWidth - 1) / kTileWidth);
-}
-
 // Channels are independent given the parts, so any number of them is a sum over groups of
-// kChannels. A worker adds the share of one group and one block to the values and gradients.
+// kChannels. A worker adds the share of one group to the values and gradients.
 template <Variant kVariant, int kChannels>
 class Worker {
   using Kernel = TileMixture<kVariant, kChannels>;
   static constexpr int kPairs = Kernel::kPairs;
 
  public:
-  using Softmaxes = typename Kernel::Softmaxes;
-
-  Worker(const Job& job, const Block& block)
+  Worker(const Job& job, int64_t first_channel)
       : job_(job),
         shape_(job.shape),
-        block_(block),
-        differentiating_(job.out.scale && block.stage != Stage::kSum),
+        first_channel_(first_channel),
+        differentiating_(job.out.scale),
         geometry_(shape_),
-        grid_(shape_, block.parts),
-        coverage_(shape_, block.parts),
-        kernel_(block.parts),
-        parts_(block.parts),
-        part_sums_(differentiating_ ? block.parts : 0) {
+        grid_(shape_, shape_.parts),
+        coverage_(shape_),
+        kernel_(shape_.parts),
+        parts_(shape_.parts),
+        part_sums_(differentiating_ ? shape_.parts : 0) {
     for (int pair = 0; pair < kPairs; ++pair) {
       tables_.emplace_back(grid_);
       if (differentiating_ && job.texels) d_tables_.emplace_back(grid_);
     }
   }
 
-  // `carried` has an entry for each tile of these examples. It is null if there is one block.
-  void run(int64_t begin, int64_t end, Softmaxes* carried) {
+  void run(int64_t begin, int64_t end) {
     const bool shared = shape_.shared_templates && (shape_.shared_masks || !Kernel::kMasked);
     for (int64_t example = begin; example < end; ++example) {
       for (int pair = 0; pair < kPairs && (!shared || example == begin); ++pair) {
         tables_[pair].pack(layer(job_.in, example, 2 * pair), layer(job_.in, example, 2 * pair + 1));
       }
       pose_parts(example);
-      sweep(example, carried ? carried + (example - begin) * tiles_of(shape_) : nullptr);
+      sweep(example);
       if (!differentiating_) continue;
       write_part_gradients(example);
       for (int pair = 0; pair < kPairs && job_.texels && (!shared || example + 1 == end); ++pair) {
@@ -89,23 +65,23 @@ class Worker {
     const auto first_texel = [&](bool shared) {
       return first_part(shared ? 0 : example) * shape_.rows * shape_.columns;
     };
-    if (index >= Kernel::kLayers || block_.parts == 0) return {};
+    if (index >= Kernel::kLayers || shape_.parts == 0) return {};
     if (index == kChannels) return {tensors.masks + first_texel(shape_.shared_masks), 1};
     const int64_t start = first_texel(shape_.shared_templates) * shape_.channels;
-    return {tensors.templates + start + block_.first_channel + index, shape_.channels};
+    return {tensors.templates + start + first_channel_ + index, shape_.channels};
   }
 
-  int64_t first_part(int64_t example) const { return example * shape_.parts + block_.first_part; }
+  int64_t first_part(int64_t example) const { return example * shape_.parts; }
 
   void pose_parts(int64_t example) {
     const Inputs& in = job_.in;
-    for (int64_t m = 0; m < block_.parts; ++m) {
+    for (int64_t m = 0; m < shape_.parts; ++m) {
       const int64_t index = first_part(example) + m;
       auto& part = parts_[m];
       part.map = geometry_.pixel_map(in.poses + 6 * index);
       part.first_cell = grid_.first_cell(m);
       part.log_presence = safe_log(in.presence[index]);
-      std::copy_n(in.colors + index * shape_.channels + block_.first_channel, kChannels, part.color);
+      std::copy_n(in.colors + index * shape_.channels + first_channel_, kChannels, part.color);
     }
     coverage_.reset(in.presence + first_part(example),
                     [&](int64_t m) -> const PixelMap& { return parts_[m].map; });
@@ -131,13 +107,11 @@ class Worker {
   }
 
   // Inlined into its caller, this spills registers and takes a quarter longer.
-  __attribute__((flatten, noinline)) void sweep(int64_t example, Softmaxes* carried) {
-    const bool finishing = block_.stage == Stage::kFinish;
-    Mixture<kVariant> mixture(job_.in, example);
-    if (!finishing) mixture.background_logit = kLogOfZero;
+  __attribute__((flatten, noinline)) void sweep(int64_t example) {
+    const Mixture<kVariant> mixture(job_.in, example);
     const float upstream = job_.upstream ? job_.upstream[example] : 1;
     const int64_t height = shape_.height, width = shape_.width;
-    const int64_t image = example * height * width * shape_.channels + block_.first_channel;
+    const int64_t image = example * height * width * shape_.channels + first_channel_;
     const Floats lane_x = simd::from_lanes([](int lane) { return lane % kTileWidth; });
     const Floats lane_y = simd::from_lanes([](int lane) { return lane / kTileWidth; });
     float *tables[kPairs], *d_tables[kPairs] = {};
@@ -165,12 +139,8 @@ class Worker {
                                            y + 0.5f * (kTileHeight - 1), visit);
         });
         for (int c = 0; c < kChannels; ++c) tile.pixels[c] = simd::load(pixels[c]);
-        Softmaxes all = kernel_.forward(tile, mixture, parts_.data(), tables, elsewhere, carried);
-        if (carried) {
-          if (block_.stage == Stage::kRevisit) all = *carried;  // it has this block already
-          *carried++ = all;
-        }
-        if (finishing) row_value += on_canvas ? all.log_likelihood() : Floats{};
+        const auto all = kernel_.forward(tile, mixture, parts_.data(), tables, elsewhere);
+        row_value += on_canvas ? all.log_likelihood() : Floats{};
         if (!differentiating_) continue;
 
         Floats d_pixels[kChannels];
@@ -188,8 +158,8 @@ class Worker {
       spread += simd::sum(std::exchange(sums.spread, Floats{}));
     }
 
-    const double count = finishing ? static_cast<double>(height) * width * kChannels : 0;
-    if (job_.values && finishing) job_.values[example] += value - count * mixture.log_normaliser();
+    const double count = static_cast<double>(height) * width * kChannels;
+    if (job_.values) job_.values[example] += value - count * mixture.log_normaliser();
     if (!differentiating_) return;
     const Gradients& out = job_.out;
     out.background[example] += simd::sum(sums.d_background);
@@ -203,7 +173,7 @@ class Worker {
 
   void write_part_gradients(int64_t example) {
     const Gradients& out = job_.out;
-    for (int64_t m = 0; m < block_.parts; ++m) {
+    for (int64_t m = 0; m < shape_.parts; ++m) {
       const int64_t index = first_part(example) + m;
       const auto sums = std::exchange(part_sums_[m], typename Kernel::PartSums());
       PixelMap d_map;
@@ -216,14 +186,14 @@ class Worker {
           safe_log_gradient(job_.in.presence[index], simd::sum(sums.d_log_presence)) +
           coverage_.presence_gradient(m);
       for (int c = 0; c < kChannels; ++c) {
-        out.colors[index * shape_.channels + block_.first_channel + c] = simd::sum(sums.d_color[c]);
+        out.colors[index * shape_.channels + first_channel_ + c] = simd::sum(sums.d_color[c]);
       }
     }
   }
 
   const Job& job_;
   const Shape& shape_;
-  const Block block_;
+  const int64_t first_channel_;
   const bool differentiating_;
   const Geometry geometry_;
   const CellGrid grid_;
@@ -234,31 +204,14 @@ class Worker {
   std::vector<typename Kernel::PartSums> part_sums_;
 };
 
-template <Variant kVariant, int kChannels>
-void run_channels(const Job& job, int64_t first_channel, int64_t begin, int64_t end) {
-  using Softmaxes = typename Worker<kVariant, kChannels>::Softmaxes;
-  const int64_t parts = job.shape.parts;
-  const int64_t blocks = parts <= kMostUnblockedParts ? 1 : (parts + kBlockParts - 1) / kBlockParts;
-  std::vector<Softmaxes> carried(blocks > 1 ? (end - begin) * tiles_of(job.shape) : 0,
-                                 Softmaxes::of_nothing());
-  const auto run = [&](int64_t block, Stage stage) {
-    const int64_t first = parts * block / blocks, count = parts * (block + 1) / blocks - first;
-    Worker<kVariant, kChannels>(job, {first_channel, first, count, stage})
-        .run(begin, end, carried.empty() ? nullptr : carried.data());
-  };
-  for (int64_t block = 1; block < blocks; ++block) run(block, Stage::kSum);
-  run(0, Stage::kFinish);
-  for (int64_t block = 1; job.out.scale && block < blocks; ++block) run(block, Stage::kRevisit);
-}
-
 template <Variant kVariant>
 void run_shard(const Job& job, int64_t begin, int64_t end) {
   int64_t channel = 0;
   for (; channel + 3 <= job.shape.channels; channel += 3) {
-    run_channels<kVariant, 3>(job, channel, begin, end);
+    Worker<kVariant, 3>(job, channel).run(begin, end);
   }
   for (; channel < job.shape.channels; ++channel) {
-    run_channels<kVariant, 1>(job, channel, begin, end);
+    Worker<kVariant, 1>(job, channel).run(begin, end);
   }
 }
 

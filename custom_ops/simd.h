@@ -48,6 +48,7 @@ TF_CAPS_INLINE void store(float* target, Vector vector) {
 template <class Function>
 TF_CAPS_INLINE Floats from_lanes(Function value_of_lane) {
   Floats vector = {};
+  TF_CAPS_UNROLL
   for (int lane = 0; lane < kLanes; ++lane) vector[lane] = value_of_lane(lane);
   return vector;
 }

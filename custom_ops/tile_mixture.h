@@ -59,16 +59,9 @@ class TileMixture {
     }
   };
 
-  // Both softmaxes over some of the components: their largest logits, and sums shifted by those.
+  // Both softmaxes: their largest logits, and sums shifted by those.
   struct Softmaxes {
     Weights peak, total;
-
-    static Softmaxes of_nothing() {
-      Softmaxes empty = {};
-      std::fill_n(empty.peak.prior, kPriors, simd::splat(kLogOfZero));
-      std::fill_n(empty.peak.posterior, kChannels, simd::splat(kLogOfZero));
-      return empty;
-    }
 
     // Each pixel's log-likelihood, summed over channels, without the Gaussian's constant.
     TF_CAPS_INLINE Floats log_likelihood() const {
@@ -100,11 +93,11 @@ class TileMixture {
     count_ = visit - visits_.data();
   }
 
-  // Weighs the components, and returns their softmaxes, which take in `others` unless that is null.
+  // Weighs the components, and returns their softmaxes.
   // `elsewhere` is the summed presence of the parts that were not listed.
   TF_CAPS_INLINE Softmaxes forward(const Tile tile, const Mixture<kVariant> mixture,
                                    const Part* parts, float* const (&tables)[kPairs],
-                                   float elsewhere, const Softmaxes* others) {
+                                   float elsewhere) {
     const Floats far_logit = kVariant == Variant::kOpacity ? simd::splat(kLogOfZero)
                                                            : safe_log(simd::splat(elsewhere));
     const Floats background_logit = simd::splat(mixture.background_logit);
@@ -116,7 +109,6 @@ class TileMixture {
     });
     peak = background;
     peak.raise_to(far);
-    if (others) peak.raise_to(others->peak);
 
     Visit* const visits = visits_.data();
     const int* const visited = visited_.data();
@@ -147,13 +139,6 @@ class TileMixture {
     }
 
     Weights total = {};
-    if (others) {
-      Weights unused = {};
-      const Weights shift = others->peak.exponentiated(peak, unused);
-      each<kPriors>([&](int p) { total.prior[p] = others->total.prior[p] * shift.prior[p]; });
-      each<kChannels>(
-          [&](int c) { total.posterior[c] = others->total.posterior[c] * shift.posterior[c]; });
-    }
     background_ = background.exponentiated(peak, total);
     far_ = far.exponentiated(peak, total);
     for (int64_t k = 0; k < count; ++k) {
@@ -163,7 +148,7 @@ class TileMixture {
   }
 
   // Adds the gradients of the last forward(), weighted by `upstream`, and sets `d_pixels`.
-  // `all` covers every component. Returns the gradient of log(elsewhere).
+  // `all` is what that returned. Returns the gradient of log(elsewhere).
   // `d_tables` are null if the texels' gradients are not wanted.
   TF_CAPS_INLINE float backward(const Tile tile, const Mixture<kVariant> mixture, const Part* parts,
                                 const Softmaxes all, Floats upstream,

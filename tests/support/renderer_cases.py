@@ -89,7 +89,7 @@ def _cases_of(variant):
         inputs["opacity"][:, -1] = 0
     yield "absent", Case(inputs)
 
-    # The CPU takes this many parts in blocks. In two examples, whole blocks are absent.
+    # The CPU looks at parts a vector at a time. In two examples, whole vectors of them are absent.
     inputs = draw(parts=140, batch=4, channels=4, canvas=(5, 6), shared=(False, True))
     inputs["presence"][0], inputs["presence"][1, 40:] = 0, 0
     yield "blocks-of-parts", Case(inputs)
