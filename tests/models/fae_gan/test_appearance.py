@@ -1,9 +1,13 @@
+import keras
 import numpy as np
 import pytest
+import tensorflow as tf
 from support.faces import NAMES, banded
 
 from tf_caps.data import Faces, Split
 from tf_caps.models.fae_gan import appearance
+from tf_caps.models.fae_gan.photographic.gauge import Gauge
+from tf_caps.models.fae_gan.photographic.masks import agreed
 from tf_caps.models.fae_gan.photographic.survey import survey
 from tf_caps.photos.alignment import MEAN_LANDMARKS
 
@@ -88,3 +92,27 @@ def test_glasses_leave_the_eyes_alone_until_they_are_taken_off():
     off, on = survey(faces, ["glasses"], drawn=["glasses"]).regions[:, 0]
     eye = int(64 * MEAN_LANDMARKS[0].imag), int(64 * MEAN_LANDMARKS[0].real)
     assert (off[eye], on[eye], on[33, 32]) == (1, 0, 1)
+
+
+def test_a_mask_fills_its_gap_in_one_colour_and_loses_its_spill_on_another():
+    images = np.full((1, 16, 16, 3), 0.6, "float32")
+    images[:, :, :8] = -0.7
+    logits = np.where(images[..., :1] < 0, 3, -3).astype("float32")
+    logits[0, 8, 6:10, 0] *= -1
+    np.testing.assert_allclose(agreed(tf.constant(images), logits), images[..., :1] < 0, atol=0.2)
+
+
+def test_the_gauge_ranks_marks_by_their_strength_though_labels_say_only_that_they_are_there():
+    random = np.random.default_rng(0)
+    strength = np.float32(random.uniform(0.1, 0.6, 200) * (np.arange(200) % 2))
+    windows = np.float32(random.uniform(0, 0.5, (200, 1, 1, 1)) * np.ones((8, 8, 3)))
+    windows[:, :4] -= strength[:, None, None, None]
+    given = tf.constant(windows), tf.ones((200, 8, 8, 1)), tf.ones((200, 1))
+    gauge, adam = Gauge(1, (8, 8)), keras.optimizers.Adam(0.05)
+    for _ in range(60):
+        with tf.GradientTape() as tape:
+            loss = tf.reduce_mean((gauge(*given)[:, 0] - np.sign(strength)) ** 2)
+        adam.apply(tape.gradient(loss, gauge.trainable_weights), gauge.trainable_weights)
+    degrees = gauge(*given).numpy()[:, 0]
+    assert np.corrcoef(degrees[1::2], strength[1::2])[0, 1] > 0.9
+    assert degrees[strength > 0.55].min() > 1 > np.median(degrees[1::2])

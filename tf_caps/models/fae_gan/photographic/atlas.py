@@ -46,7 +46,7 @@ class Atlas(Composite):
 
     def adopt(self, found: Survey) -> None:
         regions, corners = found.regions.copy(), np.zeros((len(found.is_drawn), 2))
-        for number in np.flatnonzero(found.is_drawn):
+        for number in np.flatnonzero(found.is_drawn & regions.any((0, 2, 3))):
             places = np.argwhere(regions[:, number].any(0))
             centred = (places.min(0) + places.max(0) + 1 - self.window) // 2
             corners[number] = centred.clip(0, self.side - np.array(self.window))

@@ -17,6 +17,7 @@ from tf_caps.models.fae_gan.photographic.blocks import halved, mean_within
 from tf_caps.models.fae_gan.photographic.config import PhotographicConfig
 from tf_caps.models.fae_gan.photographic.critic import Critic
 from tf_caps.models.fae_gan.photographic.curriculum import TwoTasks
+from tf_caps.models.fae_gan.photographic.gauge import Gauge
 from tf_caps.models.fae_gan.photographic.generator import PhotographicGenerator
 from tf_caps.models.fae_gan.photographic.inpainter import Inpainter
 from tf_caps.models.fae_gan.photographic.retoucher import Retoucher
@@ -53,12 +54,13 @@ class PhotographicGame(Game[PhotographicConfig]):
         super().__init__(config)
         self.generator = PhotographicGenerator(config, name="generator")
         self.inpainter = Inpainter(config, self.generator.atlas.window, name="inpainter")
+        self.gauge = Gauge(len(config.label_names), self.generator.atlas.window, name="gauge")
         self.retoucher = Retoucher(config, name="retoucher")
         self.critic = Critic(config, name="critic")
         self.tone_critic = Critic(config, name="tone_critic")
 
     def players(self) -> dict[str, list[keras.Layer]]:
-        drawing = {"generator": [self.inpainter], "critic": [self.critic]}
+        drawing = {"generator": [self.inpainter, self.gauge], "critic": [self.critic]}
         return drawing | {"retoucher": [self.retoucher], "tone_critic": [self.tone_critic]}
 
     def optimizer(self, player: str) -> keras.optimizers.Optimizer:
@@ -70,6 +72,7 @@ class PhotographicGame(Game[PhotographicConfig]):
     def after_step(self, done: tf.Tensor) -> None:
         decay = tf.maximum(1 - 1 / (_AVERAGED * done), 0)
         move_average(self.generator.inpainter, self.inpainter, decay)
+        decay = tf.where(done > self.config.early_steps, 1.0, decay)
         move_average(self.generator.retoucher, self.retoucher, decay)
 
     def aim(self, source: tf.Tensor, wishes: tf.Tensor) -> tf.Tensor:
@@ -93,7 +96,7 @@ class PhotographicGame(Game[PhotographicConfig]):
 
     def stakes(self) -> Mapping[str, Mapping[str, float]]:
         shown = self.config.classification_weight
-        drawing = {"pixels": 8, "features": 3, "adversarial": 0.12}
+        drawing = {"pixels": 8, "features": 3, "adversarial": 0.12, "gauge": 1}
         toning = {"tone_adversarial": 1, "tone_classification": shown, "mask": 0.7, "tone": 1}
         telling = {"real_or_edited": 1, "wrong_state": 0.5, "critic_classification": 5}
         return {
@@ -132,7 +135,8 @@ class PhotographicGame(Game[PhotographicConfig]):
         windows, holes = tf.clip_by_value(windows, -1, 1), atlas.holes(own, source)
 
         # Edits are never trained: they would learn patterns that blind the critic.
-        errors = inpainter(windows, holes, source, own) - windows
+        degree = self.gauge(windows, atlas.holes(own, own), own)
+        errors = inpainter(windows, holes, source, own, tf.stop_gradient(degree)) - windows
 
         real, fake = features(windows), features(windows + holes * errors)
         terms, _ = self._judged(self.critic, task, source, real, fake, holes)
@@ -143,6 +147,7 @@ class PhotographicGame(Game[PhotographicConfig]):
         return terms | {
             "pixels": tf.reduce_mean(mean_within(tf.abs(errors), holes)),
             "features": tf.add_n(gaps),
+            "gauge": tf.reduce_mean(tf.reduce_sum(own * (degree - source) ** 2, 1)),
         }
 
     def _toning(self, task: Task) -> Terms:

@@ -9,16 +9,14 @@ from tf_caps.models.fae_gan.attributes import rivals
 from tf_caps.models.fae_gan.colour import as_coloured
 from tf_caps.models.fae_gan.game import Decoded
 from tf_caps.models.fae_gan.photographic.atlas import Atlas
-from tf_caps.models.fae_gan.photographic.blocks import Features, blurred, halved, mean_within
+from tf_caps.models.fae_gan.photographic.blocks import Features, halved
 from tf_caps.models.fae_gan.photographic.config import PhotographicConfig
 from tf_caps.models.fae_gan.photographic.inpainter import Inpainter
 from tf_caps.models.fae_gan.photographic.retoucher import Retoucher
 
-# The face around a hole still tells of the old state, so the labels go a little past the new one.
-_OVERSHOOT = 0.15
-# Where that changes the shades by less than the first, the change grows by up to the second.
-# A mould has made the face agree with the new state already, and then that would be too much.
-_PLAIN, _MOST_ADDED = 0.16, 1.2
+# The face around a hole still tells of the old state, so the degree goes this far past the new one.
+# Where a mould has made the face agree already, it stops as far short, or a smile would be a grin.
+_BEYOND = 0.2
 
 
 class PhotographicGenerator(Composite):
@@ -84,10 +82,8 @@ class PhotographicGenerator(Composite):
         amount = tf.reduce_sum(own * tf.abs(target - source), 1)[:, None, None, None]
         target = tf.where(target == source, target, tf.cast(target > source, "float32"))
         windows, holes = self.atlas.windows(images, own), self.atlas.holes(own, target)
-        drawing = self.inpainter(windows, holes, target + _OVERSHOOT * (target - source), own)
-        shades = blurred(drawing - self.inpainter(windows, holes, source, own), 3)
-        size = tf.sqrt(tf.reduce_mean(mean_within(shades**2, holes), 1))[:, None, None, None]
-        most = _MOST_ADDED * (1 - own @ self.atlas.is_moulded()[:, None])[:, None, None]
-        drawing += shades * tf.clip_by_value(_PLAIN / (size + 1e-6) - 1, 0, most)
+        beyond = _BEYOND * (1 - 2 * self.atlas.is_moulded()) * (2 * target - 1)
+        degree = tf.reduce_sum(own * (target + beyond), 1, keepdims=True)
+        drawing = self.inpainter(windows, holes, target, own, degree)
         change = self.atlas.in_place(amount * holes * (drawing - windows), own[0])
         return tf.reshape(change, tf.shape(images))

@@ -43,11 +43,12 @@ class Inpainter(Composite):
     """An encoder and a decoder with skips, for windows [B,h,w,3] and their holes [B,h,w,1].
 
     `levels` [B,C] are a face's labels, and `own` [B,C] marks the attribute whose hole it is.
+    `degree` [B,1] says how strongly that shows, on the scale of a `Gauge`.
     """
 
     def __init__(self, config: PhotographicConfig, shape: tuple[int, int], **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        width, states, (rows, columns) = config.width, 2 * len(config.label_names), shape
+        width, states, (rows, columns) = config.width, 3 * len(config.label_names), shape
         self.down = [he_convolution(width * times, 4, 2) for times in (1, 2, 3)]
         self.to_style = keras.layers.Dense(_STYLE, name="to_style")
         self.start_shape = (rows // 8, columns // 8, width)
@@ -66,7 +67,12 @@ class Inpainter(Composite):
         self.to_pixels = he_convolution(3, 3, gain=0.05)
 
     def call(
-        self, windows: tf.Tensor, holes: tf.Tensor, levels: tf.Tensor, own: tf.Tensor
+        self,
+        windows: tf.Tensor,
+        holes: tf.Tensor,
+        levels: tf.Tensor,
+        own: tf.Tensor,
+        degree: tf.Tensor,
     ) -> tf.Tensor:
         """New windows, which count only inside their holes."""
         blank = tf.sign(holes)
@@ -76,11 +82,13 @@ class Inpainter(Composite):
             skips.append(leaky(standardized(convolve(skips[-1]))))
 
         signs, state = 2 * levels - 1, tf.concat([own * (1 - levels), own * levels], 1)
+        state = tf.concat([state, own * (2 * degree - 1)], 1)
         outside = skips[-1][..., : self.start_shape[2]]
         outside = tf.reshape(outside, [-1, outside.shape[1:].num_elements()])
         # This is all that it sees of the hole's content. Without it, lipstick would be lost.
         reddest = mean_within(windows, holes * _redness(windows, holes)) - fill
         given = [outside / 4, 2 * fill, 6 * reddest, signs, 3 * own, 3 * own * signs]
+        given.append(6 * own * (2 * degree - 1))
         style = leaky_after_bias(self.to_style(tf.concat(given, 1)))
 
         maps = tf.reshape(self.to_start(style), [-1, *self.start_shape])

@@ -7,6 +7,7 @@ import tensorflow as tf
 
 from tf_caps.layers.composite import Composite
 from tf_caps.models.fae_gan.attributes import rivals
+from tf_caps.models.fae_gan.photographic import masks
 from tf_caps.models.fae_gan.photographic.blocks import (
     blurred,
     doubled,
@@ -21,8 +22,8 @@ _WIDTH = 16
 _MASK_LIMIT = 5.0  # on its logit: a mask that once shut would never open again
 _CURVE_GAIN, _TONE_GAIN = 4.0, 15.0  # by which those few numbers learn faster
 _WARM = (0.4, -0.03, -0.37)  # the hue of skin and hair, from which each curve starts
-_BEYOND = 1.4  # a hue may go past the usual one, or brown would hardly differ from black
-_FLAT = 0.004  # the variance of colour under which the mask follows no edge
+# Some of a photo's own light must stay, in shade and in hue, or the edit looks like paint.
+_MOST_SHIFT, _MOST_TINT = 1.3, 0.85
 
 
 class Retoucher(Composite):
@@ -35,7 +36,7 @@ class Retoucher(Composite):
         self.up = [he_convolution(_WIDTH * times, 3) for times in (3, 2, 1)]
         self.places = self.add_weight((side, side, 3 * _WIDTH), "zeros", name="places")
         self.heads = self.add_weight((count, _WIDTH + 1), "zeros", name="heads")
-        self.curves = self.add_weight((2 * count, 4), "zeros", name="curves")
+        self.curves = self.add_weight((2 * count, 5), "zeros", name="curves")
         self.tones = self.add_weight((2 * count, 4), "zeros", name="tones")
         # Rival colours lie on the same thing, so they share one mask.
         self.kin = np.tile(rivals(config.label_names) + np.eye(count, dtype="f"), (2, 1))
@@ -52,7 +53,7 @@ class Retoucher(Composite):
         """To `images` [B,s,s,3] as each one's `own` attribute moves by `amount` [B,1]; the mask."""
         ways = tf.cast(amount < 0, "float32"), tf.cast(amount > 0, "float32")
         edit = tf.concat([own * way for way in ways], 1)
-        mask = _fitted_to(images, self._mask(images, features, edit, tone))
+        mask = masks.fitted_to(images, self._mask(images, features, edit, tone))
         mask *= tf.image.resize(region, images.shape[1:3])
         return self._toned(images, mask, edit, tf.abs(amount)[:, None, None]), mask
 
@@ -85,7 +86,7 @@ class Retoucher(Composite):
         head = tf.matmul(edit @ self.kin, self.heads)[:, None, None]
         logits = tf.reduce_sum(standardized(maps) * head[..., 1:], 3, True) + head[..., :1]
         logits += 6 * (tf.image.resize(tone, maps.shape[1:3]) - 0.5)
-        return tf.sigmoid(_MASK_LIMIT * tf.tanh(logits / _MASK_LIMIT))
+        return masks.agreed(small, _MASK_LIMIT * tf.tanh(logits / _MASK_LIMIT))
 
     def _toned(
         self, images: tf.Tensor, mask: tf.Tensor, edit: tf.Tensor, amount: tf.Tensor
@@ -99,12 +100,14 @@ class Retoucher(Composite):
         hue, aim = map(tf.stop_gradient, self._usual(edit))
         shade = tf.stop_gradient(_shade(grey, mask**2))
         curve = _CURVE_GAIN * tf.matmul(edit, self.curves)[:, None, None]
-        pull, tint, further, crispness = tf.split(curve, 4, 3)
+        pull, tint, further, crispness, richness = tf.split(curve, 5, 3)
         share, grain = mask * amount, grey - blurred(grey, images.shape[1] // 16 | 1)
-        toned = grey * tf.exp(share * tf.sigmoid(pull + 1) * (aim + 0.5 * tf.tanh(further) - shade))
+        shift = tf.sigmoid(pull + 1) * (aim + 0.5 * tf.tanh(further) - shade)
+        toned = grey * tf.exp(share * _MOST_SHIFT * tf.tanh(shift / _MOST_SHIFT))
         toned += share * grain * 0.5 * tf.tanh(crispness)
+        hue *= 1 + 0.5 * tf.sigmoid(richness)
         wanted = -tf.tanh(tf.stop_gradient(toned)) * hue  # highlights stay white
-        colour += share * _BEYOND * tf.sigmoid(tint + 1) * (wanted - colour)
+        colour += share * _MOST_TINT * tf.sigmoid(tint + 1) * (wanted - colour)
         return 2 * (tf.exp(toned + colour) - levels)
 
 
@@ -118,29 +121,3 @@ def _parted(images: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
     levels = tf.clip_by_value((images + 1) / 2, 0, 1) * 0.97 + 0.02
     grey = tf.reduce_mean(tf.math.log(levels), 3, keepdims=True)
     return levels, grey, tf.math.log(levels) - grey
-
-
-def _fitted_to(images: tf.Tensor, mask: tf.Tensor) -> tf.Tensor:
-    """A small `mask` at the size of `images`, along their edges: He et al.'s guided filter."""
-    cell = images.shape[1] // mask.shape[1]
-    guide = tf.nn.avg_pool2d(images, cell, cell, "VALID")
-    mean, usual = blurred(guide, 3), blurred(mask, 3)
-    with_mask = blurred(guide * mask, 3) - mean * usual
-    first, second, third = (
-        blurred(guide * guide[..., n, None], 3) - mean * mean[..., n, None] + _FLAT * np.eye(3)[n]
-        for n in range(3)
-    )
-    cofactors = _cross(second, third), _cross(third, first), _cross(first, second)
-    slopes = tf.concat([tf.reduce_sum(each * with_mask, 3, True) for each in cofactors], 3)
-    slopes /= tf.reduce_sum(first * cofactors[0], 3, True)
-    line = tf.concat([slopes, usual - tf.reduce_sum(slopes * mean, 3, True)], 3)
-    line = tf.image.resize(blurred(line, 3), images.shape[1:3])
-    return tf.clip_by_value(tf.reduce_sum(line[..., :3] * images, 3, True) + line[..., 3:], 0, 1)
-
-
-def _cross(one: tf.Tensor, other: tf.Tensor) -> tf.Tensor:
-    """LiteRT has no cross product."""
-    (a, b), (c, d) = (
-        [tf.gather(x, o, axis=3) for o in ([1, 2, 0], [2, 0, 1])] for x in (one, other)
-    )
-    return a * d - b * c

@@ -1,0 +1,53 @@
+"""Makes a rough mask follow the things in a picture."""
+
+import numpy as np
+import tensorflow as tf
+
+from tf_caps.models.fae_gan.photographic.blocks import blurred
+
+# Pixels are alike within these deviations: of the roots of grey and colour, and of place.
+_GREY, _COLOUR, _PLACE = 0.09, 0.03, 0.2
+_OWN_SAY, _OTHERS_SAY = 0.3, 8.0
+_FLAT = 0.004  # the variance of colour under which the mask follows no edge
+
+
+def agreed(images: tf.Tensor, logits: tf.Tensor) -> tf.Tensor:
+    """The mask for `logits` [B,s,s,1], once each pixel of `images` has heard those like it.
+
+    This is one step of a dense random field (Krähenbühl and Koltun, 2011). It keeps hair whole.
+    """
+    side, roots = images.shape[1], tf.sqrt(tf.clip_by_value(0.485 * images + 0.505, 0.02, 0.99))
+    grey = tf.reduce_mean(roots, 3, keepdims=True)
+    places = np.moveaxis(np.indices((side, side), "float32"), 0, 2) / side - 0.5
+    traits = [(grey - 0.5) / _GREY, (roots - grey) / _COLOUR, places / _PLACE + 0 * grey]
+    traits = tf.reshape(tf.concat(traits, 3), [-1, side * side, 6])
+    closeness = tf.matmul(traits, traits, transpose_b=True)
+    shares = tf.nn.softmax(closeness - tf.reduce_sum(traits**2, 2)[:, None] / 2)
+    heard = shares @ tf.reshape(tf.sigmoid(logits) - 0.5, [-1, side * side, 1])
+    return tf.sigmoid(_OWN_SAY * logits + _OTHERS_SAY * tf.reshape(heard, [-1, side, side, 1]))
+
+
+def fitted_to(images: tf.Tensor, mask: tf.Tensor) -> tf.Tensor:
+    """A small `mask` at the size of `images`, along their edges: He et al.'s guided filter."""
+    cell = images.shape[1] // mask.shape[1]
+    guide = tf.nn.avg_pool2d(images, cell, cell, "VALID")
+    mean, usual = blurred(guide, 3), blurred(mask, 3)
+    with_mask = blurred(guide * mask, 3) - mean * usual
+    first, second, third = (
+        blurred(guide * guide[..., n, None], 3) - mean * mean[..., n, None] + _FLAT * np.eye(3)[n]
+        for n in range(3)
+    )
+    cofactors = _cross(second, third), _cross(third, first), _cross(first, second)
+    slopes = tf.concat([tf.reduce_sum(each * with_mask, 3, True) for each in cofactors], 3)
+    slopes /= tf.reduce_sum(first * cofactors[0], 3, True)
+    line = tf.concat([slopes, usual - tf.reduce_sum(slopes * mean, 3, True)], 3)
+    line = tf.image.resize(blurred(line, 3), images.shape[1:3])
+    return tf.clip_by_value(tf.reduce_sum(line[..., :3] * images, 3, True) + line[..., 3:], 0, 1)
+
+
+def _cross(one: tf.Tensor, other: tf.Tensor) -> tf.Tensor:
+    """LiteRT has no cross product."""
+    (a, b), (c, d) = (
+        [tf.gather(x, o, axis=3) for o in ([1, 2, 0], [2, 0, 1])] for x in (one, other)
+    )
+    return a * d - b * c
