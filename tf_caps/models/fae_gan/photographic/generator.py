@@ -14,9 +14,9 @@ from tf_caps.models.fae_gan.photographic.config import PhotographicConfig
 from tf_caps.models.fae_gan.photographic.inpainter import Inpainter
 from tf_caps.models.fae_gan.photographic.retoucher import Retoucher
 
-# The face around a hole still tells of the old state, so the degree goes this far past the new one.
-# Where a mould has made the face agree already, it stops as far short, or a smile would be a grin.
-_BEYOND = 0.2
+# Where a mould has made the face agree already, the degree stops this far short of a clear case.
+# Otherwise a smile would be a grin, and a closed mouth pursed.
+_SHORT = 0.2
 
 
 class PhotographicGenerator(Composite):
@@ -82,8 +82,8 @@ class PhotographicGenerator(Composite):
         amount = tf.reduce_sum(own * tf.abs(target - source), 1)[:, None, None, None]
         target = tf.where(target == source, target, tf.cast(target > source, "float32"))
         windows, holes = self.atlas.windows(images, own), self.atlas.holes(own, target)
-        beyond = _BEYOND * (1 - 2 * self.atlas.is_moulded()) * (2 * target - 1)
-        degree = tf.reduce_sum(own * (target + beyond), 1, keepdims=True)
+        short = _SHORT * self.atlas.is_moulded() * (2 * target - 1)
+        degree = tf.reduce_sum(own * (target - short), 1, keepdims=True)
         drawing = self.inpainter(windows, holes, target, own, degree)
         change = self.atlas.in_place(amount * holes * (drawing - windows), own[0])
         return tf.reshape(change, tf.shape(images))
