@@ -123,4 +123,4 @@ def test_detail_beside_an_edit_stays():
     edited = face.copy()
     edited[:, :16] = noise(SIZE, 16, 3, seed=1) / 255
     pasted = np.asarray(paste_edit(photo, square, face, edited, face))
-    np.testing.assert_array_equal(pasted[:, 185:], np.asarray(photo)[:, 185:])
+    np.testing.assert_array_equal(pasted[:, 166:], np.asarray(photo)[:, 166:])

@@ -45,8 +45,11 @@ def paste_edit(
     maps = np.dstack([added, feather * fade, moves.imag, moves.real])
     # Beyond four times the size, the bilinear filter of the warp is as smooth as a bicubic one.
     side = max(1, min(round(square.side), 4 * size))
+    # The bicubic filter rings, and would carry a trace of the edit past the pixels that it changed.
+    is_changed = (edited != unedited).any(2) | flow.any(2)
+    reach = np.minimum(2 * _resized(is_changed, side, Image.Resampling.BILINEAR), 1)
     layers = [
-        Image.fromarray(layer.astype(np.float32)).resize((side, side), Image.Resampling.BICUBIC)
+        Image.fromarray(reach * _resized(layer, side, Image.Resampling.BICUBIC))
         for layer in np.moveaxis(maps, -1, 0)
     ]
 
@@ -73,6 +76,10 @@ def paste_edit(
         pixels = tile * (1 - warped[..., 3:4]) + warped[..., :3]
         result.paste(Image.fromarray(np.rint(pixels).clip(0, 255).astype(np.uint8)), (x, y))
     return result
+
+
+def _resized(layer: np.ndarray, side: int, method: Image.Resampling) -> np.ndarray:
+    return np.asarray(Image.fromarray(layer.astype(np.float32)).resize((side, side), method))
 
 
 def _displaced(image: np.ndarray, flow: np.ndarray) -> np.ndarray:

@@ -27,6 +27,12 @@ _Widths = Annotated[
 _Moments = Annotated[
     tuple[float, ...], must_be("fractions in [0, 1)", lambda each: all(0 <= x < 1 for x in each))
 ]
+_Span = Annotated[
+    _Moments,
+    must_be(
+        "[] or two rising fractions", lambda ends: ends[:1] < ends[1:] == ends[-1:] or not ends
+    ),
+]
 
 # A fine group has this many times as many clusters as were asked for.
 _FINE = 3
@@ -102,7 +108,7 @@ class ScaeConfig(PcaeConfig, ClusterConfig):
     num_codes: int | None = 1
 
     object_layers: Literal[1, 2] = 1
-    num_objects: Count = 32
+    num_objects: Count | None = 32
     num_groups: Count = 5
     capsule_layers: _Widths = (32,)
     capsule_hidden: Count = 24
@@ -120,6 +126,7 @@ class ScaeConfig(PcaeConfig, ClusterConfig):
     prior_between_weight: NonNegative = 0.0
     posterior_within_weight: NonNegative = 0.0
     posterior_between_weight: NonNegative = 0.0
+    deal_between: _Span = ()
 
     information_weight: NonNegative = 100.0
     balance: Positive = 1.3
@@ -149,7 +156,7 @@ class ScaeConfig(PcaeConfig, ClusterConfig):
         """K. Softmax presence has one capsule for each cluster in each group."""
         if self.presence == "softmax":
             return self.num_groups * self.num_clusters
-        return self.num_objects
+        return self.num_objects or self.num_clusters
 
     @property
     def group_shape(self) -> tuple[int, int]:

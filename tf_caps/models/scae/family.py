@@ -20,6 +20,7 @@ from tf_caps.models.inference import NOT_WORTH_TRACING, joined, sample
 from tf_caps.models.scae import evaluation
 from tf_caps.models.scae.config import ScaeConfig
 from tf_caps.models.scae.curriculum import NeighborPairs, ShuffledImages
+from tf_caps.models.scae.dealing import DealtCapsules
 from tf_caps.models.scae.doubts import doubts
 from tf_caps.models.scae.model import StackedCapsuleAutoencoder
 from tf_caps.models.scae.pcae import PartAutoencoder, PcaeConfigT
@@ -89,6 +90,8 @@ class ScaeFamily(_CapsuleFamily[Any, StackedCapsuleAutoencoder], Sorter):
     def curriculum(self, model: StackedCapsuleAutoencoder, data: ImageData) -> Curriculum:
         if model.config.information_weight:
             return NeighborPairs(model, data.train)
+        if model.config.deal_between:
+            return DealtCapsules(model, data.train)
         return super().curriculum(model, data)
 
     def finish(self, model: StackedCapsuleAutoencoder, data: ImageData) -> None:

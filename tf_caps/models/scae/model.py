@@ -17,7 +17,7 @@ from tf_caps.models.fit_data import FitData
 from tf_caps.models.inference import collect, sample
 from tf_caps.models.scae.config import ScaeConfig
 from tf_caps.models.scae.novelty import Novelty, misfit
-from tf_caps.models.scae.object_layer import Level, ObjectLayer, every
+from tf_caps.models.scae.object_layer import Level, ObjectLayer, allowance, every
 from tf_caps.models.scae.objectives import information, sparsity
 from tf_caps.models.scae.pcae import PartAutoencoder
 from tf_caps.models.scae.upper_layer import TwoObjectLayers
@@ -43,7 +43,8 @@ class StackedCapsuleAutoencoder(PartAutoencoder[ScaeConfig], SortsArrays):
     - "novelty" [B], which is above 1 for images unlike those of the training.
 
     A training batch is images, or a dict of "image" and "partner": images that should fall in the
-    same cluster. Without partners, an image is paired with itself.
+    same cluster. Without partners, an image is paired with itself. With the paper's objective the
+    dict may hold "allowed" [B,K] instead, which is 0 where a capsule may not explain an image.
     """
 
     config_type: ClassVar[type[Any]] = ScaeConfig
@@ -134,13 +135,13 @@ class StackedCapsuleAutoencoder(PartAutoencoder[ScaeConfig], SortsArrays):
         }
 
     def unweighted_terms(self, batch: Any, training: bool) -> Terms:
-        pairs = batch if isinstance(batch, dict) else {"image": batch, "partner": batch}
+        given = batch if isinstance(batch, dict) else {"image": batch, "partner": batch}
         stride = self.config.likelihood_stride
         if self._objective is information:
-            canvas, stride = information.paired_views(self.random_view, pairs), 2 * stride
+            canvas, stride = information.paired_views(self.random_view, given), 2 * stride
         else:
-            canvas = self.view(pairs["image"], training)
-        parts = self.part_encoder(canvas, training=training)
+            canvas = self.view(given["image"], training)
+        parts = self.part_encoder(canvas, training=training) | allowance(given)
         terms = {"image": self.image_term(every(stride, parts), canvas[::stride])}
         for prefix, level in zip(self.objects.prefixes, self.levels(parts, training), strict=True):
             own = self._objective.terms(*level, stride, training)

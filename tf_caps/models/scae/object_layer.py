@@ -87,7 +87,10 @@ class ObjectLayer(keras.layers.Layer):
     def explain(self, objects: Objects, training: bool = False) -> Account:
         config, parts = self.config, objects.parts
         votes = self.decoder.votes(objects.states, objects.presence, training)
-        mixture = VoteMixture(votes["votes"], votes["scales"], votes["vote_presence"])
+        weights = votes["vote_presence"]
+        if "allowed" in parts:
+            weights *= parts["allowed"][..., None]
+        mixture = VoteMixture(votes["votes"], votes["scales"], weights)
         # Parts are fixed targets here: otherwise they would move to wherever the votes are.
         explanation = mixture.explain(
             tf.stop_gradient(parts["poses"]),
@@ -117,3 +120,8 @@ class ObjectLayer(keras.layers.Layer):
 
 def every(stride: int, parts: Tensors) -> Tensors:
     return {name: value[::stride] for name, value in parts.items()}
+
+
+def allowance(given: Tensors) -> Tensors:
+    """The entry that bars some capsules from some images, if `given` has one."""
+    return {"allowed": given["allowed"]} if "allowed" in given else {}

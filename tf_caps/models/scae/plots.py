@@ -5,16 +5,19 @@ from typing import Any
 
 import numpy as np
 import tensorflow as tf
+from numpy.typing import ArrayLike
 from sklearn.manifold import TSNE
 
 from tf_caps.data import Split
 from tf_caps.models.base import Tensors
+from tf_caps.models.scae.model import StackedCapsuleAutoencoder
 from tf_caps.models.scae.pcae import PartAutoencoder
 from tf_caps.report import Picture, Tiles, drawing, framed
 
 #: Images in a row of a picture.
 COLUMNS = 12
 _MAP_POINTS, _MOST_IN_LEGEND = 1000, 30
+_MOST_CAPSULES, _EXAMPLES = 16, 3
 
 
 def templates(model: PartAutoencoder[Any]) -> Picture:
@@ -48,16 +51,34 @@ def reconstructions(
 
 
 def colored_parts(model: PartAutoencoder[Any], canvas: tf.Tensor, parts: Tensors) -> Picture:
-    means, logits = model.part_decoder.distribution(parts).components()
-    ink = np.mean(tf.nn.softmax(logits, 1) * means, -1)[:, 1:]
-    painted = np.einsum("bmhw,mc->bhwc", ink, drawing.palette(ink.shape[1]))
-    painted /= max(np.quantile(painted.max(-1), 0.98), 0.1)
     caption = (
         "Each part paints in a colour of its own. Look for one colour taking the same role in "
         "images of one kind."
     )
-    figure = drawing.image_rows({"input": np.asarray(canvas), "parts": painted})
+    figure = drawing.image_rows({"input": np.asarray(canvas), "parts": _painted(model, parts)})
     return Picture("parts", "Which part draws what", caption, figure)
+
+
+def capsule_parts(model: StackedCapsuleAutoencoder, canvas: tf.Tensor) -> Picture:
+    """For each capsule, those of `canvas` [n,H,W,C] that it explains most of, and its parts."""
+    parts = model.parts_of(canvas)
+    explanation = model.objects.explain(model.levels(parts)[0].objects).explanation
+    shares = explanation.responsibilities.numpy()
+    explained = (shares * parts["presence"].numpy()[:, None]).sum(2)
+    capsules = np.sort(np.argsort(-explained.sum(0))[:_MOST_CAPSULES])
+    owners = explained.argmax(1)[:, None] == capsules
+    # Its own images come in their order, since those that it explains most of are odd ones.
+    rows = np.argsort(-np.where(owners, np.inf, explained[:, capsules]), 0, kind="stable")
+    pictures = {}
+    for rank, chosen in enumerate(rows[:_EXAMPLES], 1):
+        own = {name: tf.gather(value, chosen) for name, value in parts.items()}
+        pictures[f"image {rank}"] = tf.gather(canvas, chosen).numpy()
+        pictures[f"its parts {rank}"] = _painted(model, own, shares[chosen, capsules])
+    caption = (
+        "Each column is an object capsule. Below each image are those of its parts that the "
+        "capsule explains, each template in its own colour. Look for columns of one kind."
+    )
+    return Picture("capsules", "What each capsule explains", caption, drawing.image_rows(pictures))
 
 
 def least_likely(images: Split, log_likelihood: np.ndarray) -> Tiles:
@@ -93,3 +114,11 @@ def presence_map(presence: np.ndarray, groups: np.ndarray, names: Sequence[str])
         "of one colour. The distances between islands mean little."
     )
     return Picture("presences", "Map of the presences", caption, figure)
+
+
+def _painted(model: PartAutoencoder[Any], parts: Tensors, shown: ArrayLike = 1.0) -> np.ndarray:
+    """[n,H,W,3]: the ink of each of the `parts` in its own colour, times its `shown` [n,M]."""
+    means, logits = model.part_decoder.distribution(parts).components()
+    ink = np.mean(tf.nn.softmax(logits, 1) * means, -1)[:, 1:] * np.asarray(shown)[..., None, None]
+    painted = np.einsum("bmhw,mc->bhwc", ink, drawing.palette(ink.shape[1]))
+    return painted / max(np.quantile(painted.max(-1), 0.98), 0.1)

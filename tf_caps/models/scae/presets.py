@@ -8,7 +8,7 @@ _QUICK = ScaeConfig()
 
 # The paper's loss terms and no others, with weights and networks that suit two cores.
 _PAPER_OBJECTIVE = ScaeConfig(
-    steps=7000,
+    steps=10_000,
     batch_size=64,
     learning_rate=2e-3,
     rotation=15.0,
@@ -20,7 +20,7 @@ _PAPER_OBJECTIVE = ScaeConfig(
     stop_part_gradients=True,
     num_heads=1,
     code_width=128,
-    num_objects=20,
+    num_objects=None,
     capsule_hidden=32,
     presence="sigmoid",
     presence_source="capsules",
@@ -31,6 +31,7 @@ _PAPER_OBJECTIVE = ScaeConfig(
     prior_between_weight=2.0,
     posterior_within_weight=30.0,
     posterior_between_weight=40.0,
+    deal_between=(0.25, 0.5),
     information_weight=0.0,
     fine_groups=0,
     likelihood_stride=1,
@@ -72,6 +73,7 @@ _PAPER = replace(
     prior_between_weight=0.35,
     posterior_within_weight=0.7,
     posterior_between_weight=0.2,
+    deal_between=(),
     features="prior",
 )
 

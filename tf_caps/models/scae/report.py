@@ -21,7 +21,7 @@ from tf_caps.report.clusters import (
 )
 from tf_caps.report.content import graded, score_rows, split_in_words
 
-_MOST_IMAGES = 10_000
+_MOST_IMAGES, _EXPLAINED_IMAGES = 10_000, 128
 
 _MEANINGS = CLUSTER_MEANINGS | {
     "lin_pred": "Accuracy of a linear classifier of the presences, which is given labels.",
@@ -70,6 +70,8 @@ def object_report(
     ]
     pictures += count_evidence(config.cluster_evidence)
     pictures += _part_pictures(model, images)
+    canvas = model.on_canvas(images.read(np.arange(min(len(images), _EXPLAINED_IMAGES))))
+    pictures.append(plots.capsule_parts(model, canvas))
     if images.labels is None or data.class_names is None:
         names = [f"cluster {number}" for number in range(config.num_clusters)]
         pictures.append(plots.presence_map(presence, clusters, names))
@@ -85,6 +87,8 @@ def object_report(
     objective = "The loss is the paper's."
     if config.information_weight:
         objective = "The loss uses mutual information, which is an extension of the paper."
+    elif config.deal_between:
+        objective += " The capsules were dealt out once in training, which is our extension."
     summary = (
         f"{config.num_parts} part capsules and {config.num_capsules} object capsules were "
         f"{_trained(model, data, split)}, {result}, and {_drawn(metrics)}. {objective}"

@@ -7,7 +7,7 @@ import tensorflow as tf
 
 from tf_caps.models.base import Tensors
 from tf_caps.models.scae.config import ScaeConfig
-from tf_caps.models.scae.object_layer import Level, ObjectLayer, Objects
+from tf_caps.models.scae.object_layer import Level, ObjectLayer, Objects, allowance
 
 
 class TwoObjectLayers(ObjectLayer):
@@ -40,4 +40,5 @@ class TwoObjectLayers(ObjectLayer):
             "poses": self.decoder.poses(objects.states),
             "presence": objects.presence,
             "features": tf.transpose(objects.states, [1, 0, 2]),
+            **allowance(objects.parts),
         }
