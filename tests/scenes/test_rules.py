@@ -8,6 +8,7 @@ from support.figures import MEDIA, drawn, on_paper
 from tf_caps.data import Split
 from tf_caps.scenes import blobs, clutter, objective, parsing, selection
 from tf_caps.scenes.artist import Artist
+from tf_caps.scenes.lone import lone_blobs, without
 from tf_caps.scenes.order import reading_order
 from tf_caps.scenes.page import Page
 from tf_caps.scenes.proposer import Proposer, Student
@@ -156,3 +157,15 @@ def test_a_few_objects_of_another_colour_get_a_kind_of_their_own():
     views = np.float32(np.array(shapes)[..., None] * colours[:, None, None])
     parts = sorted_objects(Split.from_arrays(views), 4, 0)
     assert not set(parts[is_yellow]) & set(parts[~is_yellow])
+
+
+def test_only_a_blob_of_an_objects_size_with_no_other_near_is_taken_alone():
+    rest = np.zeros((40, 200, 1), "float32")
+    rest[5:25, 40:44] = rest[5:25, 46:50] = 1  # too near each other
+    rest[10:15, 70:75] = rest[5:25, 100:150] = 1  # too small, and too wide
+    ink = rest.copy()
+    ink[:20, :6] = ink[10:30, 170:180] = 1
+    found = lone_blobs(Artist(np.zeros((1, 28, 28, 1)), None, None, np.ones(1), True), ink)
+    assert found.corners.tolist() == [[-4, -11], [6, 161]]
+    assert found.drawings.sum((1, 2, 3)).tolist() == [120, 200]
+    np.testing.assert_array_equal(without(ink, found), rest)

@@ -80,3 +80,10 @@ class Artist:
     ]
     slack: np.ndarray
     overlaps: bool
+
+    def blank(self, count: int) -> Objects:
+        """Objects that draw nothing yet."""
+        latents = np.zeros((count, len(self.slack)), "float32")
+        drawings = np.zeros((count, *self.typical.shape[1:]), "float32")
+        kinds, corners = np.zeros(count, "int32"), np.zeros((count, 2), int)
+        return Objects(kinds, corners, latents, drawings, *np.ones((3, count)))

@@ -29,7 +29,7 @@ def parse(artist: Artist, ink: np.ndarray, steps: int, most: int | None = None) 
     view, size = np.array(artist.typical.shape[1:3]), np.array(ink.shape[:2])
     margin = -(-view // 4) * 4  # the proposer needs multiples of four
     padded = np.pad(ink, [*np.column_stack([margin, margin + -size % 4]), (0, 0)])
-    recent = _blank(artist, 0)
+    recent = artist.blank(0)
     found = [recent]
     for corner in map(np.array, itertools.product(*(range(0, side, _WINDOW) for side in size))):
         window = padded[tuple(map(slice, corner, corner + _WINDOW + 2 * margin))]
@@ -53,7 +53,7 @@ def parse(artist: Artist, ink: np.ndarray, steps: int, most: int | None = None) 
 def proposed(artist: Artist, ink: np.ndarray) -> Objects:
     """The peaks of each kind's map whose views lie on `ink`, and hold some of it."""
     if ink.max() <= 0.3:
-        return _blank(artist, 0)
+        return artist.blank(0)
     logits, view = artist.propose(ink), np.array(artist.typical.shape[1:3])
     is_peak = logits == ndimage.maximum_filter(logits, (3, 3, 1))
     is_peak &= logits > (_FAINTEST_IN_PAIRS if artist.overlaps else _FAINTEST)
@@ -62,7 +62,7 @@ def proposed(artist: Artist, ink: np.ndarray) -> Objects:
         is_peak &= logits >= np.partition(nearby, -_KINDS_AT_A_PLACE)[..., -_KINDS_AT_A_PLACE, None]
     *place, kinds = np.nonzero(is_peak)
     corners = STRIDE * np.column_stack(place) + 1 - view // 2
-    pool = _blank(artist, len(kinds))
+    pool = artist.blank(len(kinds))
     pool = pool._replace(kinds=kinds.astype("int32"), corners=corners, logits=logits[is_peak])
     pool = pool.rows(np.all((corners >= 0) & (corners + view <= ink.shape[:2]), 1))
     return pool.rows(pool.views(ink).max((1, 2, 3), initial=0) > 0.3)
@@ -144,13 +144,6 @@ def _confidence(
     np.maximum.at(odds, (rival, pool.kinds), np.exp(np.minimum(change, 0) / TEMPERATURE) * ~chosen)
     odds[np.arange(pool.size), pool.kinds] = 1
     return 1 / odds.sum(1)
-
-
-def _blank(artist: Artist, count: int) -> Objects:
-    latents = np.zeros((count, len(artist.slack)), "float32")
-    drawings = np.zeros((count, *artist.typical.shape[1:]), "float32")
-    kinds, corners = np.zeros(count, "int32"), np.zeros((count, 2), int)
-    return Objects(kinds, corners, latents, drawings, *np.ones((3, count)))
 
 
 def _moved(objects: Objects, offset: np.ndarray) -> Objects:

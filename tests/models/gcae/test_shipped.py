@@ -22,6 +22,7 @@ from tf_caps.data import Split
 from tf_caps.errors import UsageError
 from tf_caps.models import get_family
 from tf_caps.models.family import PredictRequest
+from tf_caps.models.gcae import rereading
 from tf_caps.models.gcae.marking import overlay
 from tf_caps.runs import Run
 from tf_caps.runs.names import read_names
@@ -173,7 +174,12 @@ def test_it_parts_digits_that_overlap(shipped, digits):
     )
 
 
-def test_each_digit_of_a_page_is_found_once_in_reading_order_across_windows(shipped, digits):
+@pytest.mark.parametrize("is_all_searched", [False, True])
+def test_each_digit_of_a_page_is_found_once_in_reading_order_across_windows(
+    shipped, digits, monkeypatch, is_all_searched
+):
+    if is_all_searched:
+        monkeypatch.setattr(rereading, "_FEWEST_LONE", np.inf)
     order = np.random.default_rng(0).permutation(100)[:63]
     page, boxes = page_of(digits[0][order], 9)
     (found,) = shipped.explain([page])

@@ -87,8 +87,9 @@ class Chosen(NamedTuple):
     def drawing(self, parts: Placed, size: Sequence[int]) -> tf.Tensor:
         """[N,H,W,C]: the mean of the mixture, which is lit as if the ground took no share."""
         means, logits = self.mixture(parts, size, specks=False).components()
-        weights = tf.nn.softmax(logits, 1)
-        return tf.minimum(tf.reduce_sum(weights * means, 1) * (1 + math.exp(_GROUND_LOGIT)), 1.0)
+        weights = tf.exp(logits)  # none is above 1, and a softmax would transpose them twice
+        mean = tf.reduce_sum(weights * means, 1) / tf.reduce_sum(weights, 1)
+        return tf.minimum(mean * (1 + math.exp(_GROUND_LOGIT)), 1.0)
 
 
 class DrawingCapsules(Composite):

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -101,18 +102,26 @@ class Explainer:
         return Page.survey(viewing.as_bytes(picture), self.config.ink, discs)
 
     def _in_scene(self, page: Page, scene: Scene | None) -> list[FoundObject]:
-        # A run on scenes keeps half of its steps for reading each object again.
-        steps = self.steps // 2 + 1 if self.config.scenes else self.steps
-        if scene is None or not (found := finding.find(self.artist, scene, steps, self.most)).size:
+        if scene is None:
             return []
-        reading = Rereading(self.model, scene, page.picture.size[::-1], self.steps, bool(self.most))
         oddest = _UNDRAWN / self.model.usual_misfit.numpy()
         size = scene.cell * self.config.shape[0]
-        objects = [each for each in reading.of(found) if each.kind >= 0 and each.novelty < oddest]
+        found = self._read(scene, page.picture.size[::-1])
+        objects = [each for each in found if each.kind >= 0 and each.novelty < oddest]
         if self.config.framing:  # a frame makes any scrap as large as an object
             objects = [each for each in objects if max(each.box[2:]) > _SCRAP * size]
         boxes = np.reshape([each.box for each in objects], (-1, 4))
         return [objects[row] for row in reading_order(boxes)]
+
+    def _read(self, scene: Scene, sides: tuple[int, int]) -> list[FoundObject]:
+        reading = Rereading(self.model, scene, sides, self.steps, bool(self.most))
+        lone, rest = reading.lone(self.artist)
+        if self.most and len(lone) >= self.most:  # only the search says which gain most
+            lone, rest = [], scene
+        # A run on scenes keeps half of its steps for reading each object again.
+        steps = self.steps // 2 + 1 if self.config.scenes else self.steps
+        found = finding.find(self.artist, rest, steps, self.most and self.most - len(lone))
+        return lone + (replace(reading, scene=rest).of(found, bool(lone)) if found.size else [])
 
 
 def _holds_several(picture: np.ndarray, one: FoundObject) -> bool:

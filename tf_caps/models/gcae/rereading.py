@@ -1,5 +1,6 @@
 """Reads each object of a scene again without its neighbours, as the capsules saw theirs."""
 
+import itertools
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,13 +12,15 @@ from tf_caps.models.gcae import viewing
 from tf_caps.models.gcae.found import FoundObject, found_objects
 from tf_caps.models.gcae.networks import CapsuleNetworks
 from tf_caps.scenes import blobs, separation
-from tf_caps.scenes.artist import Objects
+from tf_caps.scenes.artist import Artist, Objects
 from tf_caps.scenes.finding import Scene
+from tf_caps.scenes.lone import lone_blobs, without
 
 #: Ink that one capsule draws with no more novelty than this is one object.
 WELL_DRAWN = 0.8
 
 _AMONG_LONE_ONES = 1.25  # where others stand alone, an odd object is likelier than two in one place
+_FEWEST_LONE = 4
 _COVERED = 0.1  # an object cannot be read alone if others draw more than this share of it too
 
 
@@ -31,7 +34,23 @@ class Rereading:
     steps: int
     expects_several: bool
 
-    def of(self, found: Objects) -> list[FoundObject]:
+    def lone(self, artist: Artist) -> tuple[list[FoundObject], Scene]:
+        """The objects that stand alone and are drawn well at once, and the rest of the scene.
+
+        A search would only find them again. A few prove nothing, and may be objects in a pile.
+        """
+        config, scene = self.model.config, self.scene
+        if config.scenes or not config.framing:
+            return [], scene
+        if (found := lone_blobs(artist, scene.ink)).size < _FEWEST_LONE:
+            return [], scene
+        objects = self._framed(found, np.arange(found.size))
+        novelty = np.array([each.novelty for each in objects])
+        is_one = (novelty <= _AMONG_LONE_ONES) & (np.median(novelty) <= WELL_DRAWN)
+        rest = scene._replace(ink=without(scene.ink, found.rows(is_one)))
+        return list(itertools.compress(objects, is_one)), rest
+
+    def of(self, found: Objects, among_lone: bool) -> list[FoundObject]:
         if self.model.config.scenes:
             return self._centred(found)
         if not self.model.config.framing:
@@ -39,10 +58,11 @@ class Rereading:
         wholes, sets = separation.joined(self.scene.ink, found)
         objects = self._framed(wholes, np.arange(wholes.size))
         is_one = np.bincount(sets) == 1
-        most = _AMONG_LONE_ONES if is_one.any() else WELL_DRAWN / (1 + self.expects_several)
+        among_lone |= bool(is_one.any())
+        most = _AMONG_LONE_ONES if among_lone else WELL_DRAWN / (1 + self.expects_several)
         is_one |= [each.novelty <= most for each in objects]
         is_one[sets[np.abs(found.corners - wholes.corners[sets]).max(1) > self._margin]] = False
-        objects = [each for each, kept in zip(objects, is_one, strict=True) if kept]
+        objects = list(itertools.compress(objects, is_one))
         if is_one.all():
             return objects
         parts = found.rows(~is_one[sets])
