@@ -60,6 +60,7 @@ def render(small: bool) -> Table:
     if baseline := _torch_renderer():
         versions["PyTorch"] = baseline.render_pass(arrays)
     require_agreement({name: version() for name, version in versions.items()}, _TOLERANCE)
+    versions["copying the canvases once"] = partial(tf.negative, tf.constant(arrays["upstream"]))
     return Table("Render and both gradients", f"{scene}.", compare(versions, small))
 
 

@@ -9,10 +9,13 @@ import tensorflow as tf
 from experiments.benchmark.comparison import BACKENDS, Version, compare, require_agreement
 from experiments.benchmark.table import Table
 from tf_caps.data import load_images
+from tf_caps.layers.policy import layers_of
 from tf_caps.models import get_family
 from tf_caps.models.scae.config import ScaeConfig
 from tf_caps.models.seeding import seeded
 from tf_caps.ops.backend import reference_only
+
+_HALVED = "fused, mixed_bfloat16"
 
 
 def measure(small: bool) -> Table:
@@ -29,7 +32,11 @@ def measure(small: bool) -> Table:
         if not (small and xla)  # compiling takes half a minute at any size
     }
     # The second loss is that of weights which the first step's gradients have moved.
-    require_agreement({name: [step(), step()] for name, step in steps.items()}, 1e-3)
+    losses = {name: [step(), step()] for name, step in steps.items()}
+    require_agreement(losses, 1e-3)
+    with layers_of("mixed_bfloat16"):
+        steps[_HALVED] = step = _step(replace(config, backend="fused"), images, xla=False)
+    require_agreement({"fused": losses["fused"], _HALVED: [step(), step()]}, 3e-2)
     note = (
         f"The `paper` preset without presence noise, on {config.batch_size} MNIST digits: the "
         "loss, its gradients and the optimiser's update."

@@ -16,10 +16,10 @@ _AS_IT_IS = {"even_out": False}
 _UNDISTORTED = dict.fromkeys(("rotation", "zoom", "shear", "shift"), 0.0)
 _UNFRAMED = {"ground": "scene", "deslant": False}
 _UNDEALT = {"deal_between": ()}
-_CANVAS = _UNFRAMED | {"canvas_margin": 12, "shift": 0.0, "steps": 24_000}
+_CANVAS = _UNFRAMED | {"canvas_margin": 12, "shift": 0.0, "steps": 32_000}
 # What the ablations start from: nearer to the paper than `paper-objective` is, and quicker.
 _BARE = {
-    **{"encoder": "small", "part_noise": 2.0, "num_objects": 20, "steps": 1500},
+    **{"encoder": "small", "num_objects": 20, "steps": 1500},
     **(_UNFRAMED | _UNDISTORTED | _UNDEALT),
 }
 

@@ -35,7 +35,13 @@ def test_every_section_runs_and_json_is_alone_on_stdout(capsys):
         assert [row["ratio"] for row in others] == pytest.approx(ratios)
     names = [row["name"] for row in result["sections"]["render"]["rows"]]
     baselines = ["PyTorch"] if find_spec("torch") else []
-    assert names == ["fused", "reference, graph", "reference, XLA", *baselines]
+    assert names == [
+        "fused",
+        "reference, graph",
+        "reference, XLA",
+        *baselines,
+        "copying the canvases once",
+    ]
 
 
 def test_one_section_prints_markdown_and_an_unknown_one_is_refused(capsys):

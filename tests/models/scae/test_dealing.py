@@ -3,9 +3,10 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 from support.runs import TINY_SCAE
 
+from tf_caps.clustering.projection import discounting
 from tf_caps.data import Split
 from tf_caps.errors import UsageError
-from tf_caps.models.scae.dealing import DealtCapsules, dealt
+from tf_caps.models.scae.dealing import DealtCapsules
 from tf_caps.training import train
 
 KINDS = np.arange(60) % 3
@@ -13,9 +14,10 @@ BANDS = (np.arange(12) // 4 == KINDS[:, None])[:, :, None, None]
 IMAGES = np.float32(0.8 * BANDS + 0.2 * np.random.default_rng(0).random((60, 12, 12, 1)))
 
 
-def test_every_kind_gets_a_capsule_even_if_one_kind_is_explained_by_all():
-    explained = np.array([[9, 8, 7, 6], [0, 0, 3, 0], [0, 5, 0, 0]])
-    assert dealt(explained).tolist() == [0, 2, 1, 0]
+def test_a_direction_in_which_distortions_move_counts_for_less():
+    lengths = np.linalg.norm(discounting(np.array([[3.0, 0], [-3, 0]])), axis=1)
+    np.testing.assert_allclose(lengths, [2.1**-0.5, 0.1**-0.5])
+    np.testing.assert_allclose(np.linalg.norm(discounting(np.zeros((3, 2))), axis=1), 0.1**-0.5)
 
 
 @pytest.mark.parametrize(("capsules", "each"), [(None, 1), (6, 2)])
@@ -23,9 +25,10 @@ def test_each_kind_has_its_own_capsules_for_a_while(build, capsules, each):
     model = build("paper-objective", steps=8, batch_size=60, num_objects=capsules)
     curriculum = DealtCapsules(model, Split.from_arrays(IMAGES))
     assert curriculum.milestones == [2, 4]
+    assert np.all(next(iter(curriculum.batches(1)))["allowed"] == 0)
     curriculum.at_milestone(2)
-    before, during, after = (next(iter(curriculum.batches(step))) for step in (1, 3, 4))
-    assert np.all(before["allowed"] == 1) and np.all(after["allowed"] == 1)
+    during, after = (next(iter(curriculum.batches(step))) for step in (3, 4))
+    assert np.all(after["allowed"] == 1)
     allowed, kinds = during["allowed"].numpy(), np.mean(during["image"], (2, 3)).argmax(1) // 4
     np.testing.assert_array_equal(allowed @ allowed.T, each * (kinds[:, None] == kinds))
 

@@ -1,22 +1,26 @@
-"""Frees the capsules of the paper's objective from a poor optimum, without labels.
+"""Starts the capsules of the paper's objective near a good optimum, without labels.
 
-Capsules take their first images by chance, and sparsity then holds them there, often astride two
-classes. Yet the part encoder soon puts the images of a class next to each other. So the graph of
-its neighbours is cut into kinds, and each kind is dealt its share of the capsules. For a while only
-those may explain its images. Then all are free again.
+Left alone, capsules take their first images by chance, and sparsity then holds them there, often
+astride two classes. So the parts learn first. Their encoder soon puts the images of a class next to
+each other, and its graph of neighbours is cut into kinds. Each kind is dealt its share of the
+capsules, and for a while only those may explain its images. Then all are free.
 """
+
+from collections.abc import Callable
 
 import numpy as np
 import tensorflow as tf
-from scipy.optimize import linear_sum_assignment
 
 from tf_caps.clustering.partition import partition
-from tf_caps.clustering.projection import directions
+from tf_caps.clustering.projection import directions, discounting
 from tf_caps.data import Split, index_batches
 from tf_caps.models.base import Tensors
 from tf_caps.models.family import Curriculum
-from tf_caps.models.inference import collect
+from tf_caps.models.inference import collect, sample
 from tf_caps.models.scae.model import StackedCapsuleAutoencoder
+from tf_caps.models.scae.pcae import distortions
+
+_DISTORTED_IMAGES = 4000
 
 
 class DealtCapsules(Curriculum):
@@ -27,35 +31,33 @@ class DealtCapsules(Curriculum):
         config = self.config = model.config
         self.first, self.last = (int(share * config.steps) for share in config.deal_between)
         self.milestones = sorted({self.first, self.last})
-        self.kinds = tf.Variable(np.zeros(len(images), "int32"), trainable=False)
-        self.owners = tf.Variable(np.zeros(config.num_capsules, "int32"), trainable=False)
-        self.state = {"kinds": self.kinds, "owners": self.owners}
+        self.count = min(config.num_clusters, config.num_capsules)
+        self.kinds = tf.Variable(np.full(len(images), -1, "int32"), trainable=False)
+        self.state = {"kinds": self.kinds}
 
     def batches(self, start: int) -> tf.data.Dataset:
-        kinds, owners = tf.constant(self.kinds.numpy()), self.owners.numpy()
-        is_free = not self.first <= start < self.last
+        kinds, owners = (
+            tf.constant(self.kinds.numpy()),
+            tf.range(self.config.num_capsules) % self.count,
+        )
 
         def batch(_: tf.Tensor, rows: tf.Tensor) -> Tensors:
-            allowed = (tf.gather(kinds, rows)[:, None] == owners) | is_free
+            allowed = (tf.gather(kinds, rows)[:, None] == owners) | (start >= self.last)
             return {"image": self.images.gather(rows), "allowed": tf.cast(allowed, "float32")}
 
         rows = index_batches(len(self.images), self.config.batch_size, self.config.seed, start)
         return rows.map(batch).prefetch(2)
 
     def at_milestone(self, step: int) -> None:
-        if step == self.first < self.last:
-            found = collect(self._read, self.images)
-            count = min(self.config.num_clusters, self.config.num_capsules)
-            kinds = partition(directions(found["summary"]), count, self.config.seed)[0]
-            self.kinds.assign(kinds.astype("int32"))
-            self.owners.assign(dealt(np.eye(count)[kinds].T @ found["posterior"]).astype("int32"))
+        if not step == self.first < self.last:
+            return
+        config, few = self.config, sample(self.images, _DISTORTED_IMAGES)
+        distort = distortions(config, margin=config.canvas_margin, seed=config.seed)
 
-    def _read(self, images: tf.Tensor) -> Tensors:
-        parts = self.model.parts_of(self.model.on_canvas(images))
-        return {"summary": parts["summary"], "posterior": self.model.readings(parts)["posterior"]}
+        def codes(images: Split, view: Callable[[tf.Tensor], tf.Tensor]) -> np.ndarray:
+            return collect(lambda batch: self.model.parts_of(view(batch)), images)["summary"]
 
-
-def dealt(explained: np.ndarray) -> np.ndarray:
-    """The kind [K] of each capsule, in even shares, by the parts that it has `explained` [C,K]."""
-    seats = np.arange(explained.shape[1]) % len(explained)
-    return seats[linear_sum_assignment(explained[seats].T, maximize=True)[1]]
+        # Otherwise the graph would part upright 1s from slanted ones sooner than 4s from 9s.
+        scale = discounting(codes(few, distort) - codes(few, distort))
+        points = directions(codes(self.images, self.model.on_canvas) @ scale)
+        self.kinds.assign(partition(points, self.count, config.seed)[0].astype("int32"))
