@@ -11,6 +11,7 @@ from collections.abc import Callable
 import numpy as np
 import tensorflow as tf
 
+from tf_caps.clustering.neighbors import nearest
 from tf_caps.clustering.partition import partition
 from tf_caps.clustering.projection import directions, discounting
 from tf_caps.data import Split, index_batches
@@ -21,6 +22,8 @@ from tf_caps.models.scae.model import StackedCapsuleAutoencoder
 from tf_caps.models.scae.pcae import distortions
 
 _DISTORTED_IMAGES = 4000
+# Among more, a rare style such as the crossed 7 links only to itself, and joins a kind by chance.
+_LINKED_IMAGES = 15_000
 
 
 class DealtCapsules(Curriculum):
@@ -60,4 +63,6 @@ class DealtCapsules(Curriculum):
         # Otherwise the graph would part upright 1s from slanted ones sooner than 4s from 9s.
         scale = discounting(codes(few, distort) - codes(few, distort))
         points = directions(codes(self.images, self.model.on_canvas) @ scale)
-        self.kinds.assign(partition(points, self.count, config.seed)[0].astype("int32"))
+        linked = np.random.default_rng(config.seed).permutation(points)[:_LINKED_IMAGES]
+        kinds = partition(linked, self.count, config.seed)[0]
+        self.kinds.assign(kinds[nearest(points, linked, 1)[:, 0]].astype("int32"))
