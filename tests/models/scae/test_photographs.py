@@ -48,7 +48,7 @@ def test_they_are_sorted_and_the_run_remembers_their_ground(run):
     assert (run.record.config.ground, run.record.config.image_shape) == ("plain", (14, 14, 1))
     assert run.metrics["reconstruction_mse"] < run.metrics["mean_image_mse"] / 2
     assert "What the model saw" in (run.path / "report.html").read_text()
-    assert len(list((run.path / "figures").glob("*.png"))) == 9
+    assert len(list((run.path / "figures").glob("*.png"))) == 10
 
 
 @pytest.mark.slow
