@@ -13,14 +13,11 @@ _SCORES = (*_COST, "lin_match", "lin_pred", "error_ratio")
 _NO_CAPSULES = {"image_weight": 0.0, "parts_weight": 0.0, "deformation_weight": 0.0}
 _SHORT: dict[str, Any] = {"steps": 500}
 _AS_IT_IS = {"even_out": False}
-_UNDISTORTED = dict.fromkeys(("rotation", "zoom", "shear", "shift"), 0.0)
-_UNFRAMED = {"ground": "scene", "deslant": False}
-_UNDEALT = {"deal_between": ()}
-_CANVAS = _UNFRAMED | {"canvas_margin": 12, "shift": 0.0, "steps": 32_000}
 # What the ablations start from: nearer to the paper than `paper-objective` is, and quicker.
 _BARE = {
-    **{"encoder": "small", "num_objects": 20, "steps": 1500},
-    **(_UNFRAMED | _UNDISTORTED | _UNDEALT),
+    **{"ground": "scene", "deslant": False, "encoder": "small", "steps": 1500},
+    **{"num_objects": 20, "deal_between": ()},
+    **dict.fromkeys(("rotation", "zoom", "shear", "shift"), 0.0),
 }
 
 _NO_POSTERIOR = {"posterior_within_weight": 0.0, "posterior_between_weight": 0.0}
@@ -80,11 +77,6 @@ def _compared(variants: Mapping[str, Mapping[str, Any]]) -> Table:
     return _table(columns, [each for row in rows for each in row.with_seeds(3)])
 
 
-def _changed(variants: Mapping[str, Mapping[str, Any]], seeds: int) -> Table:
-    rows = (Row(name, "paper-objective", "mnist", settings) for name, settings in variants.items())
-    return _table(_SCORES, [each for row in rows for each in row.with_seeds(seeds)])
-
-
 def _variants(variants: Mapping[str, Mapping[str, Any]]) -> list[Row]:
     return [
         Row(name, "paper-objective", "mnist", {**_BARE, **settings})
@@ -96,11 +88,6 @@ TABLES = {
     "quick": _seeds("quick", "mnist-5k", 5),
     "cpu": _seeds("cpu", "mnist", 3),
     "paper-objective": _seeds("paper-objective", "mnist", 5),
-    "paper-objective-longer": _changed({"four times the steps": {"steps": 40_000}}, 1),
-    "paper-objective-40x40": _changed({"40x40": _CANVAS}, 5),
-    "paper-objective-owed": _changed(
-        {"no deal": _UNDEALT, "no frame": _UNFRAMED, "no distortions": _UNDISTORTED}, 2
-    ),
     "paper": _table(
         (
             *_COST,
