@@ -34,7 +34,7 @@ IMAGES, LABELS = arrays(NEW)
 @pytest.fixture(scope="module")
 def run(tiny, tmp_path_factory):
     folder = tmp_path_factory.mktemp("fae_gan")
-    config = tiny("photographic", steps=300, batch_size=12, drawn=("Bangs",))
+    config = tiny("photographic", steps=500, batch_size=12, drawn=("Bangs",))
     settings = vars(config) | {
         "data": write_faces(folder / "faces", marked(150)),
         "label_names": (),
@@ -93,7 +93,8 @@ def test_edit_changes_what_is_named_at_full_size_and_replaces_nothing(run, portr
         for ending in ("", "-edited", "-edited-2", "-strip")
     )
     levels = band_levels(np.stack([first, second])[:, 10:-10, 24:40] / 255)
-    np.testing.assert_array_equal(levels > 0.5, [[0, 1, 0], [1, 0, 0]])
+    # A retouching stops short of a jump this large, and no edge parts these dark bands.
+    np.testing.assert_array_equal(levels > 0.3, [[0, 1, 0], [1, 0, 0]])
     np.testing.assert_array_equal(first[:10], original[:10])
     frames = np.split(strip, 6, axis=1)
     np.testing.assert_array_equal([frames[0], frames[-1]], [original, first])

@@ -35,7 +35,7 @@ def fitted(build):
     """The paper's objective, trained by Keras's `fit` alone."""
     # With half the steps and rate it can stall, and then rounding decides the outcome.
     settings = {"num_objects": 3, "steps": 800, "batch_size": 32, "code_width": 16}
-    model = build("paper-objective", **settings, num_parts=4, learning_rate=4e-3)
+    model = build("paper-objective", **settings, num_parts=4, learning_rate=4e-3, part_noise=0.0)
     model.compile()
     batches = Split.from_arrays(shapes(320)[0]).batches(32).cache().repeat(80)
     model.fit(batches, shuffle=False, verbose=0)

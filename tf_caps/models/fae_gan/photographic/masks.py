@@ -19,11 +19,17 @@ def agreed(images: tf.Tensor, logits: tf.Tensor) -> tf.Tensor:
     side, roots = images.shape[1], tf.sqrt(tf.clip_by_value(0.485 * images + 0.505, 0.02, 0.99))
     grey = tf.reduce_mean(roots, 3, keepdims=True)
     places = np.moveaxis(np.indices((side, side), "float32"), 0, 2) / side - 0.5
-    traits = [(grey - 0.5) / _GREY, (roots - grey) / _COLOUR, places / _PLACE + 0 * grey]
+    traits = [
+        (grey - 0.5) / _GREY,
+        (roots - grey) / _COLOUR,
+        tf.tile(places[None] / _PLACE, [tf.shape(grey)[0], 1, 1, 1]),
+    ]
     traits = tf.reshape(tf.concat(traits, 3), [-1, side * side, 6])
+    # These shapes are the ones that LiteRT can resize to any batch.
     closeness = tf.matmul(traits, traits, transpose_b=True)
-    shares = tf.nn.softmax(closeness - tf.reduce_sum(traits**2, 2)[:, None] / 2)
-    heard = shares @ tf.reshape(tf.sigmoid(logits) - 0.5, [-1, side * side, 1])
+    closeness -= tf.reshape(tf.reduce_sum(traits**2, 2), [-1, 1, side * side]) / 2
+    votes = tf.reshape(tf.sigmoid(logits) - 0.5, [-1, 1, side * side])
+    heard = tf.reduce_sum(tf.nn.softmax(closeness) * votes, 2)
     return tf.sigmoid(_OWN_SAY * logits + _OTHERS_SAY * tf.reshape(heard, [-1, side, side, 1]))
 
 
