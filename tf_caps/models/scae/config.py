@@ -30,7 +30,8 @@ _Moments = Annotated[
 _Span = Annotated[
     _Moments,
     must_be(
-        "[] or two rising fractions", lambda ends: ends[:1] < ends[1:] == ends[-1:] or not ends
+        "[] or two rising fractions",
+        lambda ends: not ends or (len(ends) == 2 and ends[0] < ends[1]),
     ),
 ]
 

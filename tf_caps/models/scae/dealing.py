@@ -39,10 +39,8 @@ class DealtCapsules(Curriculum):
         self.state = {"kinds": self.kinds}
 
     def batches(self, start: int) -> tf.data.Dataset:
-        kinds, owners = (
-            tf.constant(self.kinds.numpy()),
-            tf.range(self.config.num_capsules) % self.count,
-        )
+        kinds = tf.constant(self.kinds.numpy())
+        owners = tf.range(self.config.num_capsules) % self.count
 
         def batch(_: tf.Tensor, rows: tf.Tensor) -> Tensors:
             allowed = (tf.gather(kinds, rows)[:, None] == owners) | (start >= self.last)

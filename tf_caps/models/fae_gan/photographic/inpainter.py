@@ -81,14 +81,13 @@ class Inpainter(Composite):
         for convolve in self.down:
             skips.append(leaky(standardized(convolve(skips[-1]))))
 
-        signs, state = 2 * levels - 1, tf.concat([own * (1 - levels), own * levels], 1)
-        state = tf.concat([state, own * (2 * degree - 1)], 1)
+        signs, strength = 2 * levels - 1, own * (2 * degree - 1)
+        state = tf.concat([own * (1 - levels), own * levels, strength], 1)
         outside = skips[-1][..., : self.start_shape[2]]
         outside = tf.reshape(outside, [-1, outside.shape[1:].num_elements()])
         # This is all that it sees of the hole's content. Without it, lipstick would be lost.
         reddest = mean_within(windows, holes * _redness(windows, holes)) - fill
-        given = [outside / 4, 2 * fill, 6 * reddest, signs, 3 * own, 3 * own * signs]
-        given.append(6 * own * (2 * degree - 1))
+        given = [outside / 4, 2 * fill, 6 * reddest, signs, 3 * own, 3 * own * signs, 6 * strength]
         style = leaky_after_bias(self.to_style(tf.concat(given, 1)))
 
         maps = tf.reshape(self.to_start(style), [-1, *self.start_shape])
