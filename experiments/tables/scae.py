@@ -13,12 +13,17 @@ _SCORES = (*_COST, "lin_match", "lin_pred", "error_ratio")
 _NO_CAPSULES = {"image_weight": 0.0, "parts_weight": 0.0, "deformation_weight": 0.0}
 _SHORT: dict[str, Any] = {"steps": 500}
 _AS_IT_IS = {"even_out": False}
-# What the ablations start from: nearer to the paper than `paper-objective` is, and quicker.
-_BARE = {
-    **{"ground": "scene", "deslant": False, "encoder": "small", "steps": 1500},
-    **{"num_objects": 20, "deal_between": ()},
-    **dict.fromkeys(("rotation", "zoom", "shear", "shift"), 0.0),
+_UNFRAMED = {"ground": "scene", "deslant": False}
+_UNDISTORTED = dict.fromkeys(("rotation", "zoom", "shear", "shift"), 0.0)
+_ON_THE_CANVAS = {"canvas_margin": 12, "shift": 0.0, "steps": 24_000}
+_OWED: dict[str, Mapping[str, Any]] = {
+    "no deal": {"deal_between": ()},
+    "no frame": _UNFRAMED,
+    "no distortions": _UNDISTORTED,
 }
+# What the ablations start from: nearer to the paper than `paper-objective` is, and quicker.
+_BARE: dict[str, Any] = {"encoder": "small", "steps": 1500, "num_objects": 20, "deal_between": ()}
+_BARE |= _UNFRAMED | _UNDISTORTED
 
 _NO_POSTERIOR = {"posterior_within_weight": 0.0, "posterior_between_weight": 0.0}
 _NO_PRIOR = {"prior_within_weight": 0.0, "prior_between_weight": 0.0}
@@ -71,6 +76,11 @@ def _seeds(preset: str, data: str, count: int) -> Table:
     return _table(_SCORES, Row(preset, preset, data).with_seeds(count))
 
 
+def _objective(variants: Mapping[str, Mapping[str, Any]], seeds: int) -> Table:
+    rows = (Row(name, "paper-objective", "mnist", each) for name, each in variants.items())
+    return _table(_SCORES, [each for row in rows for each in row.with_seeds(seeds)])
+
+
 def _compared(variants: Mapping[str, Mapping[str, Any]]) -> Table:
     rows = (Row(name, "quick", "mnist-5k", settings) for name, settings in variants.items())
     columns = (*_COST, "lin_match", "lin_match_unseen_views")
@@ -88,6 +98,10 @@ TABLES = {
     "quick": _seeds("quick", "mnist-5k", 5),
     "cpu": _seeds("cpu", "mnist", 3),
     "paper-objective": _seeds("paper-objective", "mnist", 5),
+    "longer": _objective({"four times the steps": {"steps": 40_000}}, 1),
+    "canvas": _objective({"40x40": _ON_THE_CANVAS}, 5),
+    "unframed-canvas": _objective({"40x40, no frame": _ON_THE_CANVAS | _UNFRAMED}, 1),
+    "extensions": _objective(_OWED, 2),
     "paper": _table(
         (
             *_COST,

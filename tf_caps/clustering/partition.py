@@ -20,10 +20,12 @@ _SURPLUSES = (1, 1.5, 2, 3)
 _MOST_WORK = 600_000
 
 
-def partition(points: np.ndarray, count: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+def partition(
+    points: np.ndarray, count: int, seed: int, most_work: int = _MOST_WORK
+) -> tuple[np.ndarray, np.ndarray]:
     """The part [n] of each of `points` [n,F], and its nearest other rows [n,NEIGHBORS]."""
     random = np.random.default_rng(seed)
-    chosen = random.permutation(len(points))[: max(_MOST_WORK // max(count, 10), 6 * count)]
+    chosen = random.permutation(len(points))[: max(most_work // max(count, 10), 6 * count)]
     close = nearest(points, points[chosen], NEIGHBORS + 1)
     others = close[:, 1 + np.arange(NEIGHBORS) % (close.shape[1] - 1)]
     graph = linked(others[chosen], LINKS)

@@ -3,10 +3,9 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 from support.runs import TINY_SCAE
 
-from tf_caps.clustering.projection import discounting
 from tf_caps.data import Split
 from tf_caps.errors import UsageError
-from tf_caps.models.scae.dealing import DealtCapsules
+from tf_caps.models.scae.dealing import DealtCapsules, majority
 from tf_caps.training import train
 
 KINDS = np.arange(60) % 3
@@ -14,10 +13,10 @@ BANDS = (np.arange(12) // 4 == KINDS[:, None])[:, :, None, None]
 IMAGES = np.float32(0.8 * BANDS + 0.2 * np.random.default_rng(0).random((60, 12, 12, 1)))
 
 
-def test_a_direction_in_which_distortions_move_counts_for_less():
-    lengths = np.linalg.norm(discounting(np.array([[3.0, 0], [-3, 0]])), axis=1)
-    np.testing.assert_allclose(lengths, [2.1**-0.5, 0.1**-0.5])
-    np.testing.assert_allclose(np.linalg.norm(discounting(np.zeros((3, 2))), axis=1), 0.1**-0.5)
+def test_cuts_outvote_one_that_joins_two_kinds_and_each_others_slips():
+    joined = np.where(KINDS == 2, 1 + np.arange(60) % 2, 0)
+    slipped = [(KINDS + turn + (np.arange(60) // 5 == turn)) % 3 for turn in range(4)]
+    assert adjusted_rand_score(KINDS, majority([joined, *slipped], 3)) == 1
 
 
 @pytest.mark.parametrize(("capsules", "each"), [(None, 1), (6, 2)])

@@ -6,24 +6,20 @@ each other, and its graph of neighbours is cut into kinds. Each kind is dealt it
 capsules, and for a while only those may explain its images. Then all are free.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 import tensorflow as tf
 
-from tf_caps.clustering.neighbors import nearest
 from tf_caps.clustering.partition import partition
-from tf_caps.clustering.projection import directions, discounting
+from tf_caps.clustering.projection import directions
 from tf_caps.data import Split, index_batches
+from tf_caps.evaluation.clustering import contingency, match_clusters
 from tf_caps.models.base import Tensors
 from tf_caps.models.family import Curriculum
-from tf_caps.models.inference import collect, sample
+from tf_caps.models.inference import collect
 from tf_caps.models.scae.model import StackedCapsuleAutoencoder
-from tf_caps.models.scae.pcae import distortions
 
-_DISTORTED_IMAGES = 4000
-# Among more, a rare style such as the crossed 7 links only to itself, and joins a kind by chance.
-_LINKED_IMAGES = 15_000
+# A rare style, such as the crossed 7, joins a wrong kind in some cuts. So several small ones vote.
+_CUTS, _WORK_OF_EACH = 5, 150_000
 
 
 class DealtCapsules(Curriculum):
@@ -50,17 +46,23 @@ class DealtCapsules(Curriculum):
         return rows.map(batch).prefetch(2)
 
     def at_milestone(self, step: int) -> None:
-        if not step == self.first < self.last:
-            return
-        config, few = self.config, sample(self.images, _DISTORTED_IMAGES)
-        distort = distortions(config, margin=config.canvas_margin, seed=config.seed)
+        if step == self.first < self.last:
+            model = self.model
+            parts = collect(lambda batch: model.parts_of(model.on_canvas(batch)), self.images)
+            points, seeds = (
+                directions(parts["summary"]),
+                _CUTS * self.config.seed + np.arange(_CUTS),
+            )
+            cuts = [partition(points, self.count, seed, _WORK_OF_EACH)[0] for seed in seeds]
+            self.kinds.assign(majority(cuts, self.count).astype("int32"))
 
-        def codes(images: Split, view: Callable[[tf.Tensor], tf.Tensor]) -> np.ndarray:
-            return collect(lambda batch: self.model.parts_of(view(batch)), images)["summary"]
 
-        # Otherwise the graph would part upright 1s from slanted ones sooner than 4s from 9s.
-        scale = discounting(codes(few, distort) - codes(few, distort))
-        points = directions(codes(self.images, self.model.on_canvas) @ scale)
-        linked = np.random.default_rng(config.seed).permutation(points)[:_LINKED_IMAGES]
-        kinds = partition(linked, self.count, config.seed)[0]
-        self.kinds.assign(kinds[nearest(points, linked, 1)[:, 0]].astype("int32"))
+def majority(cuts: list[np.ndarray], count: int) -> np.ndarray:
+    """The kind [n] that most `cuts` give each row, though each numbers its kinds in its own way."""
+
+    def votes(first: np.ndarray) -> np.ndarray:
+        tables = (contingency(cut, first, (count, count)) for cut in cuts)
+        renumbered = (match_clusters(table)[cut] for table, cut in zip(tables, cuts, strict=True))
+        return np.sum([np.eye(count, dtype="int8")[cut] for cut in renumbered], 0, "int8")
+
+    return max(map(votes, cuts), key=lambda each: each.max(1).sum()).argmax(1)
