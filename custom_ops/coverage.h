@@ -39,14 +39,17 @@ class Coverage {
   template <class Visit>
   TF_CAPS_INLINE float visit_tile(float x, float y, Visit visit) {
     Floats elsewhere = {};
-    int first_part = 0;
-    for (Group& group : groups_) {
-      group.near = group.u.is_near(x, y) & group.v.is_near(x, y);
-      elsewhere += group.near ? Floats{} : group.presence;
-      for (uint32_t lanes = simd::lanes_where(group.near); lanes; lanes &= lanes - 1) {
-        visit(first_part + __builtin_ctz(lanes));
+    // The end of each loop over bits is mispredicted, so one loop serves as many parts as it can.
+    constexpr size_t kInWord = 64 / kLanes;
+    for (size_t first = 0; first < groups_.size(); first += kInWord) {
+      uint64_t near = 0;
+      for (size_t k = 0; k < std::min(kInWord, groups_.size() - first); ++k) {
+        Group& group = groups_[first + k];
+        group.near = group.u.is_near(x, y) & group.v.is_near(x, y);
+        elsewhere += group.near ? Floats{} : group.presence;
+        near |= uint64_t{simd::lanes_where(group.near)} << k * kLanes;
       }
-      first_part += kLanes;
+      for (; near; near &= near - 1) visit(first * kLanes + __builtin_ctzll(near));
     }
     return simd::sum(elsewhere);
   }
