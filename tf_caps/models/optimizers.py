@@ -26,7 +26,7 @@ class OptimizerConfig(Config):
 
 @keras.saving.register_keras_serializable("tf_caps")
 class RMSpropFromOne(keras.optimizers.RMSprop):
-    """RMSProp whose mean square starts at 1, as in TensorFlow 1, which damps the first steps."""
+    """TensorFlow 1's RMSProp with momentum. Its mean square starts at 1, which damps the start."""
 
     def build(self, var_list: Sequence[keras.Variable]) -> None:
         if self.built:
@@ -34,6 +34,20 @@ class RMSpropFromOne(keras.optimizers.RMSprop):
         super().build(var_list)
         for mean_square in self._velocities:
             mean_square.assign(keras.ops.ones_like(mean_square))
+
+    def update_step(self, gradient: tf.Tensor, variable: Any, learning_rate: Any) -> None:
+        """One op where Keras has a dozen, each of which passes over all the weights."""
+        index = self._get_variable_index(variable)
+        tf.raw_ops.ResourceApplyRMSProp(
+            var=variable.handle,
+            ms=self._velocities[index].handle,
+            mom=self._momentums[index].handle,
+            lr=tf.cast(learning_rate, variable.dtype),
+            rho=self.rho,
+            momentum=self.momentum,
+            epsilon=self.epsilon,
+            grad=tf.cast(gradient, variable.dtype),
+        )
 
 
 @keras.saving.register_keras_serializable("tf_caps")
