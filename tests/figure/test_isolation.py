@@ -48,6 +48,14 @@ def test_any_figure_comes_off_any_paper(kind, medium):
     assert clutter < 1
 
 
+@pytest.mark.parametrize("kind", KINDS)
+def test_ink_that_is_known_to_lie_on_black_gives_the_same_view(kind):
+    ink = np.float32(drawn(kind, centre=(33, 80)))
+    view, frame, _ = isolate(ink, Framing((28, 28, 1), on_black=True))
+    assert likeness(view, true_view(ink)) > 0.95
+    np.testing.assert_allclose(frame, isolate(ink)[1], atol=0.01)
+
+
 def test_a_filled_shape_that_covers_most_of_the_picture_stays_filled():
     ink = drawn("block", (60, 100), (30, 50), 45)
     assert likeness(isolate(on_paper(ink))[0], true_view(ink)) > 0.95

@@ -53,10 +53,12 @@ class Framing:
         shape: (H, W, C) of a view. With one channel it holds the figure's distance from the ground
             in colour, and with three the difference in each.
         deslant: the frame leans as the figure does, so that the view shows it upright.
+        on_black: the pictures hold nothing but the figure's ink, so no ground is looked for.
     """
 
     shape: tuple[int, int, int]
     deslant: bool = False
+    on_black: bool = False
 
     def isolate(self, pictures: tf.Tensor, traced: bool = True) -> Isolated:
         """Finds the figure in `pictures` [B,h,w,1 or 3] of any size, uint8 or floats in [0, 1].
@@ -74,8 +76,8 @@ class Framing:
 
 def surveyed(pictures: tf.Tensor) -> tuple[tf.Tensor, Grid]:
     """The ink [B,n,n] of float `pictures` on a coarse grid over all of them, and that grid."""
-    grid = sampling.whole(pictures, (_SURVEY, _SURVEY))
-    return _look(without_ruling(pictures), grid, floor=0.25).ink[:, 0], grid
+    look, grid = _survey(without_ruling(pictures), on_black=False)
+    return look.ink[:, 0], grid
 
 
 def as_floats(pictures: tf.Tensor) -> tf.Tensor:
@@ -100,22 +102,27 @@ def _traced(framing: Framing, channels: int) -> Callable[[tf.Tensor], Isolated]:
 @tf.autograph.experimental.do_not_convert
 def _isolate(framing: Framing, pictures: tf.Tensor) -> Isolated:
     size, channels = framing.shape[:2], framing.shape[2]
-    pictures = without_ruling(pictures)
-    survey = sampling.whole(pictures, (_SURVEY, _SURVEY))
-    overall = _look(pictures, survey, floor=0.25)
+    pictures = pictures if framing.on_black else without_ruling(pictures)
+    overall, survey = _survey(pictures, framing.on_black)
     # Ink counts by the ink around it, which a speck lacks.
     crowded = overall.ink * filtered(overall.ink, gaussian(_SURVEY, _SURVEY, 0.04))
     close = moments(crowded[:, 0], survey, rounds=3).framing((_CLOSE, _CLOSE), _CLOSE_SPREAD)
-    nearby = _look(pictures, close, floor=0.15)
+    nearby = _look(pictures, close, 0.15, framing.on_black)
     ink = moments(nearby.ink[:, 0], close, rounds=1)
     frame = ink.upright_framing(size) if framing.deslant else ink.framing(size)
     view = _cut(pictures, frame, close, nearby, channels)
     return Isolated(view, as_pose(frame, sampling.sides(pictures)), _clutter(overall))
 
 
-def _look(pictures: tf.Tensor, grid: Grid, floor: float) -> _Look:
+def _survey(pictures: tf.Tensor, on_black: bool) -> tuple[_Look, Grid]:
+    grid = sampling.whole(pictures, (_SURVEY, _SURVEY))
+    return _look(pictures, grid, 0.25, on_black), grid
+
+
+def _look(pictures: tf.Tensor, grid: Grid, floor: float, on_black: bool) -> _Look:
     maps, known = sampling.read(pictures, grid)
-    ground = fit_ground(maps, known)
+    black = Ground(tf.zeros_like(maps), tf.zeros_like(maps[:, :1, :1, :1]))
+    ground = black if on_black else fit_ground(maps, known)
     away = known * distance(maps, ground.colors)
     full = contrast(away)
     return _Look(ground, full, _ink(away, noise_floor(ground.noise, full, floor), full))

@@ -87,7 +87,7 @@ class Rereading:
     def _framed(self, found: Objects, rows: np.ndarray) -> list[FoundObject]:
         wide = separation.with_whole_blobs(self.scene.ink, found, self._margin)[rows]
         outer = self._frames(found.corners[rows] - self._margin, wide.shape[1:3])
-        views, inner = viewing.seen(self.model.config, wide)
+        views, inner = viewing.seen(self.model.config, wide, on_black=True)
         return self._read(views, placed_in(outer, inner[:, None])[:, 0], self.steps)
 
     def _as_found(self, found: Objects) -> list[FoundObject]:

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 import tensorflow as tf
@@ -21,10 +22,12 @@ _LUMA = (0.299, 0.587, 0.114)
 _RIM = 0.78
 
 
-def see(config: GcaeConfig, pictures: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+def see(
+    config: GcaeConfig, pictures: tf.Tensor, on_black: bool = False
+) -> tuple[tf.Tensor, tf.Tensor]:
     """The views of float `pictures` [B,h,w,1 or 3], and their frames [B,2,3]."""
     if config.framing:
-        views, frame, _ = config.framing.isolate(pictures)
+        views, frame, _ = replace(config.framing, on_black=on_black).isolate(pictures)
         return without_fog(views), frame
     if pictures.shape[1:3] != config.shape[:2]:
         pictures = tf.image.resize(pictures, config.shape[:2], antialias=True)
@@ -69,11 +72,13 @@ def as_bytes(picture: ArrayLike) -> np.ndarray:
     return pixels if pixels.dtype == np.uint8 else np.rint(255 * pixels).astype("uint8")
 
 
-def seen(config: GcaeConfig, pictures: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def seen(
+    config: GcaeConfig, pictures: np.ndarray, on_black: bool = False
+) -> tuple[np.ndarray, np.ndarray]:
     """As `see`, a few `pictures` at a time."""
     count = _PIXELS_AT_ONCE // (pictures.shape[1] * pictures.shape[2]) + 1
     pieces = np.split(pictures, range(count, len(pictures), count))
-    views, frames = zip(*(see(config, as_floats(each)) for each in pieces), strict=True)
+    views, frames = zip(*(see(config, as_floats(each), on_black) for each in pieces), strict=True)
     return np.concatenate(views), np.concatenate(frames)
 
 
