@@ -3,17 +3,19 @@
 import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
 from scipy.ndimage import affine_transform
 
 from experiments.shapes import draw_shapes
-from tf_caps.data import ImageData, Split
+from tf_caps.data import ImageData, Split, load_images
 from tf_caps.data.constellations import PointData, draw_constellations, load_points
 from tf_caps.evaluation.clustering import Labelled, lin_match
 from tf_caps.models import get_family
 from tf_caps.models.base import Tensors
+from tf_caps.models.config import Config
 from tf_caps.models.inference import collect, sample
 from tf_caps.models.scae import StackedCapsuleAutoencoder
 from tf_caps.models.scae.presets import SCAE_PRESETS
@@ -29,7 +31,7 @@ class Imbalance:
     ratio: float
     abrupt: bool = False
 
-    def __call__(self, data: ImageData) -> ImageData:
+    def __call__(self, data: ImageData, config: Config) -> ImageData:
         train, validation, test = map(self._thinned, (data.train, data.validation, data.test))
         name = f"{data.name} at {self.ratio:g}:1"
         return replace(data, name=name, train=train, validation=validation, test=test)
@@ -46,7 +48,7 @@ class Jitter:
 
     deviation: float
 
-    def __call__(self, _: PointData) -> PointData:
+    def __call__(self, data: PointData, config: Config) -> PointData:
         random = np.random.default_rng(0)
         scenes = draw_constellations(60_000, random)
         moved = replace(scenes, points=random.normal(scenes.points, self.deviation))
@@ -61,12 +63,33 @@ class Shapes:
 
     colour: bool
 
-    def __call__(self, _: ImageData) -> ImageData:
+    def __call__(self, data: ImageData, config: Config) -> ImageData:
         images, labels = draw_shapes(2000, self.colour)
-        with tempfile.TemporaryDirectory() as folder:
-            np.savez(file := Path(folder) / "shapes.npz", x_train=images, y_train=labels)
-            family = get_family("gcae")
-            return family.load_data(replace(family.presets["quick"], data=str(file)))
+        return _loaded("gcae", config, x_train=images, y_train=labels)
+
+
+@dataclass(frozen=True)
+class OnCanvas:
+    """Puts each image at a random place on a black canvas, before the preset sees it."""
+
+    margin: int
+
+    def __call__(self, data: ImageData, config: Config) -> ImageData:
+        plain, random, arrays = load_images(config.data), np.random.default_rng(0), {}
+        for name in ("train", "validation", "test"):
+            split = getattr(plain, name)
+            images = np.rint(255 * split.read(np.arange(len(split)))).astype("uint8")
+            before = random.integers(self.margin + 1, size=(len(images), 3, 1))
+            margins = np.dstack([before, self.margin - before]) * [[1], [1], [0]]
+            arrays[f"x_{name}"] = np.array(list(map(np.pad, images, margins)))
+            arrays[f"y_{name}"] = split.labels
+        return _loaded("scae", config, **arrays)
+
+
+def _loaded(model: str, config: Config, **arrays: Any) -> ImageData:
+    with tempfile.TemporaryDirectory() as folder:
+        np.savez(file := Path(folder) / "images.npz", **arrays)
+        return get_family(model).load_data(replace(config, data=str(file)))
 
 
 def unseen_views(images: Split, margin: int = 12) -> Split:

@@ -64,7 +64,7 @@ class Runner:
         file = self.output / f"{name}.json"
         if not file.exists():
             data = record.family.load_data(record.config)
-            data = row.condition(data) if row.condition else data
+            data = row.condition(data, record.config) if row.condition else data
             steps = self.steps or (self.minutes and _steps_in(60 * self.minutes, record, data))
             with prepared(_for_steps(record, steps), Devices("single"), data) as training:
                 scores, trained = _train(training), training.model

@@ -16,14 +16,15 @@ class Row:
 
     Attributes:
         data: as for train.py, or starting with a flag of reproduce.py. None is the preset's.
-        condition: makes the data harder, once it is loaded. Its `repr` must tell it from others.
+        condition: makes harder data, from the loaded data and the config. Its `repr` must tell it
+            from others.
     """
 
     name: str
     preset: str
     data: str | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
-    condition: Callable[[Any], Any] | None = None
+    condition: Callable[[Any, Any], Any] | None = None
 
     def record(self, model: str, sources: Mapping[str, str], split: str = "test") -> Record:
         family = get_family(model).variant(self.preset, self.settings)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-from experiments.conditions import Imbalance, unseen_view_score
+from experiments.conditions import Imbalance, OnCanvas, unseen_view_score
 from experiments.table import Row, Scores, Table
 
 _COST = ("steps", "cpu_seconds")
@@ -15,11 +15,12 @@ _SHORT: dict[str, Any] = {"steps": 500}
 _AS_IT_IS = {"even_out": False}
 _UNFRAMED = {"ground": "scene", "deslant": False}
 _UNDISTORTED = dict.fromkeys(("rotation", "zoom", "shear", "shift"), 0.0)
-_ON_THE_CANVAS = {"canvas_margin": 12, "shift": 0.0, "steps": 24_000}
 _OWED: dict[str, Mapping[str, Any]] = {
+    "four times the steps": {"steps": 40_000},
     "no deal": {"deal_between": ()},
     "no frame": _UNFRAMED,
     "no distortions": _UNDISTORTED,
+    "no frame, 40x40": _UNFRAMED | {"canvas_margin": 12, "shift": 0.0},
 }
 # What the ablations start from: nearer to the paper than `paper-objective` is, and quicker.
 _BARE: dict[str, Any] = {"encoder": "small", "steps": 1500, "num_objects": 20, "deal_between": ()}
@@ -76,11 +77,6 @@ def _seeds(preset: str, data: str, count: int) -> Table:
     return _table(_SCORES, Row(preset, preset, data).with_seeds(count))
 
 
-def _objective(variants: Mapping[str, Mapping[str, Any]], seeds: int) -> Table:
-    rows = (Row(name, "paper-objective", "mnist", each) for name, each in variants.items())
-    return _table(_SCORES, [each for row in rows for each in row.with_seeds(seeds)])
-
-
 def _compared(variants: Mapping[str, Mapping[str, Any]]) -> Table:
     rows = (Row(name, "quick", "mnist-5k", settings) for name, settings in variants.items())
     columns = (*_COST, "lin_match", "lin_match_unseen_views")
@@ -98,10 +94,12 @@ TABLES = {
     "quick": _seeds("quick", "mnist-5k", 5),
     "cpu": _seeds("cpu", "mnist", 3),
     "paper-objective": _seeds("paper-objective", "mnist", 5),
-    "longer": _objective({"four times the steps": {"steps": 40_000}}, 1),
-    "canvas": _objective({"40x40": _ON_THE_CANVAS}, 5),
-    "unframed-canvas": _objective({"40x40, no frame": _ON_THE_CANVAS | _UNFRAMED}, 1),
-    "extensions": _objective(_OWED, 2),
+    "canvas": _table(
+        _SCORES, Row("40x40", "paper-objective", "mnist", {}, OnCanvas(12)).with_seeds(5)
+    ),
+    "extensions": _table(
+        _SCORES, [Row(name, "paper-objective", "mnist", own) for name, own in _OWED.items()]
+    ),
     "paper": _table(
         (
             *_COST,

@@ -10,7 +10,7 @@ import tf_caps
 from experiments import fingerprint
 from experiments.commands.measure_pictures import frame_errors
 from experiments.commands.reproduce import TABLES
-from experiments.conditions import Imbalance, Jitter, unseen_views
+from experiments.conditions import Imbalance, Jitter, OnCanvas, unseen_views
 from experiments.photographs import MAKERS
 from experiments.runner import Runner
 from experiments.table import Row, Table
@@ -57,14 +57,25 @@ def test_every_row_is_a_valid_config_of_its_own():
 
 
 def test_jitter_moves_points_by_its_deviation():
-    clean, moved = (Jitter(deviation)(None).test for deviation in (0, 0.03))
+    clean, moved = (Jitter(deviation)(None, None).test for deviation in (0, 0.03))
     assert (moved.points - clean.points)[clean.presence > 0].std() == pytest.approx(0.03, rel=0.02)
 
 
 def test_imbalance_has_the_ratio_asked_for():
     images = Split.from_arrays(np.zeros((30_000, 2, 2)), np.arange(30_000) % 3)
-    thinned = Imbalance(9)(ImageData("flat", images, images, images, ("a", "b", "c")))
+    thinned = Imbalance(9)(ImageData("flat", images, images, images, ("a", "b", "c")), None)
     np.testing.assert_allclose(np.bincount(thinned.test.labels), [10_000, 3333, 1111], rtol=0.08)
+
+
+def test_images_land_whole_and_anywhere_on_the_canvas_with_their_labels(tmp_path):
+    dots = np.zeros((300, 5, 5), "uint8")
+    dots[:, 0, 0] = 255 - np.arange(300) % 3
+    np.savez(tmp_path / "dots.npz", x_train=dots, y_train=np.arange(300) % 3)
+    row = Row("", "paper", str(tmp_path / "dots.npz"))
+    placed = OnCanvas(2)(None, row.record("scae", {}).config).train
+    images = placed.read(np.arange(len(placed)))[..., 0]
+    np.testing.assert_array_equal(images.any(0), np.pad(np.ones((3, 3)), (0, 4)))
+    np.testing.assert_allclose(255 * images.sum((1, 2)), 255 - placed.labels, atol=0.01)
 
 
 def test_unseen_views_turn_further_than_training_does():

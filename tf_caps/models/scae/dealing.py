@@ -49,10 +49,8 @@ class DealtCapsules(Curriculum):
         if step == self.first < self.last:
             model = self.model
             parts = collect(lambda batch: model.parts_of(model.on_canvas(batch)), self.images)
-            points, seeds = (
-                directions(parts["summary"]),
-                _CUTS * self.config.seed + np.arange(_CUTS),
-            )
+            points, first = directions(parts["summary"]), _CUTS * self.config.seed
+            seeds = range(first, first + _CUTS)
             cuts = [partition(points, self.count, seed, _WORK_OF_EACH)[0] for seed in seeds]
             self.kinds.assign(majority(cuts, self.count).astype("int32"))
 
