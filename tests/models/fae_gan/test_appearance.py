@@ -109,10 +109,12 @@ def test_the_gauge_ranks_marks_by_their_strength_though_labels_say_only_that_the
     windows[:, :4] -= strength[:, None, None, None]
     given = tf.constant(windows), tf.ones((200, 8, 8, 1)), tf.ones((200, 1))
     gauge, adam = Gauge(1, (8, 8)), keras.optimizers.Adam(0.05)
-    for _ in range(60):
+    for _ in range(100):
         with tf.GradientTape() as tape:
-            loss = tf.reduce_mean((gauge(*given)[:, 0] - np.sign(strength)) ** 2)
+            loss = gauge.error(gauge(*given), given[2], np.sign(strength)[:, None])
         adam.apply(tape.gradient(loss, gauge.trainable_weights), gauge.trainable_weights)
     degrees = gauge(*given).numpy()[:, 0]
     assert np.corrcoef(degrees[1::2], strength[1::2])[0, 1] > 0.9
     assert degrees[strength > 0.55].min() > 1 > np.median(degrees[1::2])
+    usual = gauge.usual(tf.ones((2, 1)), np.float32([[0], [1]]))[:, 0]
+    np.testing.assert_allclose(usual, degrees.reshape(-1, 2).mean(0), atol=0.03)

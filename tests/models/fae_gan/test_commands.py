@@ -24,6 +24,7 @@ def marked(count, seed=0):
     images, labels = arrays(banded(count, seed))
     for side in (slice(None, 11), slice(-11, None)):
         images[:, 11:22, side] = 0.4
+    images[:, :11] += (0.1, 0, -0.1)  # or no edge would part it from the next
     return Faces(Split.from_arrays(np.uint8(np.rint(255 * images))), labels)
 
 
@@ -87,14 +88,13 @@ def test_a_run_scores_and_labels_new_faces_with_its_own_judge(run, tmp_path):
 def test_edit_changes_what_is_named_at_full_size_and_replaces_nothing(run, portrait, tmp_path):
     command = ["edit", str(run.path), portrait, "--aligned", f"--output={tmp_path}"]
     assert cli.main([*command, "--strip", "--set", "bangs=1"]) == 0
-    assert cli.main([*command, "--set", "Bald=1"]) == 0
+    tasks.edit(run.path, [portrait], {"=<b>": 1}, tmp_path, aligned=True)
     original, first, second, strip = (
         np.asarray(Image.open(tmp_path / f"me.v2{ending}.png"))
         for ending in ("", "-edited", "-edited-2", "-strip")
     )
     levels = band_levels(np.stack([first, second])[:, 10:-10, 24:40] / 255)
-    # A retouching stops short of a jump this large, and no edge parts these dark bands.
-    np.testing.assert_array_equal(levels > 0.3, [[0, 1, 0], [1, 0, 0]])
+    np.testing.assert_array_equal(levels > 0.5, [[0, 1, 0], [0, 0, 1]])
     np.testing.assert_array_equal(first[:10], original[:10])
     frames = np.split(strip, 6, axis=1)
     np.testing.assert_array_equal([frames[0], frames[-1]], [original, first])

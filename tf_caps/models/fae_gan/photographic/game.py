@@ -72,6 +72,7 @@ class PhotographicGame(Game[PhotographicConfig]):
     def after_step(self, done: tf.Tensor) -> None:
         decay = tf.maximum(1 - 1 / (_AVERAGED * done), 0)
         move_average(self.generator.inpainter, self.inpainter, decay)
+        move_average(self.generator.gauge, self.gauge, decay)
         decay = tf.where(done > self.config.early_steps, 1.0, decay)
         move_average(self.generator.retoucher, self.retoucher, decay)
 
@@ -147,7 +148,7 @@ class PhotographicGame(Game[PhotographicConfig]):
         return terms | {
             "pixels": tf.reduce_mean(mean_within(tf.abs(errors), holes)),
             "features": tf.add_n(gaps),
-            "gauge": tf.reduce_mean(tf.reduce_sum(own * (degree - source) ** 2, 1)),
+            "gauge": self.gauge.error(degree, own, source),
         }
 
     def _toning(self, task: Task) -> Terms:

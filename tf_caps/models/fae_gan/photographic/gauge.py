@@ -23,6 +23,7 @@ class Gauge(Composite):
         cells = [side // _CELL for side in window]
         self.slopes = self.add_weight((count, *cells, 3), "zeros", name="slopes")
         self.offsets = self.add_weight((count, 1), "zeros", name="offsets")
+        self.gaps = self.add_weight((count,), "zeros", name="gaps")
 
     def call(self, windows: tf.Tensor, holes: tf.Tensor, own: tf.Tensor) -> tf.Tensor:
         """[B,1] for `windows` [B,h,w,3], their `holes` [B,h,w,1] and `own` attributes [B,C]."""
@@ -32,3 +33,12 @@ class Gauge(Composite):
         signs = tf.nn.avg_pool2d(holes * tf.tanh(signs), _CELL, _CELL, "VALID")
         weighed = tf.reduce_sum(signs * tf.tensordot(own, self.slopes, 1), [1, 2, 3])
         return 0.5 + weighed[:, None] + 4 * own @ self.offsets
+
+    def usual(self, own: tf.Tensor, levels: tf.Tensor) -> tf.Tensor:
+        """[B,1], the mean estimate for faces with these `levels` [B,C]."""
+        return 0.5 + tf.reduce_sum(own * (levels - 0.5) * 4 * self.gaps, 1, keepdims=True)
+
+    def error(self, degree: tf.Tensor, own: tf.Tensor, levels: tf.Tensor) -> tf.Tensor:
+        """Of the estimates `degree` [B,1], and of the usual ones."""
+        unusual = tf.stop_gradient(degree) - self.usual(own, levels)
+        return tf.reduce_mean(tf.reduce_sum(own * ((degree - levels) ** 2 + unusual**2), 1))

@@ -11,12 +11,16 @@ from tf_caps.models.fae_gan.game import Decoded
 from tf_caps.models.fae_gan.photographic.atlas import Atlas
 from tf_caps.models.fae_gan.photographic.blocks import Features, halved
 from tf_caps.models.fae_gan.photographic.config import PhotographicConfig
+from tf_caps.models.fae_gan.photographic.gauge import Gauge
 from tf_caps.models.fae_gan.photographic.inpainter import Inpainter
 from tf_caps.models.fae_gan.photographic.retoucher import Retoucher
 
 # Where a mould has made the face agree already, the degree stops this far short of a clear case.
 # Otherwise a smile would be a grin, and a closed mouth pursed.
 _SHORT = 0.2
+_OWN = (
+    0.25  # the most by which a result follows what the face has: stubble makes a fuller moustache
+)
 
 
 class PhotographicGenerator(Composite):
@@ -28,9 +32,11 @@ class PhotographicGenerator(Composite):
         self.atlas = Atlas(config, name="atlas")
         self.features = Features()
         self.inpainter = Inpainter(config, self.atlas.window, name="inpainter")
+        self.gauge = Gauge(len(self.rivals), self.atlas.window, name="gauge")
         self.retoucher = Retoucher(config, name="retoucher")
         blank, own = tf.zeros((1, *config.shape)), tf.one_hot([0], len(self.rivals))
-        self._drawn(blank, own, own, own), self._retouched(blank, own, own[:, :1])
+        self._drawn(blank, own, own, own, self._excess(blank, own, own))
+        self._retouched(blank, own, own[:, :1])
         self.trainable = False
 
     def encode(self, images: tf.Tensor, training: bool = False) -> list[tf.Tensor]:
@@ -58,7 +64,7 @@ class PhotographicGenerator(Composite):
             after = levels + moves * (target - levels)
             added = tf.cond(
                 tf.gather(self.atlas.is_drawn, asked[turn]) > 0,
-                lambda: self._drawn(faces, own, levels, after),
+                lambda: self._drawn(faces, own, levels, after, self._excess(images, own, source)),
                 lambda: self._retouched(faces, own, amount),
             )
             added = tf.ensure_shape(as_coloured(added, images), images.shape)
@@ -74,8 +80,18 @@ class PhotographicGenerator(Composite):
         features = self.features(halved(images))
         return self.retoucher.change(images, features, own, amount, *self.atlas.maps(own))[0]
 
+    def _excess(self, images: tf.Tensor, own: tf.Tensor, levels: tf.Tensor) -> tf.Tensor:
+        """[B,1]: by how much each face shows its `own` attribute more than its `levels` promise."""
+        degree = self.gauge(self.atlas.windows(images, own), self.atlas.holes(own, own), own)
+        return tf.clip_by_value(degree - self.gauge.usual(own, levels), -_OWN, _OWN)
+
     def _drawn(
-        self, images: tf.Tensor, own: tf.Tensor, source: tf.Tensor, target: tf.Tensor
+        self,
+        images: tf.Tensor,
+        own: tf.Tensor,
+        source: tf.Tensor,
+        target: tf.Tensor,
+        excess: tf.Tensor,
     ) -> tf.Tensor:
         """The change to `images`, all of which mark the same attribute as their `own`."""
         # A part of an edit is that part of the whole edit's change.
@@ -83,7 +99,7 @@ class PhotographicGenerator(Composite):
         target = tf.where(target == source, target, tf.cast(target > source, "float32"))
         windows, holes = self.atlas.windows(images, own), self.atlas.holes(own, target)
         short = _SHORT * self.atlas.is_moulded() * (2 * target - 1)
-        degree = tf.reduce_sum(own * (target - short), 1, keepdims=True)
+        degree = tf.reduce_sum(own * (target - short), 1, keepdims=True) + excess
         drawing = self.inpainter(windows, holes, target, own, degree)
         change = self.atlas.in_place(amount * holes * (drawing - windows), own[0])
         return tf.reshape(change, tf.shape(images))

@@ -4,6 +4,7 @@ import numpy as np
 import tensorflow as tf
 
 from tf_caps.models.fae_gan.photographic.blocks import blurred
+from tf_caps.models.fae_gan.photographic.tones import levels_of
 
 # Pixels are alike within these deviations: of the roots of grey and colour, and of place.
 _GREY, _COLOUR, _PLACE = 0.09, 0.03, 0.2
@@ -16,7 +17,7 @@ def agreed(images: tf.Tensor, logits: tf.Tensor) -> tf.Tensor:
 
     This is one step of a dense random field (Krähenbühl and Koltun, 2011). It keeps hair whole.
     """
-    side, roots = images.shape[1], tf.sqrt(tf.clip_by_value(0.485 * images + 0.505, 0.02, 0.99))
+    side, roots = images.shape[1], tf.sqrt(levels_of(images))
     grey = tf.reduce_mean(roots, 3, keepdims=True)
     places = np.moveaxis(np.indices((side, side), "float32"), 0, 2) / side - 0.5
     traits = [

@@ -9,21 +9,28 @@ from tf_caps.layers.composite import Composite
 from tf_caps.models.fae_gan.attributes import rivals
 from tf_caps.models.fae_gan.photographic import masks
 from tf_caps.models.fae_gan.photographic.blocks import (
-    blurred,
     doubled,
     he_convolution,
     leaky_after_bias,
-    mean_within,
     standardized,
 )
 from tf_caps.models.fae_gan.photographic.config import PhotographicConfig
+from tf_caps.models.fae_gan.photographic.tones import (
+    WARM,
+    Light,
+    Tone,
+    light_around,
+    retoned,
+    tone_under,
+)
 
 _WIDTH = 16
 _MASK_LIMIT = 5.0  # on its logit: a mask that once shut would never open again
 _CURVE_GAIN, _TONE_GAIN = 4.0, 15.0  # by which those few numbers learn faster
-_WARM = (0.4, -0.03, -0.37)  # the hue of skin and hair, from which each curve starts
-# Some of a photo's own light must stay, in shade and in hue, or the edit looks like paint.
-_MOST_SHIFT, _MOST_TINT = 1.3, 0.85
+# Some of a photo's own tone must stay, or the edit looks like paint.
+_MOST_LIGHTER, _MOST_DARKER, _MOST_STRETCH, _MOST_TINT = 1.3, 1.8, 0.45, 0.95
+_KEPT = 0.7  # of the tone of a face's middle, or it would be another person's
+_RICHEST = 0.75  # of the way between two states' hues, by which an edit may pass its own
 
 
 class Retoucher(Composite):
@@ -37,7 +44,7 @@ class Retoucher(Composite):
         self.places = self.add_weight((side, side, 3 * _WIDTH), "zeros", name="places")
         self.heads = self.add_weight((count, _WIDTH + 1), "zeros", name="heads")
         self.curves = self.add_weight((2 * count, 5), "zeros", name="curves")
-        self.tones = self.add_weight((2 * count, 4), "zeros", name="tones")
+        self.tones = self.add_weight((2 * count, 5), "zeros", name="tones")
         # Rival colours lie on the same thing, so they share one mask.
         self.kin = np.tile(rivals(config.label_names) + np.eye(count, dtype="f"), (2, 1))
 
@@ -58,19 +65,19 @@ class Retoucher(Composite):
         return self._toned(images, mask, edit, tf.abs(amount)[:, None, None]), mask
 
     def tone_error(self, images: tf.Tensor, mask: tf.Tensor, state: tf.Tensor) -> tf.Tensor:
-        """Of the usual hue and shade under the `mask`, on real faces in a `state` [B,2C].
+        """Of the usual tone under the `mask`, on real faces in a `state` [B,2C].
 
         Left to the critic alone, black hair turns blue, and pale skin may never be found.
         """
-        (_, grey, colour), weights = _parted(images), tf.stop_gradient(mask**2)
-        hue, shade = self._usual(state)
-        errors = mean_within(colour + tf.tanh(grey) * hue, weights), _shade(grey, weights) - shade
-        each = tf.reduce_mean(tf.abs(errors[0]), 1) + tf.abs(errors[1][:, 0, 0, 0])
-        return tf.reduce_mean(each * tf.reduce_sum(state, 1))
+        mask = tf.stop_gradient(mask)
+        seen, usual = tone_under(images, mask), self._usual(state, light_around(images, mask))
+        errors = [tf.reduce_mean(abs(a - b), [1, 2, 3]) for a, b in zip(seen, usual, strict=True)]
+        return tf.reduce_mean(tf.add_n(errors) * tf.reduce_sum(state, 1))
 
-    def _usual(self, state: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        hue, shade = tf.split(_TONE_GAIN * tf.matmul(state, self.tones)[:, None, None], [3, 1], 3)
-        return hue + _WARM, shade
+    def _usual(self, state: tf.Tensor, light: Light) -> Tone:
+        learned = _TONE_GAIN * tf.matmul(state, self.tones)[:, None, None]
+        hue, shade, spread = tf.split(learned, [3, 1, 1], 3)
+        return Tone(WARM + hue + light.cast, shade - light.brightness, spread - 1)
 
     def _mask(
         self, images: tf.Tensor, features: list[tf.Tensor], edit: tf.Tensor, tone: tf.Tensor
@@ -91,33 +98,28 @@ class Retoucher(Composite):
     def _toned(
         self, images: tf.Tensor, mask: tf.Tensor, edit: tf.Tensor, amount: tf.Tensor
     ) -> tf.Tensor:
-        """The change to `images` [B,S,S,3]. Each brightness x becomes a power of x.
+        """The change to `images` [B,S,S,3] that takes the tone under the `mask` to the edit's.
 
-        The power draws the mean under the `mask` towards the edit's own. The hue moves apart from
-        that, since a power for each channel turns light hair green as it darkens.
+        A clear case lies beyond the usual tone of its state, away from that of the other state.
         """
-        levels, grey, colour = _parted(images)
-        hue, aim = map(tf.stop_gradient, self._usual(edit))
-        shade = tf.stop_gradient(_shade(grey, mask**2))
         curve = _CURVE_GAIN * tf.matmul(edit, self.curves)[:, None, None]
-        pull, tint, further, crispness, richness = tf.split(curve, 5, 3)
-        share, grain = mask * amount, grey - blurred(grey, images.shape[1] // 16 | 1)
-        shift = tf.sigmoid(pull + 1) * (aim + 0.5 * tf.tanh(further) - shade)
-        toned = grey * tf.exp(share * _MOST_SHIFT * tf.tanh(shift / _MOST_SHIFT))
-        toned += share * grain * 0.5 * tf.tanh(crispness)
-        hue *= 1 + 0.5 * tf.sigmoid(richness)
-        wanted = -tf.tanh(tf.stop_gradient(toned)) * hue  # highlights stay white
-        colour += share * _MOST_TINT * tf.sigmoid(tint + 1) * (wanted - colour)
-        return 2 * (tf.exp(toned + colour) - levels)
+        pull, tint, stretch, further, richer = tf.split(tf.sigmoid(curve + 1), 5, 3)
+        fixed = tf.stop_gradient(mask)
+        own, light = tone_under(images, fixed), light_around(images, fixed)
+        aim, other = (
+            Tone._make(map(tf.stop_gradient, self._usual(tf.concat(ways, 1), light)))
+            for ways in (tf.split(edit, 2, 1), tf.split(edit, 2, 1)[::-1])
+        )
+        shift = pull * (aim.shade + further * (aim.shade - other.shade) - own.shade)
+        made = _bounded(shift, tf.where(shift < 0, _MOST_LIGHTER, _MOST_DARKER))
+        wider = _bounded(aim.spread - own.spread, _MOST_STRETCH)
+        # Where a darkening falls short, so does the hue: half-darkened hair is brown, not grey.
+        beyond = _RICHEST * (1 + richer) / 2 - 1.5 * tf.tanh(2 * tf.nn.relu(shift - made))
+        hue = aim.hue + beyond * (aim.hue - other.hue)
+        wanted = Tone(hue, own.shade + made, own.spread + stretch * wider)
+        amount *= 1 - _KEPT * light.hidden**2
+        return retoned(images, mask, amount, own, wanted, _MOST_TINT * tint)
 
 
-def _shade(grey: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
-    """[B,1,1,1], on a scale along which a power of the levels shifts it."""
-    return tf.math.log(0.05 - mean_within(grey, weights))[:, None, None]
-
-
-def _parted(images: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
-    """Levels above 0, and their logarithms as the sum of a grey and a colour."""
-    levels = tf.clip_by_value((images + 1) / 2, 0, 1) * 0.97 + 0.02
-    grey = tf.reduce_mean(tf.math.log(levels), 3, keepdims=True)
-    return levels, grey, tf.math.log(levels) - grey
+def _bounded(values: tf.Tensor, most: tf.Tensor | float) -> tf.Tensor:
+    return most * tf.tanh(values / most)
