@@ -79,12 +79,13 @@ def main() -> None:
     parser.add_argument("run")
     parser.add_argument("--split", choices=("test", "validation"), default="test")
     parser.add_argument("--output", type=Path, default=Path("runs/edits"))
+    parser.add_argument("--skip", type=int, default=0, help="faces that the sheets pass over")
     options = parser.parse_args()
     run = Run.open(options.run)
     model, faces = run.load_model(), run.record.family.load_data(run.record.config)
     faces = faces.split(options.split)
     options.output.mkdir(parents=True, exist_ok=True)
-    draw_sheets(model, faces, options.output)
+    draw_sheets(model, faces.subset(np.arange(options.skip, len(faces))), options.output)
     keys, rows = ["edit_accuracy", "edit_accuracy_unedited", "realism"], []
     for name, group in hard_groups(faces).items():
         scores = evaluate(model, group)
