@@ -36,7 +36,7 @@ class Gauge(Composite):
 
     def usual(self, own: tf.Tensor, levels: tf.Tensor) -> tf.Tensor:
         """[B,1], the mean estimate for faces with these `levels` [B,C]."""
-        return 0.5 + tf.reduce_sum(own * (levels - 0.5) * 4 * self.gaps, 1, keepdims=True)
+        return 0.5 + tf.matmul(own * (levels - 0.5), 4 * self.gaps[:, None])
 
     def error(self, degree: tf.Tensor, own: tf.Tensor, levels: tf.Tensor) -> tf.Tensor:
         """Of the estimates `degree` [B,1], and of the usual ones."""

@@ -111,7 +111,8 @@ class Retoucher(Composite):
             for ways in (tf.split(edit, 2, 1), tf.split(edit, 2, 1)[::-1])
         )
         shift = pull * (aim.shade + further * (aim.shade - other.shade) - own.shade)
-        made = _bounded(shift, tf.where(shift < 0, _MOST_LIGHTER, _MOST_DARKER))
+        darker, lighter = tf.nn.relu(shift), tf.nn.relu(-shift)
+        made = _bounded(darker, _MOST_DARKER) - _bounded(lighter, _MOST_LIGHTER)
         wider = _bounded(aim.spread - own.spread, _MOST_STRETCH)
         # Where a darkening falls short, so does the hue: half-darkened hair is brown, not grey.
         beyond = _RICHEST * (1 + richer) / 2 - 1.5 * tf.tanh(2 * tf.nn.relu(shift - made))
@@ -121,5 +122,5 @@ class Retoucher(Composite):
         return retoned(images, mask, amount, own, wanted, _MOST_TINT * tint)
 
 
-def _bounded(values: tf.Tensor, most: tf.Tensor | float) -> tf.Tensor:
+def _bounded(values: tf.Tensor, most: float) -> tf.Tensor:
     return most * tf.tanh(values / most)
