@@ -15,12 +15,14 @@ _SHORT: dict[str, Any] = {"steps": 500}
 _AS_IT_IS = {"even_out": False}
 _UNFRAMED = {"ground": "scene", "deslant": False}
 _UNDISTORTED = dict.fromkeys(("rotation", "zoom", "shear", "shift"), 0.0)
+_MOVING = {"canvas_margin": 12, "shift": 0.0}
 _OWED: dict[str, Mapping[str, Any]] = {
     "four times the steps": {"steps": 40_000},
     "no deal": {"deal_between": ()},
     "no frame": _UNFRAMED,
     "no distortions": _UNDISTORTED,
-    "no frame, 40x40": _UNFRAMED | {"canvas_margin": 12, "shift": 0.0},
+    "framed, then moving": _MOVING | {"steps": 24_000},
+    "no frame, moving": _MOVING | _UNFRAMED,
 }
 # What the ablations start from: nearer to the paper than `paper-objective` is, and quicker.
 _BARE: dict[str, Any] = {"encoder": "small", "steps": 1500, "num_objects": 20, "deal_between": ()}
