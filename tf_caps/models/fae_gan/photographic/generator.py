@@ -18,9 +18,8 @@ from tf_caps.models.fae_gan.photographic.retoucher import Retoucher
 # Where a mould has made the face agree already, the degree stops this far short of a clear case.
 # Otherwise a smile would be a grin, and a closed mouth pursed.
 _SHORT = 0.2
-_OWN = (
-    0.25  # the most by which a result follows what the face has: stubble makes a fuller moustache
-)
+# The most by which a result follows what the face has: stubble makes a fuller moustache.
+_OWN = 0.25
 
 
 class PhotographicGenerator(Composite):
