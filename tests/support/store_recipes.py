@@ -42,10 +42,9 @@ class Recipe(NamedTuple):
     settings: dict[str, Any]
     write_data: Callable[[Path], Any]
     inputs: np.ndarray
-    weights: Callable[[], dict[str, np.ndarray]] | None = None
+    weights: dict[str, Callable[[], dict[str, np.ndarray]]] | None = None
     predict_settings: dict[str, Any] | None = None
     is_named: bool = False
-    weights_key: str = "pretrained"
 
 
 def _lines(folder):
@@ -88,7 +87,7 @@ RECIPES = {
         {"max_side": 28, "steps": 4, "num_clusters": 3},
         _colours,
         uniform(28, 28, 3),
-        dinov2_arrays,
+        {"pretrained": dinov2_arrays},
     ),
     # Only format 2 could train these two.
     **dict.fromkeys(
@@ -101,7 +100,7 @@ RECIPES = {
         _EDITOR | {"drawn": ["Bangs"], "batch_size": 6},
         _faces,
         _FACE,
-        resnet_arrays,
+        {"pretrained": resnet_arrays, "backbone_weights": dinov2_arrays},
         _ALIGNED,
     ),
     # Only format 2 could train this.
@@ -111,7 +110,7 @@ RECIPES = {
         {"image_size": 28, "labelled": 16, "steps": 4, "batch_size": 8},
         _faces,
         uniform(28, 28, 3),
-        dinov2_arrays,
+        {"pretrained": dinov2_arrays},
         _ALIGNED,
     ),
     "mixed-views": Recipe(
@@ -121,9 +120,8 @@ RECIPES = {
         | {"pretrained": None, "depth": 10, "width": 2},
         _faces,
         uniform(14, 14, 3),
-        dinov2_arrays,
+        {"backbone_weights": dinov2_arrays},
         _ALIGNED,
-        weights_key="backbone_weights",
     ),
     "book": Recipe(
         "pages",
@@ -139,12 +137,12 @@ RECIPES = {
 def store(recipe, target):
     recipe.write_data(Path("data"))
     settings = recipe.settings | {"data": "data"}
-    if recipe.weights:
+    for key, make in (recipe.weights or {}).items():
         # Weights that repeat pack into a few kilobytes.
-        arrays = {k: np.resize(x.ravel()[:101], x.shape) for k, x in recipe.weights().items()}
-        Path("weights").mkdir()
-        save_file(arrays, "weights/model.safetensors")
-        settings[recipe.weights_key] = "weights"
+        arrays = {k: np.resize(x.ravel()[:101], x.shape) for k, x in make().items()}
+        settings[key] = f"weights/{key}"
+        Path(settings[key]).mkdir(parents=True)
+        save_file(arrays, f"{settings[key]}/model.safetensors")
     with (
         mock.patch("tf_caps.training.request.absolute_if_path", str),
         mock.patch("tf_caps.training.checkpoints.KEPT", settings["steps"]),

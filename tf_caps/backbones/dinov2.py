@@ -26,7 +26,7 @@ class _Affine(Composite):
         self.bias = self.add_weight((outputs,), "zeros", name="bias")
 
     def call(self, tokens: tf.Tensor) -> tf.Tensor:
-        tokens = _standardized(tokens) if self.normalize else tokens
+        tokens = standardized(tokens) if self.normalize else tokens
         return tf.nn.bias_add(tf.matmul(tokens, self.kernel), self.bias)
 
     def assign(self, kernel: np.ndarray, bias: np.ndarray) -> None:
@@ -77,15 +77,15 @@ class _Block(Composite):
 class DinoV2(Composite):
     """Normalised images [B,side,side,3] to tokens [B,1+P,384]: the class token, then the patches.
 
-    `side` is a multiple of 14. The weights are zero until `assign`.
+    `side` is a multiple of 14, and `depth` counts the blocks. Weights are zero until `assign`.
     """
 
-    def __init__(self, side: int, **kwargs: Any) -> None:
+    def __init__(self, side: int, depth: int = DEPTH, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.grid = side // PATCH
         self.embed = _Affine(3 * PATCH**2, WIDTH, False, "embed")
         self.places = self.add_weight((1 + self.grid**2, WIDTH), "zeros", name="places")
-        self.blocks = [_Block() for _ in range(DEPTH)]
+        self.blocks = [_Block() for _ in range(depth)]
         self.last = self.add_weight((2, WIDTH), "zeros", name="last")
 
     def call(self, images: tf.Tensor) -> tf.Tensor:
@@ -104,11 +104,12 @@ class DinoV2(Composite):
 
     def finished(self, tokens: tf.Tensor) -> tf.Tensor:
         """Applies the last layer norm."""
-        return _standardized(tokens) * self.last[0] + self.last[1]
+        return standardized(tokens) * self.last[0] + self.last[1]
 
     def assign(self, arrays: Mapping[str, np.ndarray]) -> None:
         """Takes the arrays of facebook/dinov2-small, and refuses any that it has no place for."""
-        unused = {name: array for name, array in arrays.items() if name != _FOR_TRAINING}
+        spare = _FOR_TRAINING, *(f"encoder.layer.{n}." for n in range(len(self.blocks), DEPTH))
+        unused = {name: array for name, array in arrays.items() if not name.startswith(spare)}
         take = unused.pop
         try:
             projection = "embeddings.patch_embeddings.projection"
@@ -132,6 +133,6 @@ class DinoV2(Composite):
             ) from None
 
 
-def _standardized(tokens: tf.Tensor) -> tf.Tensor:
+def standardized(tokens: tf.Tensor) -> tf.Tensor:
     mean, variance = tf.nn.moments(tokens, [-1], keepdims=True)
     return (tokens - mean) * tf.math.rsqrt(variance + 1e-6)

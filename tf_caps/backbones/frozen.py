@@ -58,11 +58,11 @@ class FrozenBackbone(Composite):
         layout = f"{self.side} {self.cells}{' midway' * self.midway}"
         return f"{self.kind} {layout} {self.digest.numpy()}".encode()
 
-    def load(self, source: str | None = None) -> None:
+    def load(self, source: str | None = None, key: str = "pretrained") -> None:
         """Takes the weights of a file, a folder or a model on Hugging Face, unless it has some."""
         if self.is_loaded:
             return
-        arrays, digest = read_weights(source or SOURCES[self.kind]), hashlib.sha256()
+        arrays, digest = read_weights(source or SOURCES[self.kind], key), hashlib.sha256()
         if isinstance(self.network, ResNet):
             assign_timm_weights(self.network, arrays)
         else:

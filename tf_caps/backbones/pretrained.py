@@ -19,14 +19,17 @@ _REVISIONS = {
 }
 
 
-def read_weights(source: str) -> dict[str, np.ndarray]:
-    """The arrays of a .safetensors file, of a folder's, or of a model on Hugging Face."""
+def read_weights(source: str, key: str = "pretrained") -> dict[str, np.ndarray]:
+    """The arrays of a .safetensors file, of a folder's, or of a model on Hugging Face.
+
+    `key` is the setting that names the `source`.
+    """
     try:
         from safetensors import SafetensorError
         from safetensors.numpy import load_file
 
         path = Path(source).expanduser()
-        file = path / _FILE if path.is_dir() else path if path.exists() else _download(source)
+        file = path / _FILE if path.is_dir() else path if path.exists() else _download(source, key)
     except ImportError as error:
         raise UsageError(
             f"Pretrained weights need {error.name}. Run: pip install 'tf-caps[pretrained]'"
@@ -39,7 +42,7 @@ def read_weights(source: str) -> dict[str, np.ndarray]:
         ) from None
 
 
-def _download(name: str) -> Path:
+def _download(name: str, key: str) -> Path:
     from huggingface_hub import hf_hub_download
 
     try:
@@ -48,5 +51,5 @@ def _download(name: str) -> Path:
         cause = " ".join(str(error.__cause__ or error).split())[:200].rstrip(".")
         raise UsageError(
             f"{name} is not a folder, and could not be fetched from Hugging Face ({cause}). Check "
-            f"the network and the name, or set pretrained to a folder that holds {_FILE}."
+            f"the network and the name, or set {key} to a folder that holds {_FILE}."
         ) from None

@@ -14,12 +14,12 @@ from tf_caps.models.fae_gan.photographic import game
 
 def test_the_critic_learns_behind_frozen_weights(built, tmp_path):
     save_file(arrays := resnet_arrays(), tmp_path / "model.safetensors")
-    model = built("photographic", batch_size=3, pretrained=str(tmp_path))
+    model = built("photographic", batch_size=3, pretrained=str(tmp_path), backbone_weights=None)
     curriculum = model.game.curriculum(banded(20))
     curriculum.at_milestone(0)
     model.update(next(iter(curriculum.batches(0).take(1))))
 
-    last = model.game.generator.features.resnet.blocks[-1].second.convolution.kernel
+    last = model.game.features.resnet.blocks[-1].second.convolution.kernel
     np.testing.assert_array_equal(last, arrays["layer2.1.conv2.weight"].transpose(2, 3, 1, 0))
     assert all(np.any(each.bias.numpy()) for each in model.game.tone_critic.read)  # they start at 0
 

@@ -39,6 +39,7 @@ class Round(NamedTuple):
         progress: the share of the config's steps that is done.
         critic_only: no other player moves, so their terms may be left out.
         attribute: [B], the one that each face should change, if the curriculum chooses it.
+        scores: [B,h,w,C], where each attribute lies, if the curriculum has worked that out.
     """
 
     images: tf.Tensor
@@ -48,6 +49,7 @@ class Round(NamedTuple):
     progress: tf.Tensor | float = 1.0
     critic_only: bool = False
     attribute: tf.Tensor | None = None
+    scores: tf.Tensor | None = None
 
 
 class Game(Composite, Generic[ConfigT]):

@@ -180,7 +180,7 @@ class FaceEditor(ConfiguredModel[MethodConfig]):
         phase: Phase = "early" if "early" in batch else "late" if "late" in batch else "both"
         done = tf.cast(self.optimizer.iterations, tf.float32) if training else self.config.steps
         turn = Round(images, as_levels(source), training, phase, done / self.config.steps)
-        return turn._replace(attribute=batch.get("attribute"))
+        return turn._replace(attribute=batch.get("attribute"), scores=batch.get("scores"))
 
     def _centred(self, images: tf.Tensor) -> tf.Tensor:
         self.config.require_shape(images)

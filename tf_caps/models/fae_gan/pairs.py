@@ -43,18 +43,28 @@ class MatchedPairs(Curriculum):
         size = self.config.batch_size
         return random.choice(self.attributes, -(-size // 2)), np.arange(size)
 
+    def states(self, attribute: int, random: np.random.Generator) -> list[np.ndarray]:
+        """The rows from which a pair's first face comes, and those for its partner."""
+        return self.members[attribute][:: random.choice([1, -1])]
+
+    def maps(self, rows: np.ndarray) -> dict[str, np.ndarray]:
+        """What is mirrored with a face, [B,h,w,c] each."""
+        return {"images": self.faces.images.read(rows)}
+
     def _draw(self, step: int) -> dict[str, np.ndarray]:
         config, labels = self.config, self.faces.labels
         random, size = np.random.default_rng([config.seed, step]), config.batch_size
         (attributes, order), pairs = self.chosen(random), []
         for attribute in attributes:
-            own, other = self.members[attribute][:: random.choice([1, -1])]
+            own, other = self.states(attribute, random)
             first, candidates = random.choice(own), random.choice(other, _CANDIDATES)
             distances = (labels[candidates] != labels[first]) @ self.others[attribute]
             pairs += [first, candidates[distances.argmin()]]
         rows = np.array(pairs)[order[:size]]
-        images = self.faces.images.read(rows)
+        maps = self.maps(rows)
         if config.mirror:
-            images = np.where(random.random((size, 1, 1, 1)) < 0.5, images[:, :, ::-1], images)
+            is_mirrored = random.random((size, 1, 1, 1)) < 0.5
+            maps = {name: np.where(is_mirrored, x[:, :, ::-1], x) for name, x in maps.items()}
         chosen = np.int32(attributes).repeat(2)[order[:size]]
-        return {"images": images[:, None], "labels": labels[rows, None], "attribute": chosen}
+        faces = {"images": maps["images"][:, None], "labels": labels[rows, None]}
+        return maps | faces | {"attribute": chosen}

@@ -53,7 +53,7 @@ def make_report(model: FaceEditor, data: FaceData, split: str, metrics: dict[str
         f"{'. These are drawn badly: ' * bool(weak)}{', '.join(weak)}. "
         "The judge is easier to please than you are, so look at the pictures below."
     )
-    advice = "Try `edit` on a photo.", "Train for more steps, or use --preset=cpu."
+    advice = "Try `edit` on a photo.", "Train for more steps, or on more faces."
     return Report(
         f"{model.game.title} on {'synthetic ' * data.synthetic}faces",
         summary.strip(),

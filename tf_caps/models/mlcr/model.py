@@ -141,7 +141,8 @@ class FaceLabeller(ConfiguredModel[configs.LabellerConfig]):
 
     def load_backbone(self) -> None:
         if self.backbone:
-            self.backbone.load(getattr(self.config, "backbone_weights", self.config.pretrained))
+            key = "backbone_weights" if hasattr(self.config, "backbone_weights") else "pretrained"
+            self.backbone.load(getattr(self.config, key), key)
 
     def begin(self, faces: Faces, unlabelled: Sequence[Split] = ()) -> None:
         """Before the first step: takes any pretrained weights, and what the `faces` tell."""

@@ -36,13 +36,12 @@ class Atlas(Composite):
 
         self.is_drawn, self.is_retouched = fixed("is_drawn", count), fixed("is_retouched", count)
         self.regions = fixed("regions", 2, count, side, side)
-        self.tone = fixed("tone", count, side, side)
         self.moulds = fixed("moulds", count, side, side, 5)
         self.follows, self.corners = fixed("follows", count, count), fixed("corners", count, 2)
 
     @property
     def is_blank(self) -> bool:
-        return not self.tone.numpy().any()
+        return not (self.regions.numpy().any() or self.moulds.numpy().any())
 
     def adopt(self, found: Survey) -> None:
         regions, corners = found.regions.copy(), np.zeros((len(found.is_drawn), 2))
@@ -51,8 +50,9 @@ class Atlas(Composite):
             centred = (places.min(0) + places.max(0) + 1 - self.window) // 2
             corners[number] = centred.clip(0, self.side - np.array(self.window))
             regions[:, number] *= np.outer(*map(self._within, corners[number], self.window))
-        for name, value in found._replace(regions=regions)._asdict().items():
-            getattr(self, name).assign(value)
+        for name in ("is_drawn", "is_retouched", "moulds", "follows"):
+            getattr(self, name).assign(getattr(found, name))
+        self.regions.assign(regions)
         self.corners.assign(corners)
 
     def reach(self) -> np.ndarray:
@@ -73,10 +73,6 @@ class Atlas(Composite):
         """[B,S,S,1], in which a face is brought to its `levels` [B,C]."""
         state = tf.stack([own * (1 - levels), own * levels], 1)
         return tf.tensordot(state, self.regions, 2)[..., None]
-
-    def maps(self, own: tf.Tensor) -> list[tf.Tensor]:
-        """The region of a retouching and its tone, [B,S,S,1] each."""
-        return [self.region(own, own), tf.tensordot(own, self.tone, 1)[..., None]]
 
     def windows(self, maps: tf.Tensor, own: tf.Tensor, shifts: Any = 0) -> tf.Tensor:
         """[B,h,w,c] of `maps` [B,S,S,c], moved by `shifts` [B,2]."""

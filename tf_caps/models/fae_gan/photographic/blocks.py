@@ -41,6 +41,10 @@ def standardized(maps: tf.Tensor) -> tf.Tensor:
     return maps * tf.math.rsqrt(tf.reduce_mean(tf.square(maps), [1, 2, 3], keepdims=True) + 1e-5)
 
 
+def sized(maps: tf.Tensor, side: int) -> tf.Tensor:
+    return tf.image.resize(maps, (side, side))
+
+
 def doubled(maps: tf.Tensor) -> tf.Tensor:
     """Bilinear, since a transposed convolution leaves a grid."""
     return tf.image.resize(maps, [2 * side for side in maps.shape[1:3]])
@@ -57,3 +61,8 @@ def blurred(maps: tf.Tensor, side: int) -> tf.Tensor:
 def mean_within(maps: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
     """[B,c] of `maps` [B,h,w,c], with `weights` [B,h,w,1]."""
     return tf.reduce_sum(maps * weights, [1, 2]) / (tf.reduce_sum(weights, [1, 2]) + 1e-3)
+
+
+def own_map(maps: tf.Tensor, own: tf.Tensor) -> tf.Tensor:
+    """[B,h,w,1] of `maps` [B,h,w,C], for the attribute that each face marks as its `own` [B,C]."""
+    return tf.reduce_sum(maps * own[:, None, None], 3, keepdims=True)

@@ -5,17 +5,14 @@ from typing import ClassVar, Literal
 
 from tf_caps.backbones.frozen import SOURCES
 from tf_caps.models.fae_gan.config import MethodConfig
-from tf_caps.models.settings import Count, NonNegative, Positive
-
-# After more steps the retoucher's critic knows its faces by heart, and the masks grow patchy.
-_MOST_RETOUCHING = 3000
+from tf_caps.models.settings import Count, Positive
 
 
 @dataclass(frozen=True, kw_only=True)
 class PhotographicConfig(MethodConfig):
     """The settings of our photographic editor. The defaults are the `quick` preset."""
 
-    paths: ClassVar[tuple[str, ...]] = ("data", "pretrained")
+    paths: ClassVar[tuple[str, ...]] = ("data", "pretrained", "backbone_weights")
     judged_side: ClassVar[int] = 64
 
     method: str = "photographic"
@@ -27,11 +24,11 @@ class PhotographicConfig(MethodConfig):
     skips: Literal["attention", "plain", "none"] = "plain"
     attention_width: Count = 16
     pretrained: str | None = SOURCES["resnet18"]
+    backbone_weights: str | None = SOURCES["dinov2-small"]
 
     steps: int = 3000
     batch_size: int = 24
     learning_rate: Positive = 1.2e-3
-    classification_weight: NonNegative = 0.24
 
     judge_width: Count = 8
     judge_steps: Count = 800
@@ -46,7 +43,7 @@ class PhotographicConfig(MethodConfig):
     @property
     def early_steps(self) -> int:
         """The steps in which the retoucher learns too."""
-        return min(self.steps, _MOST_RETOUCHING)
+        return -(-self.steps // 3)
 
 
 PRESETS = {

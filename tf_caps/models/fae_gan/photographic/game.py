@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 from tf_caps.backbones.pretrained import read_weights
@@ -13,22 +14,23 @@ from tf_caps.models.base import Terms
 from tf_caps.models.fae_gan.colour import relit
 from tf_caps.models.fae_gan.game import Game, Round
 from tf_caps.models.fae_gan.losses import UNSURE, cross_entropy
-from tf_caps.models.fae_gan.photographic.blocks import halved, mean_within
+from tf_caps.models.fae_gan.photographic.blocks import Features, mean_within, own_map
 from tf_caps.models.fae_gan.photographic.config import PhotographicConfig
 from tf_caps.models.fae_gan.photographic.critic import Critic
 from tf_caps.models.fae_gan.photographic.curriculum import TwoTasks
+from tf_caps.models.fae_gan.photographic.disguises import pair
 from tf_caps.models.fae_gan.photographic.gauge import Gauge
 from tf_caps.models.fae_gan.photographic.generator import PhotographicGenerator
 from tf_caps.models.fae_gan.photographic.inpainter import Inpainter
+from tf_caps.models.fae_gan.photographic.masks import mask_of
 from tf_caps.models.fae_gan.photographic.retoucher import Retoucher
-from tf_caps.models.fae_gan.photographic.survey import survey
+from tf_caps.models.fae_gan.photographic.study import study
+from tf_caps.models.fae_gan.photographic.tones import tone_under
 from tf_caps.models.family import Curriculum
 from tf_caps.models.optimizers import OrthogonalAdam, cosine_rate, move_average
 
-# An edit that convinces the classifier by this logit gains no more, or it would be a caricature.
-_MARGIN = 1.5
 _CRITIC_AFTER = 400  # steps, by which its word counts in full
-_BY_CRITIC = ("adversarial", "tone_adversarial", "tone_classification", "mask")
+_BY_CRITIC = ("adversarial", "tone_adversarial")
 _CRITIC_PACE = 2.0  # of the generator's rate; a slower critic is fooled by patterns
 _AVERAGED = 0.05  # the share of the steps that the generator's mean looks back over
 
@@ -55,7 +57,8 @@ class PhotographicGame(Game[PhotographicConfig]):
         self.generator = PhotographicGenerator(config, name="generator")
         self.inpainter = Inpainter(config, self.generator.atlas.window, name="inpainter")
         self.gauge = Gauge(len(config.label_names), self.generator.atlas.window, name="gauge")
-        self.retoucher = Retoucher(config, name="retoucher")
+        self.retoucher = Retoucher(config.image_size, name="retoucher")
+        self.features = Features()
         self.critic = Critic(config, name="critic")
         self.tone_critic = Critic(config, name="tone_critic")
 
@@ -86,36 +89,36 @@ class PhotographicGame(Game[PhotographicConfig]):
         return tf.stack([source, source + intensity * (target - source)], 1)
 
     def curriculum(self, faces: Faces) -> Curriculum:
-        return TwoTasks(self.config, faces, self.before_fit, self.generator.atlas)
+        return TwoTasks(self.config, faces, self.before_fit, self.generator)
 
     def before_fit(self, faces: Faces) -> None:
         config, generator = self.config, self.generator
-        if generator.atlas.is_blank:
-            if config.pretrained:
-                assign_timm_weights(generator.features.resnet, read_weights(config.pretrained))
-            generator.atlas.adopt(survey(faces, config.label_names, config.drawn))
+        if not generator.atlas.is_blank:
+            return
+        if config.pretrained:
+            assign_timm_weights(self.features.resnet, read_weights(config.pretrained))
+        study(generator, faces, config)
 
     def stakes(self) -> Mapping[str, Mapping[str, float]]:
-        shown = self.config.classification_weight
         drawing = {"pixels": 8, "features": 3, "adversarial": 0.12, "gauge": 1}
-        toning = {"tone_adversarial": 1, "tone_classification": shown, "mask": 0.7, "tone": 1}
+        toning = {"tone_pixels": 9, "tone_features": 2, "tone_adversarial": 0.25}
         telling = {"real_or_edited": 1, "wrong_state": 0.5, "critic_classification": 5}
         return {
             "generator": drawing,
             "critic": telling,
-            "retoucher": toning,
-            "tone_critic": {f"tone_{name}": weight for name, weight in telling.items()},
+            "retoucher": toning | {"tone": 2, "spill": 1.5},
+            "tone_critic": {"real_or_retouched": 1},
         }
 
     def play(self, turn: Round) -> Terms:
         waited = turn.progress * max(self.config.steps / _CRITIC_AFTER, 4)
         trust = tf.clip_by_value(2 * waited - 1, 0, 1)
         count = turn.images.shape[0] or tf.shape(turn.images)[0]
-        rows = tf.reshape(tf.range((count + 2) // 3 * 3) % count, [-1, 3])
-        drawn = self._task(turn, tf.reshape(rows[:, :2], [-1]), self.generator.atlas.is_drawn)
+        rows = tf.reshape(tf.range((count + 5) // 6 * 6) % count, [-1, 2, 3])
+        drawn = self._task(turn, tf.reshape(rows[..., :2], [-1]), self.generator.atlas.is_drawn)
         terms = self._drawing(drawn, turn.training)
         if turn.phase != "late":
-            terms |= self._toning(self._task(turn, rows[:, 2], self.generator.atlas.is_retouched))
+            terms |= self._toning(turn, rows[:, 0, 2], rows[:, 1, 2])
         return terms | {name: trust * terms[name] for name in _BY_CRITIC if name in terms}
 
     def _task(self, turn: Round, rows: tf.Tensor, suits: keras.Variable) -> Task:
@@ -128,7 +131,7 @@ class PhotographicGame(Game[PhotographicConfig]):
         return Task(images, tf.one_hot(chosen, source.shape[1]) * suits, source, target)
 
     def _drawing(self, task: Task, training: bool) -> Terms:
-        features, atlas, inpainter = self.generator.features, self.generator.atlas, self.inpainter
+        features, atlas, inpainter = self.features, self.generator.atlas, self.inpainter
         images, own, source, _ = task
         jitter = 2 * self._uniform(source[:, :1] * tf.ones(5)) - 1
         lighting, shifts = tf.split(jitter * float(training), [3, 2], 1)
@@ -140,52 +143,71 @@ class PhotographicGame(Game[PhotographicConfig]):
         errors = inpainter(windows, holes, source, own, tf.stop_gradient(degree)) - windows
 
         real, fake = features(windows), features(windows + holes * errors)
-        terms, _ = self._judged(self.critic, task, source, real, fake, holes)
-        gaps = [
-            tf.reduce_mean(tf.abs(ours - theirs)) / (tf.reduce_mean(theirs) + 1e-6)
-            for ours, theirs in zip(fake, real, strict=True)
-        ]
-        return terms | {
-            "pixels": tf.reduce_mean(mean_within(tf.abs(errors), holes)),
-            "features": tf.add_n(gaps),
-            "gauge": self.gauge.error(degree, own, source),
-        }
-
-    def _toning(self, task: Task) -> Terms:
-        features, small = self.generator.features, halved(task.images)
-        small = tf.clip_by_value(relit(small, self._uniform(small[:, :1, :1]) - 0.5), -1, 1)
-        amount = tf.reduce_sum(task.own * (task.target - task.source), 1, keepdims=True)
-        real, (region, tone) = features(small), self.generator.atlas.maps(task.own)
-        change, mask = self.retoucher.change(small, real, task.own, amount, region, tone)
-        fake = features(small + change)
-        terms, logits = self._judged(
-            self.tone_critic, task, task.target, real, fake, halved(region)
-        )
-        shortfall = tf.nn.relu(_MARGIN - logits * (2 * task.target - 1)) * tf.abs(amount)
-        return {f"tone_{name}": term for name, term in terms.items()} | {
-            "tone_classification": tf.reduce_mean(tf.reduce_sum(shortfall * task.own, 1)),
-            "mask": tf.reduce_mean(mask),
-            "tone": self.retoucher.tone_error(small, mask, task.state(task.source)),
-        }
-
-    def _judged(
-        self,
-        critic: Critic,
-        task: Task,
-        levels: tf.Tensor,
-        real: list[tf.Tensor],
-        fake: list[tf.Tensor],
-        region: tf.Tensor,
-    ) -> tuple[Terms, tf.Tensor]:
-        """For features of `real` faces and of those that should have `levels`; their logits."""
-        seen = critic(real)
-        right, wrong = (critic.opinion(seen, task.state(x), region) for x in task[-2:])
-        made = critic.opinion(critic(fake), task.state(levels), region)
-        own = cross_entropy(right.logits, tf.where(task.own > 0, task.source, UNSURE))
-        mistakes = own * task.own.shape[1] / 5 + cross_entropy(right.logits, task.source)
+        seen = self.critic(real)
+        right, wrong = (self.critic.opinion(seen, task.state(x), holes) for x in task[-2:])
+        made = self.critic.opinion(self.critic(fake), task.state(source), holes)
+        mistaken = cross_entropy(right.logits, tf.where(own > 0, source, UNSURE)) * own.shape[1] / 5
         return {
+            "pixels": tf.reduce_mean(mean_within(tf.abs(errors), holes)),
+            "features": _gap(fake, real),
+            "gauge": self.gauge.error(degree, own, source),
             "adversarial": tf.reduce_mean(made.loss(True)),
             "real_or_edited": tf.reduce_mean(right.loss(True) + made.loss(False)),
             "wrong_state": tf.reduce_mean(wrong.loss(False)),
-            "critic_classification": mistakes,
-        }, made.logits
+            "critic_classification": mistaken + cross_entropy(right.logits, source),
+        }
+
+    def _toning(self, turn: Round, firsts: tf.Tensor, partners: tf.Tensor) -> Terms:
+        """Each first face is disguised in its partner's colour, and its own must be restored.
+
+        No disguise is quite true, so the partner is also given the first's state, for the critic.
+        """
+        generator, critic = self.generator, self.tone_critic
+        task = self._task(turn, firsts, generator.atlas.is_retouched)
+        other = tf.gather(turn.images, partners)
+
+        def draw(side: int, channels: int) -> tf.Tensor:
+            return self._uniform(tf.zeros([tf.size(firsts), side, side, channels]))
+
+        found = generator.finder(turn.images) if turn.scores is None else turn.scores
+        scores, other_scores = (own_map(tf.gather(found, x), task.own) for x in (firsts, partners))
+        others = mask_of(other, other_scores)
+        real, tone, hidden, scores = pair(task.images, scores, tone_under(other, others), draw)
+        adds = tf.reduce_sum(task.own * task.source, 1, keepdims=True) > UNSURE
+        aim = generator.palette.aim(other, others, task.own, adds)
+        both = (
+            (hidden, other),
+            (scores, other_scores),
+            (mask_of(hidden, scores), others),
+            (tone, aim),
+        )
+        sources, scores, mask, aims = (tf.concat(each, 0) for each in both)
+        edited = sources + self.retoucher(sources, scores, mask, aims)
+        restored, changed = tf.split(edited, 2)
+
+        real_part, part, region = _cropped([real, edited, mask + 0.05], draw(1, 2)[0, 0, 0])
+        true, seen, state = self.features(real_part), self.features(part), task.state(task.source)
+        right = critic.opinion(critic(true), state, tf.split(region, 2)[0])
+        made = critic.opinion(critic(seen), tf.tile(state, [2, 1]), region)
+        missed = tf.abs(tf.exp(tone_under(changed, others)) - tf.exp(aim))
+        return {
+            "tone_pixels": tf.reduce_mean(tf.abs(restored - real)),
+            "tone_features": _gap([tf.split(each, 2)[0] for each in seen], true),
+            "tone_adversarial": tf.reduce_mean(made.loss(True)),
+            "tone": tf.reduce_mean(missed),
+            "spill": tf.reduce_mean(tf.abs(changed - other) * (1 - others) ** 2),
+            "real_or_retouched": sum(map(tf.reduce_mean, (right.loss(True), made.loss(False)))),
+        }
+
+
+def _cropped(maps: list[tf.Tensor], place: tf.Tensor) -> list[tf.Tensor]:
+    """The same third of each, at a `place` [2] from 0 to 1. The critic's work is most of a step."""
+    side = maps[0].shape[1]
+    size = np.array([side * 5 // 64 * 8, side // 2])
+    corner = tf.cast(place * (side + 1 - size), tf.int32)
+    return [tf.slice(each, [0, corner[0], corner[1], 0], [-1, *size, -1]) for each in maps]
+
+
+def _gap(ours: list[tf.Tensor], theirs: list[tf.Tensor]) -> tf.Tensor:
+    pairs = zip(ours, theirs, strict=True)
+    return tf.add_n([tf.reduce_mean(tf.abs(a - b)) / (tf.reduce_mean(b) + 1e-6) for a, b in pairs])

@@ -9,10 +9,13 @@ from tf_caps.models.fae_gan.attributes import rivals
 from tf_caps.models.fae_gan.colour import as_coloured
 from tf_caps.models.fae_gan.game import Decoded
 from tf_caps.models.fae_gan.photographic.atlas import Atlas
-from tf_caps.models.fae_gan.photographic.blocks import Features, halved
+from tf_caps.models.fae_gan.photographic.blocks import own_map
 from tf_caps.models.fae_gan.photographic.config import PhotographicConfig
+from tf_caps.models.fae_gan.photographic.finder import Finder
 from tf_caps.models.fae_gan.photographic.gauge import Gauge
 from tf_caps.models.fae_gan.photographic.inpainter import Inpainter
+from tf_caps.models.fae_gan.photographic.masks import mask_of
+from tf_caps.models.fae_gan.photographic.palette import Palette
 from tf_caps.models.fae_gan.photographic.retoucher import Retoucher
 
 # Where a mould has made the face agree already, the degree stops this far short of a clear case.
@@ -29,21 +32,22 @@ class PhotographicGenerator(Composite):
         super().__init__(**kwargs)
         self.rivals = rivals(config.label_names)
         self.atlas = Atlas(config, name="atlas")
-        self.features = Features()
+        self.finder = Finder(config, name="finder")
+        self.palette = Palette(len(self.rivals), name="palette")
         self.inpainter = Inpainter(config, self.atlas.window, name="inpainter")
         self.gauge = Gauge(len(self.rivals), self.atlas.window, name="gauge")
-        self.retoucher = Retoucher(config, name="retoucher")
+        self.retoucher = Retoucher(config.image_size, name="retoucher")
         blank, own = tf.zeros((1, *config.shape)), tf.one_hot([0], len(self.rivals))
         self._drawn(blank, own, own, own, self._excess(blank, own, own))
-        self._retouched(blank, own, own[:, :1])
+        self._retouched(blank, self.finder(blank), own, own[:, :1])
         self.trainable = False
 
     def encode(self, images: tf.Tensor, training: bool = False) -> list[tf.Tensor]:
-        return [images]
+        return [images, self.finder(images)]
 
     def decode(self, features: list[tf.Tensor], code: tf.Tensor, training: bool = False) -> Decoded:
         """`code` [B,2,C] holds the levels before and after."""
-        (images,), (source, target) = features, tf.unstack(code, axis=1)
+        (images, scores), (source, target) = features, tf.unstack(code, axis=1)
         # A rival goes by itself, when the attribute that drives it out is made the same way.
         ways = self.atlas.is_drawn.value
         ousts = self.rivals * tf.cast(ways[:, None] == ways, "float32")
@@ -53,7 +57,10 @@ class PhotographicGenerator(Composite):
         is_led = (led != 0) & (tf.abs(source + led - target) < 1e-4)
         amounts = tf.where(is_ousted | is_led, 0.0, target - source)
         amounts *= self.atlas.is_drawn + self.atlas.is_retouched
-        asked = tf.cast(tf.where(tf.reduce_any(amounts != 0, 0))[:, 0], tf.int32)
+        # Colours come first: the finder has not seen new bangs, and those match the hair around.
+        is_asked = tf.reduce_any(amounts != 0, 0)
+        turns = tf.concat([is_asked & (ways == 0), is_asked & (ways > 0)], 0)
+        asked = tf.cast(tf.where(turns)[:, 0], tf.int32) % len(self.rivals)
 
         def change(turn: tf.Tensor, faces: tf.Tensor, levels: tf.Tensor) -> tuple[tf.Tensor, ...]:
             own = tf.one_hot(tf.fill(tf.shape(faces)[:1], asked[turn]), len(self.rivals))
@@ -64,7 +71,7 @@ class PhotographicGenerator(Composite):
             added = tf.cond(
                 tf.gather(self.atlas.is_drawn, asked[turn]) > 0,
                 lambda: self._drawn(faces, own, levels, after, self._excess(images, own, source)),
-                lambda: self._retouched(faces, own, amount),
+                lambda: self._retouched(faces, scores, own, amount),
             )
             added = tf.ensure_shape(as_coloured(added, images), images.shape)
             after = tf.ensure_shape(after, source.shape)
@@ -75,9 +82,15 @@ class PhotographicGenerator(Composite):
         edited = tf.while_loop(lambda turn, *_: turn < tf.size(asked), change, start)[1]
         return Decoded(edited, flow=flow)
 
-    def _retouched(self, images: tf.Tensor, own: tf.Tensor, amount: tf.Tensor) -> tf.Tensor:
-        features = self.features(halved(images))
-        return self.retoucher.change(images, features, own, amount, *self.atlas.maps(own))[0]
+    def _retouched(
+        self, images: tf.Tensor, scores: tf.Tensor, own: tf.Tensor, amount: tf.Tensor
+    ) -> tf.Tensor:
+        """The change to `images` as each one's `own` attribute moves by `amount` [B,1]."""
+        scores = own_map(scores, own)
+        mask = mask_of(images, scores)
+        aim = self.palette.aim(images, mask, own, amount > 0)
+        change = self.retoucher(images, scores, mask, aim)
+        return tf.abs(amount)[:, None, None] * self.atlas.region(own, own) * change
 
     def _excess(self, images: tf.Tensor, own: tf.Tensor, levels: tf.Tensor) -> tf.Tensor:
         """[B,1]: by how much each face shows its `own` attribute more than its `levels` promise."""

@@ -3,13 +3,28 @@
 import numpy as np
 import tensorflow as tf
 
-from tf_caps.models.fae_gan.photographic.blocks import blurred
+from tf_caps.models.fae_gan.photographic.blocks import blurred, sized
 from tf_caps.models.fae_gan.photographic.tones import levels_of
 
 # Pixels are alike within these deviations: of the roots of grey and colour, and of place.
 _GREY, _COLOUR, _PLACE = 0.09, 0.03, 0.2
 _OWN_SAY, _OTHERS_SAY = 0.3, 8.0
 _FLAT = 0.004  # the variance of colour under which the mask follows no edge
+_SURE, _SUREST = 12.0, 5.0  # the logit for each unit of a finder's score, and its limit
+_MOST_CELLS = 32  # along a side, since every cell hears every other
+
+
+def mask_of(images: tf.Tensor, scores: tf.Tensor) -> tf.Tensor:
+    """[B,S,S,1] for `images` [B,S,S,3] and a finder's `scores` [B,h,w,1]."""
+    small = _cells(images)
+    logits = _SUREST * tf.tanh(_SURE / _SUREST * (sized(scores, small.shape[1]) - 0.5))
+    return fitted_to(images, agreed(small, logits))
+
+
+def surroundings(mask: tf.Tensor) -> tf.Tensor:
+    """1 on the `mask` and just beside it, and exactly 0 further off."""
+    near = tf.nn.max_pool2d(_cells(mask), 3, 1, "SAME")
+    return sized(tf.clip_by_value(4 * near - 0.6, 0, 1), mask.shape[1])
 
 
 def agreed(images: tf.Tensor, logits: tf.Tensor) -> tf.Tensor:
@@ -50,6 +65,11 @@ def fitted_to(images: tf.Tensor, mask: tf.Tensor) -> tf.Tensor:
     line = tf.concat([slopes, usual - tf.reduce_sum(slopes * mean, 3, True)], 3)
     line = tf.image.resize(blurred(line, 3), images.shape[1:3])
     return tf.clip_by_value(tf.reduce_sum(line[..., :3] * images, 3, True) + line[..., 3:], 0, 1)
+
+
+def _cells(maps: tf.Tensor) -> tf.Tensor:
+    cell = max(4, maps.shape[1] // _MOST_CELLS)
+    return tf.nn.avg_pool2d(maps, cell, cell, "VALID")
 
 
 def _cross(one: tf.Tensor, other: tf.Tensor) -> tf.Tensor:

@@ -1,39 +1,24 @@
-"""Measures and changes the tone of what a mask covers, for pictures [B,S,S,3] from -1 to 1."""
+"""Measures and changes the colour under a mask [B,S,S,1], in pictures [B,S,S,3] from -1 to 1.
+
+A tone [B,1,1,3] is the logarithm of a mean colour.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 import tensorflow as tf
 
-from tf_caps.models.fae_gan.photographic.blocks import blurred, mean_within
+from tf_caps.models.fae_gan.photographic.blocks import mean_within
 
-#: The hue of skin and hair.
-WARM = np.array([0.4, -0.03, -0.37], "float32")
-_LIT = 0.18  # the deviation, as a share of the side, of the middle in which the light is read
-# Pixels from the shade _BLACK on lose up to this share of a shift: lifted in full, they are haze.
-_BLACK, _STAYS_BLACK = 0.7, 0.25
-_GRAIN, _COARSEST = 0.7, 0.3  # the gain on fine detail, and the most of it in shade
-
-
-class Tone(NamedTuple):
-    """A `hue` [B,1,1,3], and the mean `shade` and the log of its `spread`, [B,1,1,1] each.
-
-    Shade grows with darkness, on the scale along which a power of the levels is a shift.
-    """
-
-    hue: tf.Tensor
-    shade: tf.Tensor
-    spread: tf.Tensor
+_USUAL_LIGHT = np.log([0.79, 0.6, 0.51], dtype="float32")  # the brighter skin of an average photo
+_LIT, _LOWER = 0.14, 0.09  # the deviation and the offset of a face's middle, as shares of the side
+_FOLLOWS_LIGHT = 0.65  # under 1, since a face is also light or dark of itself
 
 
 class Light(NamedTuple):
-    """A `brightness` [B,1,1,1] and a `cast` [B,1,1,3], which are 0 for a face in usual light.
+    """What it `adds` to a tone, which tends to 0 as the face's middle is `hidden` [B,1,1,1]."""
 
-    They also tend to 0 with the share of the face's middle that is `hidden` [B,1,1,1].
-    """
-
-    brightness: tf.Tensor
-    cast: tf.Tensor
+    adds: tf.Tensor
     hidden: tf.Tensor
 
 
@@ -42,62 +27,35 @@ def levels_of(images: tf.Tensor) -> tf.Tensor:
     return tf.clip_by_value(0.485 * images + 0.505, 0.02, 0.99)
 
 
-def tone_under(images: tf.Tensor, mask: tf.Tensor) -> Tone:
-    grey, colour = _parted(levels_of(images))
+def grey_of(colours: tf.Tensor) -> tf.Tensor:
+    return tf.reduce_sum(colours * [0.3, 0.59, 0.11], 3, keepdims=True)
 
-    def mean(maps: tf.Tensor) -> tf.Tensor:
-        return mean_within(maps, mask**2)[:, None, None]
 
-    shade = _shade(mean(grey))
-    spread = tf.math.log(mean((_shade(grey) - shade) ** 2) + 0.01) / 2
-    return Tone(mean(colour) / (mean(-tf.tanh(grey)) + 0.02), shade, spread)
+def mean_under(maps: tf.Tensor, mask: tf.Tensor) -> tf.Tensor:
+    """[B,1,1,c], without the mask's edge."""
+    return mean_within(maps, tf.square(tf.square(mask)) + 1e-4)[:, None, None]
+
+
+def tone_under(images: tf.Tensor, mask: tf.Tensor) -> tf.Tensor:
+    return tf.math.log(levels_of(mean_under(images, mask)))
 
 
 def light_around(images: tf.Tensor, mask: tf.Tensor) -> Light:
     """Read from the brighter pixels of the middle that the `mask` leaves."""
-    near = np.exp(-0.5 * (np.linspace(-0.5, 0.5, images.shape[1], dtype="float32") / _LIT) ** 2)
-    middle = np.outer(near, near)[..., None] / near.sum() ** 2
-    weights = (1.01 - mask) * middle
-    grey, colour = _parted(mean_within(levels_of(images) ** 4, weights)[:, None, None] ** 0.25)
+    places = np.linspace(-0.5, 0.5, images.shape[1], dtype="float32")
+    middle = np.exp(-0.5 * ((places[:, None] - _LOWER) ** 2 + places**2) / _LIT**2)[..., None]
+    weights = (1.01 - mask) * (middle / middle.sum())
+    bright = mean_within(tf.square(tf.square(levels_of(images))), weights)[:, None, None]
     seen = tf.reduce_sum(weights, [1, 2], keepdims=True)
-    return Light(seen * (grey + 0.45), seen * (colour - WARM / 2), 1 - seen)
+    adds = _FOLLOWS_LIGHT * (tf.math.log(bright) / 4 - _USUAL_LIGHT)
+    return Light(tf.tanh(3 * seen**2) * adds, 1 - seen)
 
 
-def retoned(
-    images: tf.Tensor, mask: tf.Tensor, amount: tf.Tensor, own: Tone, wanted: Tone, tint: tf.Tensor
-) -> tf.Tensor:
-    """The change that takes the `own` tone an `amount` of the way to the `wanted` one.
+def blend(images: tf.Tensor, own: tf.Tensor, aim: tf.Tensor) -> tf.Tensor:
+    """The change to every pixel that takes the tone `own` to `aim`.
 
-    Each grey x becomes a power of x. The hue moves apart from that, by the share `tint`, since a
-    power for each channel turns light hair green as it darkens.
+    It multiplies what must darken and screens what must lighten, so no level leaves its range.
     """
-    levels = levels_of(images)
-    grey, colour = _parted(levels)
-    shade, shift = _shade(grey), wanted.shade - own.shade
-    deviation = shade - own.shade
-    # At the mask's edge a lighter pixel is mostly skin, which would glow.
-    share = amount * mask * (1 - (1 - mask) * tf.tanh(tf.nn.relu(-deviation)))
-    moves = shift * (1 - _STAYS_BLACK * tf.tanh(2 * tf.nn.relu(shade - _BLACK)))
-    moves += (tf.exp(wanted.spread - own.spread) - 1) * tf.tanh(deviation)
-    # Strands barely show in dark hair, and light hair without them looks like paint.
-    moves += _GRAIN * tf.tanh(tf.nn.relu(-shift)) * _grain(shade, tf.stop_gradient(mask))
-    toned = grey * tf.exp(share * moves)
-    tinted = -tf.tanh(tf.stop_gradient(toned)) * wanted.hue  # highlights stay white
-    return 2 * (tf.exp(toned + colour + share * tint * (tinted - colour)) - levels)
-
-
-def _grain(shade: tf.Tensor, mask: tf.Tensor) -> tf.Tensor:
-    """The fine detail of `shade` inside the `mask`, without the edge to what lies outside."""
-    weights, size = mask**4 + 1e-4, shade.shape[1] // 18 | 1
-    detail = shade - blurred(shade * weights, size) / blurred(weights, size)
-    return mask * _COARSEST * tf.tanh(detail / _COARSEST)
-
-
-def _shade(grey: tf.Tensor) -> tf.Tensor:
-    return tf.math.log(0.05 - grey)
-
-
-def _parted(levels: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-    """The logarithms of `levels`, as the sum of a grey and a colour."""
-    grey = tf.reduce_mean(tf.math.log(levels), 3, keepdims=True)
-    return grey, tf.math.log(levels) - grey
+    before, after = tf.exp(own), tf.exp(aim)
+    darker, lighter = tf.nn.relu(1 - after / before), tf.nn.relu((after - before) / (1 - before))
+    return lighter - darker - (lighter + darker) * images

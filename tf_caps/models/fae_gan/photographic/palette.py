@@ -1,0 +1,43 @@
+"""The colours at which retouching aims."""
+
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from tf_caps.layers.composite import Composite
+from tf_caps.models.fae_gan.photographic.tones import light_around, tone_under
+
+_BEYOND = 0.2  # of the way between two states' tones, by which a clear case passes its own
+# What is unusual in a photo's tone partly stays. On a face's middle most does, or it would be
+# another person's.
+_KEPT, _KEPT_IN_MIDDLE = 0.1, 0.75
+
+
+class Palette(Composite):
+    """Holds the usual tone of each attribute's thing, without the attribute and with it."""
+
+    def __init__(self, count: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.tones = self.add_weight((2, count, 3), "zeros", name="tones")
+
+    def study(self, attribute: int, images: tf.Tensor, mask: tf.Tensor, labels: np.ndarray) -> None:
+        """From real `images` [n,S,S,3], the `mask` of its thing, and its `labels` [n]."""
+        seen = np.array(tone_under(images, mask) - light_around(images, mask).adds)[:, 0, 0]
+        tones = self.tones.numpy()
+        for state in (0, 1):
+            is_like = labels == state
+            tones[state, attribute] = np.median(seen[is_like] if is_like.any() else seen, 0)
+        self.tones.assign(tones)
+
+    def aim(self, images: tf.Tensor, mask: tf.Tensor, own: tf.Tensor, adds: tf.Tensor) -> tf.Tensor:
+        """The tone for each face as it gains its `own` attribute, if `adds` [B,1], or loses it."""
+        light, ways = light_around(images, mask), tf.cast(adds, "float32")
+        old, new = (
+            tf.matmul(tf.concat([own * (1 - x), own * x], 1), tf.reshape(self.tones, [-1, 3]))
+            for x in (1 - ways, ways)
+        )
+        old, new = (each[:, None, None] + light.adds for each in (old, new))
+        kept = _KEPT + (_KEPT_IN_MIDDLE - _KEPT) * light.hidden**2
+        aim = new + _BEYOND * (new - old) + kept * (tone_under(images, mask) - old)
+        return tf.clip_by_value(aim, np.log(0.03), np.log(0.92))
