@@ -129,7 +129,7 @@ class DinoV2(Composite):
         except (KeyError, ValueError) as error:
             raise UsageError(
                 f"The pretrained weights are not those of facebook/dinov2-small: {error!r:.100}. "
-                "Give that model, or set backbone to the network that they belong to."
+                "Give that model or, where backbone is a setting, set it to their network."
             ) from None
 
 

@@ -5,6 +5,7 @@ import pytest
 from support.backbones import write_dinov2
 from support.faces import banded
 
+from tf_caps.data import Split
 from tf_caps.errors import UsageError
 from tf_caps.models.fae_gan.photographic.finder import Finder
 from tf_caps.models.fae_gan.photographic.probes import probes
@@ -33,11 +34,17 @@ TOP = np.float32(np.indices((3, 32, 32))[1] < 16)
 SUITS = np.array([True, False, False])
 
 
-def test_without_a_network_every_face_has_the_thing_in_its_usual_place(tiny):
-    finder, faces = Finder(tiny("photographic")), banded(2).images
-    scores = finder.study(faces, TOP, SUITS)
-    np.testing.assert_array_equal(scores, finder(faces.read([0, 1])))
-    assert scores[:, :8, :, 0].min() == 1 and scores.sum() == 2 * 8 * 16
+def test_without_a_network_the_thing_is_what_has_the_colour_of_its_usual_place(tiny):
+    """Hair covers the top of both faces, and hangs down at the left of the first."""
+    images = np.tile(np.float32([0.2, 0.6, 0.9]), (2, 32, 32, 1))
+    images[:, :12] = images[0, :20, :8] = 0.5, 0.2, 0.1
+    usual = np.zeros((3, 32, 32), "float32")
+    usual[:, :20, :8], usual[:, :12] = 0.4, 1
+    finder = Finder(tiny("photographic"))
+    scores = finder.study(Split.from_arrays(images), usual, SUITS)
+    np.testing.assert_array_equal(scores[..., 0] > 0.5, images[:, ::2, ::2, 0] == 0.5)
+    np.testing.assert_allclose(finder(2 * images - 1), scores, atol=0.02)
+    assert scores[..., 1:].max() < 0.01
 
 
 def test_a_finder_scores_a_face_later_as_it_did_when_it_learned(tiny, tmp_path):

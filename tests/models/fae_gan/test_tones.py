@@ -3,7 +3,7 @@ import pytest
 import tensorflow as tf
 
 from tf_caps.models.fae_gan.photographic.disguises import disguised
-from tf_caps.models.fae_gan.photographic.palette import Palette
+from tf_caps.models.fae_gan.photographic.palette import Palette, usual_tone
 from tf_caps.models.fae_gan.photographic.tones import blend, light_around, tone_under
 
 LEFT = tf.constant(np.float32(np.indices((1, 64, 64, 1))[2] < 32))
@@ -61,3 +61,8 @@ def test_a_disguise_takes_the_other_tone_under_the_mask_alone():
     np.testing.assert_allclose(np.exp(tone_under(hidden, LEFT)), np.exp(other), atol=0.02)
     np.testing.assert_allclose(hidden[:, :, 32:], real[:, :, 32:], atol=1 / 255)
     assert np.all(hidden[0, 0:64:2, :30] < hidden[0, 1:64:2, :30])
+
+
+def test_the_usual_tone_of_black_grey_and_blond_hair_is_not_green():
+    tones = np.log([[0.1, 0.1, 0.1], [0.6, 0.6, 0.6], [0.95, 0.8, 0.3]])
+    np.testing.assert_allclose(np.exp(usual_tone(tones)), 0.6)

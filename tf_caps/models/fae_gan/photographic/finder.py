@@ -10,6 +10,7 @@ from tf_caps.backbones.pretrained import IMAGENET_DEVIATION, IMAGENET_MEAN, read
 from tf_caps.data import Split
 from tf_caps.layers.composite import Composite
 from tf_caps.models.fae_gan.photographic.config import PhotographicConfig
+from tf_caps.models.fae_gan.photographic.masks import spread
 from tf_caps.models.fae_gan.photographic.probes import probes
 from tf_caps.models.inference import collect
 
@@ -20,7 +21,7 @@ _DEPTH = 9  # earlier blocks take a dark wall for hair, and later ones blur its 
 class Finder(Composite):
     """Faces [B,S,S,3] in [-1, 1] to scores [B,GRID,GRID,C]: over 0.5 on each attribute's thing.
 
-    Without a pretrained network, every face has the thing in its usual place.
+    Without a pretrained network, the thing is what has the colours of its usual place.
     """
 
     def __init__(self, config: PhotographicConfig, **kwargs: Any) -> None:
@@ -33,7 +34,8 @@ class Finder(Composite):
 
     def call(self, images: tf.Tensor) -> tf.Tensor:
         if not self.source:
-            return tf.tile(self.offsets[None], [tf.shape(images)[0], 1, 1, 1])
+            # Averaged over a cell, thin hair would have a colour that nothing else shares.
+            return spread(tf.image.resize(images, (GRID, GRID), "nearest"), self.offsets)
         scores = tf.matmul(tf.reshape(self._tokens(images), [-1, dinov2.WIDTH]), self.slopes)
         return tf.reshape(scores, [-1, *self.offsets.shape]) + self.offsets
 
@@ -42,7 +44,7 @@ class Finder(Composite):
         usual = _on_grid(np.moveaxis(tone, 0, 2)).numpy() * suits
         if not self.source:
             self.offsets.assign(usual)
-            return np.tile(usual, (len(images), 1, 1, 1))
+            return collect(lambda x: {"scores": self(2 * x - 1)}, images)["scores"]
         self.network.assign(read_weights(self.source, "backbone_weights"))
         seen = collect(lambda x: {"of": self._tokens(2 * x - 1), "at": _on_grid(x)}, images)
         tokens, colours = seen["of"], seen["at"].reshape(len(images), -1, 3)

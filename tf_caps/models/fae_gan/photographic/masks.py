@@ -11,14 +11,25 @@ _GREY, _COLOUR, _PLACE = 0.09, 0.03, 0.2
 _OWN_SAY, _OTHERS_SAY = 0.3, 8.0
 _FLAT = 0.004  # the variance of colour under which the mask follows no edge
 _SURE, _SUREST = 12.0, 5.0  # the logit for each unit of a finder's score, and its limit
+_OPEN = 0.8  # a power of how usual a thing is, which lets in places that half of the faces have
 _MOST_CELLS = 32  # along a side, since every cell hears every other
 
 
 def mask_of(images: tf.Tensor, scores: tf.Tensor) -> tf.Tensor:
     """[B,S,S,1] for `images` [B,S,S,3] and a finder's `scores` [B,h,w,1]."""
     small = _cells(images)
-    logits = _SUREST * tf.tanh(_SURE / _SUREST * (sized(scores, small.shape[1]) - 0.5))
-    return fitted_to(images, agreed(small, logits))
+    return fitted_to(images, agreed(small, _logits(sized(scores, small.shape[1]))))
+
+
+def spread(images: tf.Tensor, usual: tf.Tensor) -> tf.Tensor:
+    """Scores [B,s,s,C] for `images` [B,s,s,3], from how `usual` [s,s,C] each thing is there."""
+    side, _, count = usual.shape
+    images = tf.reshape(tf.tile(images, [1, count, 1, 1]), [-1, side, side, 3])
+    scores = tf.transpose(usual**_OPEN, [2, 0, 1])[..., None]
+    scores = tf.tile(scores, [tf.shape(images)[0] // count, 1, 1, 1])
+    for _ in range(2):
+        scores = agreed(images, _logits(scores))
+    return tf.transpose(tf.reshape(scores, [-1, count, side, side]), [0, 2, 3, 1])
 
 
 def surroundings(mask: tf.Tensor) -> tf.Tensor:
@@ -65,6 +76,10 @@ def fitted_to(images: tf.Tensor, mask: tf.Tensor) -> tf.Tensor:
     line = tf.concat([slopes, usual - tf.reduce_sum(slopes * mean, 3, True)], 3)
     line = tf.image.resize(blurred(line, 3), images.shape[1:3])
     return tf.clip_by_value(tf.reduce_sum(line[..., :3] * images, 3, True) + line[..., 3:], 0, 1)
+
+
+def _logits(scores: tf.Tensor) -> tf.Tensor:
+    return _SUREST * tf.tanh(_SURE / _SUREST * (scores - 0.5))
 
 
 def _cells(maps: tf.Tensor) -> tf.Tensor:

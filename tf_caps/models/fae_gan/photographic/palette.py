@@ -27,7 +27,7 @@ class Palette(Composite):
         tones = self.tones.numpy()
         for state in (0, 1):
             is_like = labels == state
-            tones[state, attribute] = np.median(seen[is_like] if is_like.any() else seen, 0)
+            tones[state, attribute] = usual_tone(seen[is_like] if is_like.any() else seen)
         self.tones.assign(tones)
 
     def aim(self, images: tf.Tensor, mask: tf.Tensor, own: tf.Tensor, adds: tf.Tensor) -> tf.Tensor:
@@ -41,3 +41,9 @@ class Palette(Composite):
         kept = _KEPT + (_KEPT_IN_MIDDLE - _KEPT) * light.hidden**2
         aim = new + _BEYOND * (new - old) + kept * (tone_under(images, mask) - old)
         return tf.clip_by_value(aim, np.log(0.03), np.log(0.92))
+
+
+def usual_tone(tones: np.ndarray) -> np.ndarray:
+    """Of `tones` [n,3]. A median of each channel would make black, grey and blond into green."""
+    grey = tones.mean(1, keepdims=True)
+    return np.median(grey) + np.median(tones - grey, 0)
