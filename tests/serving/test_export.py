@@ -1,4 +1,5 @@
 import io
+import struct
 from dataclasses import replace
 from pathlib import Path
 
@@ -48,6 +49,14 @@ def saved(picture, format_, **options):
     return file.getvalue()
 
 
+def deep_bmp(*masks):
+    """Of 32 bits. Whether Pillow writes masks depends on its version."""
+    height, width, _ = PIXELS.shape
+    header = struct.pack("<IiiHHI20x", 108, width, height, 1, 32, 3 * bool(masks))
+    header = (header + struct.pack(f"<{len(masks)}I", *masks)).ljust(108, b"\0")
+    return struct.pack("<2sI4xI", b"BM", 122 + PIXELS.size, 122) + header + PIXELS.tobytes()
+
+
 def as_predict_reads(files, shape, folder):
     paths = [folder / f"{number}.png" for number in range(len(files))]
     for path, content in zip(paths, files, strict=True):
@@ -70,6 +79,8 @@ def test_the_graph_reads_files_as_predict_does(shape, tmp_path):
         "one clear level": saved(grey, "PNG", transparency=2),
         "one clear colour": saved(grey.convert("RGB"), "PNG", transparency=(2, 2, 2)),
         "pale on clear": saved(Image.fromarray(PIXELS | np.uint8([224, 224, 224, 0])), "PNG"),
+        "with a spare byte": deep_bmp(),
+        "with a mask of alpha": deep_bmp(0xFF0000, 0xFF00, 0xFF, 0xFF000000),
         "turned by XMP": saved(grey, "JPEG", xmp=b'<x tiff:Orientation="6"/>'),
         "with a turned thumbnail": saved(
             grey, "JPEG", exif=b"Exif\0\0II*\0\x08\0\0\0\x01\0" + bytes(16) + turned
@@ -91,7 +102,15 @@ def test_12_bits_take_the_runs_range_or_else_their_own():
 
 
 @pytest.mark.parametrize(
-    "file", [encoded("1", "BMP"), encoded("L", "TIFF"), encoded("L", "PNG")[:99], b""], ids=range(4)
+    "file",
+    [
+        encoded("1", "BMP"),
+        deep_bmp(0xFF, 0xFF00, 0xFF0000, 0xFF000000),
+        encoded("L", "TIFF"),
+        encoded("L", "PNG")[:99],
+        b"",
+    ],
+    ids=range(5),
 )
 def test_a_file_that_the_graph_would_misread_fails_by_its_number(served, file):
     with pytest.raises(tf.errors.InvalidArgumentError, match=r"image_bytes\[1\]"):

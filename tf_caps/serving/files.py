@@ -19,6 +19,8 @@ _EXIF_HEADERS = (b"II*\0\x08\0\0\0", b"MM\0*\0\0\0\x08")
 _ENTRIES = (b"\x12\x01\x03\0\x01\0\0\0", b"\x01\x12\0\x03\0\0\0\x01")
 _PACKED_METADATA = (b"Raw profile type exif", b"XML:com.adobe.xmp\0\x01")
 _MOST_ENTRIES = 100
+# A BMP file's masks of red, green, blue and alpha, for the one order that TensorFlow assumes.
+_BMP_MASKS = bytes.fromhex("0000ff00 00ff0000 ff000000 000000ff")
 
 
 def picture(content: tf.Tensor, item: tf.Tensor, pixel_range: Range | None = None) -> tf.Tensor:
@@ -30,6 +32,7 @@ def picture(content: tf.Tensor, item: tf.Tensor, pixel_range: Range | None = Non
 
     is_jpeg, is_png, is_bmp, is_gif = map(starts, (b"\xff\xd8", b"\x89PNG", b"BM", b"GIF8"))
     is_plain_bmp = tf.reduce_any(head[28] == [8, 24, 32]) & (head[30] == 0) & (head[14] >= 40)
+    is_clear_bmp = starts(b"\x20\0\x03", 28) & (head[14] >= 56) & starts(_BMP_MASKS, 54)
     is_clear_gif = _after(content, b"\x21\xf9\x04", 1)[0] % 2 == 1
     orientation, is_known = _orientation(content)
     sides = tf.cond(
@@ -47,7 +50,9 @@ def picture(content: tf.Tensor, item: tf.Tensor, pixel_range: Range | None = Non
         & (not hasattr(tf.io, "decode_webp")),
         "is cut short": (is_png & ~_holds(content, b"IEND"))
         | (is_jpeg & ~_holds(content, b"\xff\xd9")),
-        "is a kind of BMP or GIF that only `predict` reads": (is_bmp & ~is_plain_bmp)
+        "is a kind of BMP or GIF that only `predict` reads": (
+            is_bmp & ~is_plain_bmp & ~is_clear_bmp
+        )
         | (is_gif & is_clear_gif),
         "may be turned by metadata that only `predict` reads": ~is_known,
     }
@@ -67,7 +72,7 @@ def picture(content: tf.Tensor, item: tf.Tensor, pixel_range: Range | None = Non
                 # Pillow's method; the default is a faster one that differs by several levels.
                 lambda: tf.io.decode_jpeg(content, channels=3, dct_method="INTEGER_ACCURATE"),
                 lambda: _png(content, head, pixel_range),
-                lambda: _bmp(content, head),
+                lambda: _bmp(content, head, is_clear_bmp),
                 lambda: tf.io.decode_image(content, expand_animations=False),
             ],
         )
@@ -98,7 +103,7 @@ def _png(content: tf.Tensor, head: tf.Tensor, pixel_range: Range | None) -> tf.T
     return tf.cond((head[24] == 16) & ~is_grey_with_alpha, deep, shallow)
 
 
-def _bmp(content: tf.Tensor, head: tf.Tensor) -> tf.Tensor:
+def _bmp(content: tf.Tensor, head: tf.Tensor, has_alpha: tf.Tensor) -> tf.Tensor:
     """TensorFlow gives the indices of a palette as grey, and a spare fourth byte as alpha."""
     pixels = tf.io.decode_bmp(content)
 
@@ -106,7 +111,7 @@ def _bmp(content: tf.Tensor, head: tf.Tensor) -> tf.Tensor:
         places = 14 + head[14] + 4 * tf.cast(pixels, tf.int32) + [2, 1, 0]
         return tf.cast(tf.gather(head, places), tf.uint8)
 
-    return tf.cond(head[28] == 8, looked_up, lambda: pixels[..., :3])
+    return tf.cond(head[28] == 8, looked_up, lambda: pixels[..., : tf.where(has_alpha, 4, 3)])
 
 
 def _orientation(content: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
