@@ -6,7 +6,7 @@ import shutil
 import zipfile
 
 from playwright.sync_api import expect
-from support.books import errors, page
+from support.books import errors, page, write_pages
 from support.runs import start_python
 
 from tf_caps.runs.names import read_names
@@ -33,6 +33,7 @@ def test_from_shapes_to_text(browser, book_runs, scans, tmp_path):
         shutil.copytree(book_runs / "alphabet", tmp_path / "run"),
         read_names(book_runs / "named"),
     )
+    write_pages(scans, range(33, 38), 8, with_text=False)  # or chance may give too few spot checks
     tab, faults = browser.new_page(viewport={"width": 420, "height": 700}), []
     tab.on("pageerror", lambda error: faults.append(error))
     keys, focused = tab.keyboard, tab.locator(":focus")
@@ -55,6 +56,7 @@ def test_from_shapes_to_text(browser, book_runs, scans, tmp_path):
         expect(tab.locator("#named")).to_contain_text("24 of")
         assert [read_names(run)[kind] for kind in (0, 22, 23)] == [names[0], "ſ", "(not text)"]
 
+        expect(tab.locator("#status")).not_to_contain_text("Reading page")
         go("Lines")
         for count in range(1, 17):
             expect(tab.locator("#offered textarea")).to_be_focused()
@@ -63,6 +65,7 @@ def test_from_shapes_to_text(browser, book_runs, scans, tmp_path):
             keys.press("Enter")
             expect(tab.locator("#before textarea")).to_have_value(page(seed, 8)[1][number - 1])
             assert len(list(run.glob("corrections/*.gt.txt"))) == count
+        expect(tab.locator("#offered textarea")).to_be_focused()  # or it could take the next key
         tab.locator("#learn").press("Enter")
         expect(tab.locator("#progress")).to_be_visible()
         go("Page")
@@ -97,7 +100,7 @@ def test_from_shapes_to_text(browser, book_runs, scans, tmp_path):
     expect(tab.locator("#alert")).to_contain_text("Not saved. The server does not answer")
     assert (run / "reader.npz").read_bytes() == reader
     # A request may have been on its way when the server was killed.
-    assert all("does not answer" in fault.message for fault in faults)
+    assert [fault.message for fault in faults if "does not answer" not in fault.message] == []
     name(run, book_runs / "transcribed")
     predict(run, [scans], text=tmp_path / "text")
     assert (tmp_path / "text/31.txt").read_text("utf-8").splitlines()[2] == HEBREW

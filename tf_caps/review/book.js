@@ -3,7 +3,7 @@ let known = {};
 function quality({hasReader, hasText, estimate}) {
   if (!hasText) return "Name some shapes, or type a few lines and press Learn.";
   if (!hasReader) return "The text is spelt from the names. Learn makes it better.";
-  if (!estimate) return "Accept 15 lines and press Learn to get an estimate of the errors.";
+  if (!estimate) return "Learn needs three spot checks to estimate the errors. About every fifth line is one.";
   return `About ${percent(estimate.rate)} of the letters are wrong (likely ${percent(estimate.low)} `
     + `to ${percent(estimate.high)}), by ${estimate.lines} lines that were held back from learning.`;
 }

@@ -8,7 +8,8 @@ const say = message => { byId("alert").textContent = message; };
 
 async function ask(path, method = "GET", content = undefined) {
   const options = {method, body: JSON.stringify(content), headers: {"Content-Type": "application/json"}};
-  const response = await fetch(path, options).catch(() => {
+  const whole = response => response.clone().blob().then(() => response);  // it may break off midway
+  const response = await fetch(path, options).then(whole).catch(() => {
     throw new Error("The server does not answer. Start tf-caps review again, with the same port.");
   });
   if (response.ok) return response;
