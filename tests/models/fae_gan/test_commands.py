@@ -105,7 +105,10 @@ def test_an_edit_keeps_to_its_region_and_a_grey_photo_stays_grey(model):
     wishes = np.float32([[-1, -1, 1]])
     faces = IMAGES[LABELS[:, 2] == 0]
     change = model(faces, wishes)["edited"] - faces
-    assert np.abs(change[:, :11]).max() < 1e-6 and np.mean(change[:, 24:]) > 0.3
+    is_outside = model.game.generator.atlas.reach()[2] == 0
+    assert is_outside[:4].all() and np.abs(change)[:, is_outside].max() < 1e-6
+    # The region takes in the spot, which often has the band's colour. The mask must leave it out.
+    assert np.abs(change[:, :16]).max() < 0.03 and np.mean(change[:, 24:]) > 0.3
     grey = faces.mean(3, keepdims=True).repeat(3, 3)
     assert np.ptp(model(grey, wishes)["edited"], axis=3).max() < 1e-5
 

@@ -112,7 +112,9 @@ def test_fit_finds_the_regions_and_trains_the_judge(built):
     outputs = model(images, np.float32([-1, -1, 0.5]))
     np.testing.assert_array_equal(outputs["probabilities"] > 0.5, labels)
     change = np.abs(outputs["edited"] - images)
-    assert change[:, :11].max() < 1e-6 and change[:, 24:].mean() > 1e-3
+    is_outside = model.game.generator.atlas.reach()[2] == 0
+    assert is_outside[:8].all() and change[:, is_outside].max() < 1e-6
+    assert change[:, :11].max() < 1 / 255 and change[:, 24:].mean() > 0.1
     with pytest.raises(UsageError, match=r"faces of shape \(32, 32, 3\)"):
         model(images[:, :16])
 

@@ -145,7 +145,7 @@ def test_mixed_views_learn_and_answer_by_their_thresholds(tmp_path, monkeypatch)
 
 
 def test_a_failed_download_stops_the_cpu_preset_and_leaves_no_run(tmp_path, monkeypatch):
-    def offline(name):
+    def offline(name, key):
         raise UsageError(f"{name} could not be fetched.")
 
     monkeypatch.setattr(frozen, "read_weights", offline)
