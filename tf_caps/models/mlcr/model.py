@@ -16,7 +16,6 @@ from tf_caps.data.tables.labels import UNKNOWN
 from tf_caps.errors import UsageError
 from tf_caps.layers.labels import label_losses
 from tf_caps.layers.labels.label_graph import dependency_matrix
-from tf_caps.layers.replicas import uniform_noise
 from tf_caps.models.base import ConfiguredModel, Tensors, Terms
 from tf_caps.models.descent import Learner, Stakes
 from tf_caps.models.faces import labelled_pair, sampled_faces
@@ -24,7 +23,7 @@ from tf_caps.models.features import described
 from tf_caps.models.fit_data import FitData
 from tf_caps.models.inference import Arrays, collect, sample
 from tf_caps.models.mlcr import config as configs
-from tf_caps.models.mlcr import packing
+from tf_caps.models.mlcr import losses, packing
 from tf_caps.models.mlcr.backbone import FaceBackbone
 from tf_caps.models.mlcr.consensus import Consensus
 from tf_caps.models.mlcr.mixed_views import FeatureView, GridView, drift
@@ -36,10 +35,9 @@ from tf_caps.models.optimizers import make_optimizer, move_average
 
 # What becomes of the backbones' constant rate in the second phase.
 _SLOWDOWN = 0.1
-_CELLS, _USUAL_FACES = 5, 1000
+_CELLS = 5
 _STARTED_ON, _COUNTED, _THRESHOLD_FACES = 10_000, 5000, 3000
 _DRIFT_WEIGHT = 2.0
-_RAMPED = ("coregularization", "consistency")
 
 
 @keras.saving.register_keras_serializable("tf_caps")
@@ -222,12 +220,13 @@ class FaceLabeller(ConfiguredModel[configs.LabellerConfig]):
         return "loss", *self.term_weights()
 
     def current_weights(self, training: bool) -> Stakes:
-        ramp = self._ramp() if training else 1.0
-        weights = self.term_weights().items()
-        return {name: weight * ramp if name in _RAMPED else weight for name, weight in weights}
+        weights, length = self.term_weights(), getattr(self.config, "ramp_share", 0)
+        if not (training and length and self.config.steps):
+            return weights
+        return losses.ramped(weights, self._progress(length * self.config.steps))
 
     def unweighted_terms(self, batch: Tensors, training: bool) -> Terms:
-        config = self.config
+        config, seeds = self.config, self.seeds if training else None
         images = batch["images"][:, None]
         if "unlabelled" in batch:
             # Side by side, so that a replica's rows stay one slice of the global batch.
@@ -238,7 +237,7 @@ class FaceLabeller(ConfiguredModel[configs.LabellerConfig]):
         students = grouped[:1] if self.has_teacher else grouped
         if self.has_regression:  # which has had the labels, and would only learn them by heart
             students = tf.concat([tf.stop_gradient(students[:1]), students[1:]], 0)
-        terms = {"supervised": self._cross_entropy(students[:, :, 0], batch["labels"], training)}
+        terms = {"supervised": losses.supervised(config, students[:, :, 0], batch["labels"], seeds)}
         opinions = by_view
         if self.has_regression:
             # It votes as it did at the start, or it would follow its own targets to "absent".
@@ -250,17 +249,17 @@ class FaceLabeller(ConfiguredModel[configs.LabellerConfig]):
             similarity = label_losses.multi_view_loss(first, second, config.signed_cosine)
             is_refined = 0.0 if self.refinement is None else self.refinement.is_on
             terms["multi_view"] = (1 - is_refined) * similarity
-            terms["coregularization"] = self._disagreement(by_view, opinions, config, training)
+            if config.keep_shares:
+                targets = self._agreed(tf.stack(opinions, 1), training)
+                terms["coregularization"] = losses.disagreement(by_view, targets)
+            else:
+                terms["coregularization"] = label_losses.coregularization_loss(*by_view)
         elif self.has_teacher:
-            student, teacher = map(tf.sigmoid, by_view)
-            terms["consistency"] = tf.reduce_mean(tf.square(student - tf.stop_gradient(teacher)))
+            terms["consistency"] = losses.consistency(*by_view)
         if config.classifier_decay:
-            # As a prior does, it counts for less the more faces there are.
-            faces = tf.reduce_mean(batch.get("labelled", float(config.labelled or _USUAL_FACES)))
-            squares = tf.reduce_sum(tf.square(self._own_classifiers()[..., :-1]))
-            terms["decay"] = squares / (2 * len(by_view) * faces)
+            terms["decay"] = losses.decay(config, self._own_classifiers(), batch)
         if config.exchanges_labels:
-            terms["pseudo_label"] = self._pseudo_label_loss(grouped[:, :, 1:], batch, training)
+            terms["pseudo_label"] = losses.pseudo_label(config, grouped[:, :, 1:], batch, seeds)
         return terms
 
     def compile(self, optimizer: Any = None, jit_compile: Any = False, **kwargs: Any) -> None:
@@ -341,55 +340,13 @@ class FaceLabeller(ConfiguredModel[configs.LabellerConfig]):
             logits.append(tf.matmul(features, classifiers[number], transpose_b=True))
         return logits
 
-    def _cross_entropy(self, logits: tf.Tensor, labels: tf.Tensor, training: bool) -> tf.Tensor:
-        """The mean loss of views' `logits` [V,B,C]. Only training is balanced, and so random."""
-        config, labels = self.config, tf.cast(labels, tf.float32)
-        weights = tf.ones_like(labels)
+    def _agreed(self, opinions: tf.Tensor, training: bool) -> tf.Tensor:
+        """The mean [B,C] of the views' `opinions` [B,V,C], with each label's share kept."""
         if training:
-            noise = uniform_noise(labels, 1.0, self.seeds)
-            weights = label_losses.selective_weights(
-                labels, config.balance, noise, config.positive_cap
-            )
-        if config.label_reduction == "mean":
-            weights /= len(config.label_names)
-        views = tf.unstack(logits)
-        return tf.reduce_mean(
-            [label_losses.balanced_cross_entropy(view, labels, weights) for view in views]
-        )
-
-    def _disagreement(
-        self,
-        by_view: list[tf.Tensor],
-        opinions: list[tf.Tensor],
-        config: configs.Coregularization,
-        training: bool,
-    ) -> tf.Tensor:
-        """`L_cr`. It draws each view to the mean of the `opinions`, which may keep the shares."""
-        if not config.keep_shares:
-            return label_losses.coregularization_loss(*by_view)
-        if training:
-            self.consensus.remember(tf.stack(opinions, 1))
+            self.consensus.remember(opinions)
         # A ResNet has nothing to tell the frozen view at first.
-        heard = self._progress(config.steps) if self.is_mixed and training else 1.0
-        targets = self.consensus.targets(tf.stack(opinions, 1), tf.stack([1.0, heard])[:, None])
-        each = [tf.nn.sigmoid_cross_entropy_with_logits(targets, own) for own in by_view]
-        return tf.reduce_mean(each)
-
-    def _pseudo_label_loss(self, logits: tf.Tensor, batch: Tensors, training: bool) -> tf.Tensor:
-        """Of `logits` [V,B,R,C], each view against its own targets."""
-        if "pseudo_labels" not in batch:
-            return tf.zeros(())
-        count = len(self.config.label_names)
-        logits = tf.reshape(logits, [2, 1, -1, count])
-        labels = tf.reshape(batch["pseudo_labels"], [-1, 2, count])
-        return tf.reduce_mean(
-            [self._cross_entropy(logits[view], labels[:, view], training) for view in range(2)]
-        )
-
-    def _ramp(self) -> tf.Tensor | float:
-        if not (length := getattr(self.config, "ramp_share", 0) * self.config.steps):
-            return 1.0
-        return tf.exp(-5 * tf.square(1 - self._progress(length)))
+        heard = self._progress(self.config.steps) if self.is_mixed and training else 1.0
+        return self.consensus.targets(opinions, tf.stack([1.0, heard])[:, None])
 
     def _progress(self, steps: float) -> tf.Tensor:
         return tf.minimum(tf.cast(self.optimizer.iterations, tf.float32) / steps, 1)
