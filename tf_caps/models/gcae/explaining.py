@@ -7,21 +7,12 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tf_caps.figure.isolation import as_floats
 from tf_caps.models.gcae import viewing
 from tf_caps.models.gcae.config import PredictSettings
+from tf_caps.models.gcae.doubt import doubt_of, has_room, is_well_drawn
 from tf_caps.models.gcae.found import FoundObject, found_objects
 from tf_caps.models.gcae.networks import CapsuleNetworks
-from tf_caps.models.gcae.rereading import WELL_DRAWN, Rereading
-from tf_caps.models.gcae.several import (
-    BROKEN,
-    ODDEST,
-    ROOM,
-    SHARP,
-    are_apart,
-    holds_several,
-    undrawn,
-)
+from tf_caps.models.gcae.rereading import Rereading
 from tf_caps.scenes import blobs, clutter, finding
 from tf_caps.scenes.artist import Artist
 from tf_caps.scenes.finding import Scene
@@ -30,8 +21,6 @@ from tf_caps.scenes.page import Page
 
 # Ink is no object if its drawing misses this share of it, or if it spans less of a view than this.
 _UNDRAWN, _SCRAP = 0.5, 0.3
-# In views: the side of a sheet around one object, and that of ink which is surely many.
-_SHEET, _PAGE = 2.5, 3.5
 
 
 class Explainer:
@@ -63,39 +52,16 @@ class Explainer:
 
     def _instead(self, one: FoundObject, picture: np.ndarray) -> list[FoundObject] | None:
         """The objects of a `picture` that was read as `one`, unless that reading stands."""
-        framed = one.frame[1, 1] * len(picture)  # the view's side in pixels
-        longer, side = max(picture.shape[:2]), self.config.shape[0]
-        is_good = one.kind >= 0 and one.novelty <= WELL_DRAWN
-        # A small picture has no room for a second object, or too few pixels to show one.
-        if longer <= (ROOM * min(framed, 2 * side) if is_good else side):
-            return None
-        if not (page := self._page(picture)).is_plain:
+        if not has_room(one, picture) or not (page := self._page(picture)).is_plain:
             return None
         if not (size := self.object_size or blobs.object_size([page.blobs])):
-            return None if is_good else []
-        count, is_missed = blobs.count(page.blobs), one.kind < 0 or framed > ROOM * size
-        # With one blob, the frame has taken the sheet that it lies on for the figure.
-        is_page = (framed > _PAGE * size and count > 4) or (framed > _SHEET * size and count == 1)
-        is_page &= longer > _PAGE * SHARP * side
-        is_broken = not is_good and one.kind >= 0 and undrawn(one.view, one.drawing) < BROKEN
-        if not is_page and is_good and count < 2 and not is_missed:
-            return None
-        is_several = _holds_several(picture, one)
-        is_doubtful = size < SHARP * side or (is_broken and framed < _PAGE * size)
-        if is_doubtful and not (is_page or is_several):
+            return None if is_well_drawn(one) else []
+        if (doubt := doubt_of(one, picture, size, blobs.count(page.blobs))) is None:
             return None
         if (scene := finding.scene_of(self.artist, page, self.object_size)) is None:
             return []
         objects = self._in_scene(page, scene)
-        if len(objects) == 1 and not is_page:
-            # The frame may have taken in a border or a hole as well.
-            return objects if is_missed and objects[0].novelty <= WELL_DRAWN else None
-        if is_page and (size >= SHARP * side or len(objects) == 1):
-            return objects
-        # Noise and stray marks can pass for objects, but they are no large pieces of ink.
-        if one.kind >= 0 and one.novelty < ODDEST and not is_several:
-            return None
-        return objects if is_page or _stand_apart(objects, size) else None
+        return objects if doubt.is_borne_out(one, objects) else None
 
     def _page(self, picture: ArrayLike) -> Page:
         discs = clutter.has_discs(self.artist.typical)
@@ -122,18 +88,3 @@ class Explainer:
         steps = self.steps // 2 + 1 if self.config.scenes else self.steps
         found = finding.find(self.artist, rest, steps, self.most and self.most - len(lone))
         return lone + (replace(reading, scene=rest).of(found, bool(lone)) if found.size else [])
-
-
-def _holds_several(picture: np.ndarray, one: FoundObject) -> bool:
-    fields = {name: getattr(one, name) for name in ("novelty", "frame", "view", "drawing")}
-    outputs = {name: np.array([value], "float32") for name, value in fields.items()}
-    return bool(
-        holds_several(as_floats(picture[None]), outputs | {"cluster": np.array([one.kind])})
-    )
-
-
-def _stand_apart(objects: list[FoundObject], size: float) -> bool:
-    """Whether they are objects in their own right, and not the pieces of one or its stray marks."""
-    boxes = np.reshape([each.box for each in objects if each.novelty < ODDEST], (-1, 4)) / size
-    pairs = are_apart((boxes[:, :2] + boxes[:, 2:] / 2)[:, ::-1], boxes[:, 3])
-    return bool(np.sum(np.any(pairs, 1)) > 0.7 * len(objects))
