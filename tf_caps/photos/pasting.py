@@ -7,6 +7,7 @@ from PIL import Image
 from scipy import ndimage
 
 from tf_caps.photos.alignment import Square, warp
+from tf_caps.photos.flow import displaced
 
 _FEATHER = 0.1  # of the crop's side
 _SMOOTH_ERROR = 0.03  # of the crop's side: reconstruction error on a larger scale never shows
@@ -37,7 +38,7 @@ def paste_edit(
     """
     size = len(face)
     flow = np.zeros((size, size, 2)) if flow is None else flow
-    face, unedited = _displaced(face, flow), _displaced(unedited, flow)
+    face, unedited = displaced(face, flow), displaced(unedited, flow)
     coarse = unedited + _blur(face - unedited, _SMOOTH_ERROR * size)
     feather, fade = _feather(photo, square, size), _fade(edited, unedited)
     added = 255 * feather * (edited - unedited + fade * coarse)
@@ -72,7 +73,7 @@ def paste_edit(
         warped = np.dstack([np.asarray(part) for part in parts])
         if is_grey:
             warped[..., :3] = warped[..., :3] @ _LUMA[:, None]
-        tile = _displaced(np.asarray(around), warped[..., 4:] + [y - start[1], x - start[0]])
+        tile = displaced(np.asarray(around), warped[..., 4:] + [y - start[1], x - start[0]])
         pixels = tile * (1 - warped[..., 3:4]) + warped[..., :3]
         result.paste(Image.fromarray(np.rint(pixels).clip(0, 255).astype(np.uint8)), (x, y))
     return result
@@ -80,15 +81,6 @@ def paste_edit(
 
 def _resized(layer: np.ndarray, side: int, method: Image.Resampling) -> np.ndarray:
     return np.asarray(Image.fromarray(layer.astype(np.float32)).resize((side, side), method))
-
-
-def _displaced(image: np.ndarray, flow: np.ndarray) -> np.ndarray:
-    """[h,w,3]: each pixel reads `image` from `flow` [h,w,2] rows and columns away."""
-    places = np.indices(flow.shape[:2]) + np.moveaxis(flow, 2, 0)
-    channels = np.moveaxis(image, 2, 0)
-    return np.dstack(
-        [ndimage.map_coordinates(each, places, "f", 1, "nearest") for each in channels]
-    )
 
 
 def _fade(edited: np.ndarray, unedited: np.ndarray) -> np.ndarray:

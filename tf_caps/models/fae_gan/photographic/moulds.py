@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 from skimage.registration import optical_flow_ilk
-from skimage.transform import warp
 
 from tf_caps.models.fae_gan.effects import Effects
 from tf_caps.models.fae_gan.ellipses import ellipse
+from tf_caps.photos.flow import displaced
 
 #: A shading multiplies the levels from 0 to 1 after this is added, so that black can brighten.
 VEIL = 0.05
@@ -46,18 +46,12 @@ def mould(effects: Effects, label: int, share: float) -> Mould:
 
     flow = optical_flow_ilk(after[..., 0], before[..., 0], radius=side // 14, gaussian=True)
     flow = np.moveaxis(flow, 0, 2) * oval
-    shading = _SHADED * oval * _smooth(_detail(new - _moved(old, flow), side / 13), side / 100)
+    shading = _SHADED * oval * _smooth(_detail(new - displaced(old, flow), side / 13), side / 100)
     flow = _smooth(flow, _SMOOTH * side)
     flow *= np.abs(flow).max() < _FURTHEST * side
-    left, whole = (np.sum(oval * (after - each) ** 2) for each in (_moved(before, flow), before))
+    left, whole = (np.sum(oval * (after - each) ** 2) for each in (displaced(before, flow), before))
     maps = _unless_faint(flow / side, _FAINTEST_MOVE), _unless_faint(shading, _FAINTEST_SHADE)
     return Mould(np.dstack(maps), 1 - left / (whole + 1e-9))
-
-
-def _moved(maps: np.ndarray, flow: np.ndarray) -> np.ndarray:
-    places = np.indices(maps.shape, float)
-    places[:2] += np.moveaxis(flow, 2, 0)[..., None]
-    return warp(maps, places, mode="edge", preserve_range=True)
 
 
 def _unless_faint(maps: np.ndarray, faintest: float) -> np.ndarray:
