@@ -17,7 +17,7 @@ from tf_caps.documents.book import Book
 from tf_caps.models.pages import PageReader
 from tf_caps.models.pages.knowledge import READER, Corrections
 from tf_caps.models.pages.model import Scribe
-from tf_caps.models.pages.offering import Prospect, teaching_order
+from tf_caps.models.pages.offering import Prospect, spot_checks, teaching_order
 from tf_caps.models.pages.reading import ReadLine
 from tf_caps.models.pages.teaching import Example
 from tf_caps.review.readings import Reading, Readings
@@ -130,15 +130,18 @@ class Desk:
         """The page and the number of the next few lines to correct, among the pages read so far."""
         if not self._summaries:
             self.lines(0)
-        places, waiting, taught = [], [], list(self._taught_kinds)
+        places, waiting, accepted = [], [], []
         for page, summary in sorted(self._summaries.items()):
             for number, prospect in enumerate(summary.prospects):
                 if summary.are_accepted[number]:
-                    taught.append(prospect.kinds)
+                    accepted.append(prospect)
                 elif str(prospect.place) not in skipped:
                     places.append((page, number))
                     waiting.append(prospect)
-        order = teaching_order(waiting, taught, np.asarray(self.scribe.font.alphabet.counts))
+        taught = [*self._taught_kinds, *(each.kinds for each in accepted)]
+        checked = sum(spot_checks(len(self._taught_kinds), (each.place for each in accepted)))
+        counts = np.asarray(self.scribe.font.alphabet.counts)
+        order = teaching_order(waiting, taught, counts, checked)
         return [places[number] for number in itertools.islice(order, _OFFERED)]
 
     def search(self, words: str) -> list[dict[str, Any]]:

@@ -107,3 +107,10 @@ def test_lines_with_unseen_kinds_come_first_and_every_fifth_by_chance():
     order = list(teaching_order(waiting, [np.zeros(9, int)], np.array([90, 30, 9, 5])))
     assert sorted(order) == list(range(60)) and order[:2] == [b, c]
     assert [is_spot_check(places[n]) for n in order[:9]] == [n % 5 == 3 for n in range(9)]
+
+
+@pytest.mark.parametrize(("checked", "expected"), [(0, [0, 1, 2, 7]), (2, [2, 7]), (3, [7])])
+def test_spot_checks_that_were_missed_are_made_up(checked, expected):
+    waiting = [Prospect(Place("", 0, n), np.array([0]), 0.0) for n in range(60)]
+    order = list(teaching_order(waiting, [np.zeros(9, int)] * 12, np.array([9]), checked))
+    assert [turn for turn in range(10) if is_spot_check(waiting[order[turn]].place)] == expected

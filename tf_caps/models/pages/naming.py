@@ -20,7 +20,7 @@ from tf_caps.errors import UsageError
 from tf_caps.models.pages.knowledge import NOT_TEXT, Corrections, Taught
 from tf_caps.models.pages.lines import FoundLine, lines_of
 from tf_caps.models.pages.model import PageReader, as_letters
-from tf_caps.models.pages.offering import SPOT_CHECKS, is_spot_check
+from tf_caps.models.pages.offering import spot_checks
 from tf_caps.models.pages.teaching import Course, Example
 
 logger = logging.getLogger(__name__)
@@ -93,10 +93,7 @@ def teach(
     typed, capsules = model.typed_names(), model.capsules
     corrected, checked = Corrections(run).examples(), np.zeros((0, 2), int)
     every = [*examples, *corrected.values()]
-    is_check = [
-        *(n % SPOT_CHECKS == 0 for n in range(len(examples))),
-        *map(is_spot_check, corrected),
-    ]
+    is_check = spot_checks(len(examples), corrected)
     tell, start = on_step or (lambda _: None), 0.0
     if on_step and _FEWEST_CHECKS <= sum(is_check) < len(every):
         start = _TRIAL / (1 + _TRIAL)

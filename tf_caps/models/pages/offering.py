@@ -2,7 +2,7 @@
 
 import itertools
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -37,17 +37,27 @@ def is_spot_check(place: Place) -> bool:
     return _lot(place) % SPOT_CHECKS == 0
 
 
+def spot_checks(examples: int, corrected: Iterable[Place]) -> list[bool]:
+    """Which lines are spot checks: first of so many transcribed `examples`, then of the others."""
+    return [*(n % SPOT_CHECKS == 0 for n in range(examples)), *map(is_spot_check, corrected)]
+
+
 def teaching_order(
-    waiting: Sequence[Prospect], taught: Sequence[np.ndarray], counts: np.ndarray
+    waiting: Sequence[Prospect], taught: Sequence[np.ndarray], counts: np.ndarray, checked: int = 0
 ) -> Iterator[int]:
-    """Numbers of `waiting` lines, given the kinds of those `taught` and the `counts` [K] of all."""
+    """Numbers of `waiting` lines, given the kinds of those `taught` and the `counts` [K] of all.
+
+    `checked` of the taught lines were spot checks. If that is too few, the missing ones come first.
+    """
     checks = [n for n, each in enumerate(waiting) if is_spot_check(each.place)]
     by_chance = iter(sorted(checks, key=lambda n: _lot(waiting[n].place)))
     by_worth = _by_worth(waiting, set(checks), taught, counts)
     for turn in itertools.count(len(taught) + 1):
-        sources = (by_chance, by_worth) if turn % SPOT_CHECKS == 0 else (by_worth, by_chance)
+        is_due = checked < turn // SPOT_CHECKS
+        sources = (by_chance, by_worth) if is_due else (by_worth, by_chance)
         if (number := next(itertools.chain(*sources), None)) is None:
             return
+        checked += is_spot_check(waiting[number].place)
         yield number
 
 
