@@ -106,6 +106,14 @@ def caplog(caplog):
     caplog.handler.removeFilter(ours)
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup():
+    """Or a model's first weights would depend on which tests its worker ran before."""
+    import keras
+
+    keras.utils.set_random_seed(0)
+
+
 def pytest_collection_modifyitems(items):
     """Files that train or start processes go first, so that no worker is left alone with one."""
     slow = ("test_workers", "test_learning", "test_photographs", "test_commands", "test_model")
