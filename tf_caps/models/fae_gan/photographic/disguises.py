@@ -7,7 +7,13 @@ import tensorflow as tf
 
 from tf_caps.models.fae_gan.photographic.blocks import blurred, sized
 from tf_caps.models.fae_gan.photographic.masks import mask_of
-from tf_caps.models.fae_gan.photographic.tones import grey_of, levels_of, mean_under, tone_under
+from tf_caps.models.fae_gan.photographic.tones import (
+    grey_of,
+    hue_at,
+    levels_of,
+    mean_under,
+    tone_under,
+)
 
 #: `draw(side, channels)` gives uniform numbers [B,side,side,channels] from 0 to 1.
 Draw = Callable[[int, int], tf.Tensor]
@@ -56,11 +62,8 @@ def disguised(images: tf.Tensor, mask: tf.Tensor, other: tf.Tensor, draw: Draw) 
         tf.nn.relu(toned - after) / (1 - after)
     )
 
-    def hue(colour: tf.Tensor, mean: tf.Tensor, at: tf.Tensor) -> tf.Tensor:
-        return (colour - mean) / (mean * (1 - mean)) * (at * (1 - at))
-
-    variety = levels - grey - hue(tf.exp(own), before, grey)
-    changed = toned + hue(aim, after, toned) + (1 - harm) * variety
+    variety = levels - grey - hue_at(grey, tf.exp(own))
+    changed = toned + hue_at(toned, aim) + (1 - harm) * variety
     share = tf.clip_by_value((mask - 0.45) * (1.3 + edge) + 0.55, 0, 1)
     result = images + share * (changed - levels) / 0.485
     lost = tf.exp(-10 * after) * soft * (blurred(result, 3) - result)

@@ -14,9 +14,10 @@ from tf_caps.models.fae_gan.photographic.config import PhotographicConfig
 from tf_caps.models.fae_gan.photographic.finder import Finder
 from tf_caps.models.fae_gan.photographic.gauge import Gauge
 from tf_caps.models.fae_gan.photographic.inpainter import Inpainter
-from tf_caps.models.fae_gan.photographic.masks import mask_of
+from tf_caps.models.fae_gan.photographic.masks import mask_of, surroundings
 from tf_caps.models.fae_gan.photographic.palette import Palette
 from tf_caps.models.fae_gan.photographic.retoucher import Retoucher
+from tf_caps.models.fae_gan.photographic.tones import evened, tone_under
 
 # Where a mould has made the face agree already, the degree stops this far short of a clear case.
 # Otherwise a smile would be a grin, and a closed mouth pursed.
@@ -90,6 +91,8 @@ class PhotographicGenerator(Composite):
         mask = mask_of(images, scores)
         aim = self.palette.aim(images, mask, own, amount > 0)
         change = self.retoucher(images, scores, mask, aim)
+        # The critic asks for varied hues and gets blotches. Evened in training, they would return.
+        change += surroundings(mask) * evened(images + change, mask, tone_under(images, mask), aim)
         return tf.abs(amount)[:, None, None] * self.atlas.region(own, own) * change
 
     def _excess(self, images: tf.Tensor, own: tf.Tensor, levels: tf.Tensor) -> tf.Tensor:

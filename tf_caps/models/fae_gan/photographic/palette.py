@@ -6,12 +6,12 @@ import numpy as np
 import tensorflow as tf
 
 from tf_caps.layers.composite import Composite
-from tf_caps.models.fae_gan.photographic.tones import light_around, tone_under
+from tf_caps.models.fae_gan.photographic.tones import grey_of, light_around, tone_under
 
-_BEYOND = 0.2  # of the way between two states' tones, by which a clear case passes its own
-# What is unusual in a photo's tone partly stays. On a face's middle most does, or it would be
-# another person's.
-_KEPT, _KEPT_IN_MIDDLE = 0.1, 0.75
+# A clear case passes its state's tone by a share of the way, and keeps a share of what is unusual
+# in the photo's. A face's middle goes less far and keeps more, or it would be another person's.
+_BEYOND_AND_KEPT, _IN_MIDDLE = np.float32([0.2, 0.1]), np.float32([-0.1, 0.75])
+_HELD_BACK = 0.08  # times the square of a lift, since what was very dark has no detail to light up
 
 
 class Palette(Composite):
@@ -38,8 +38,10 @@ class Palette(Composite):
             for x in (1 - ways, ways)
         )
         old, new = (each[:, None, None] + light.adds for each in (old, new))
-        kept = _KEPT + (_KEPT_IN_MIDDLE - _KEPT) * light.hidden**2
-        aim = new + _BEYOND * (new - old) + kept * (tone_under(images, mask) - old)
+        shares = _BEYOND_AND_KEPT + (_IN_MIDDLE - _BEYOND_AND_KEPT) * light.hidden**2
+        (beyond, kept), tone = tf.split(shares, 2, 3), tone_under(images, mask)
+        aim = new + beyond * (new - old) + kept * (tone - old)
+        aim -= _HELD_BACK * tf.nn.relu(grey_of(aim - tone)) ** 2
         return tf.clip_by_value(aim, np.log(0.03), np.log(0.92))
 
 

@@ -22,6 +22,7 @@ from tf_caps.models.fae_gan.photographic.tones import (
     levels_of,
     mean_under,
     tone_under,
+    unmixed,
 )
 
 _WIDTHS = (16, 32, 48, 64)
@@ -68,7 +69,8 @@ class Retoucher(Composite):
         )
         shading = doubled(0.24 * maps[..., :3] + 0.6 * maps[..., 3:4])
         gain, mended = tf.split(doubled(maps[..., 4:]), 2, 3)
-        change = tf.clip_by_value(mask + mended / 2, 0, 1.2) * blend(images, own, aim)
+        change = blend(unmixed(images, mask, own), own, aim)
+        change *= tf.clip_by_value(mask + mended / 2, 0, 1.2)
         return surroundings(mask) * (change + shading + 0.3 * gain * detail)
 
     def _maps(self, maps: tf.Tensor, asked: tf.Tensor) -> tf.Tensor:
