@@ -10,7 +10,7 @@ from tf_caps.models.fae_gan.photographic.tones import grey_of, light_around, ton
 
 # A clear case passes its state's tone by a share of the way, and keeps a share of what is unusual
 # in the photo's. A face's middle goes less far and keeps more, or it would be another person's.
-_BEYOND_AND_KEPT, _IN_MIDDLE = np.float32([0.2, 0.1]), np.float32([-0.1, 0.75])
+_BEYOND_AND_KEPT, _IN_MIDDLE = np.array([[0.2, 0.1], [-0.1, 0.75]], "float32")
 _HELD_BACK = 0.08  # times the square of a lift, since what was very dark has no detail to light up
 
 
