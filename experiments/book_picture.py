@@ -14,8 +14,8 @@ _ROWS, _COLUMNS, _CELL = 12, 9, slice(5, 35)
 
 
 def save_picture(trial: Trial, reader: Reader, file: Path) -> None:
-    """Of the first full page that was not transcribed."""
-    leaf = trial.ordinary[len(trial.transcribed)]
+    """Of the first page that was not transcribed, and a full one if there is any."""
+    leaf = [*trial.ordinary[len(trial.transcribed) :], *trial.scored][0]
     trial.model.taught = Taught(reader)
     scribe, scan = Scribe(trial.model), leaf.opener().convert("RGB")
     lines = scribe.page_text(leaf.name, scan.size, scribe.spelt(trial.lines(leaf))).lines

@@ -3,6 +3,7 @@
 import argparse
 import functools
 from dataclasses import replace
+from typing import cast
 
 import keras
 import numpy as np
@@ -11,8 +12,10 @@ from experiments.runner import Runner, add_timed_arguments
 from experiments.table import Row, Scores, markdown
 from experiments.tables.fae_gan import ROWS
 from tf_caps.data import FaceData
+from tf_caps.errors import UsageError
 from tf_caps.models import get_family
 from tf_caps.models.fae_gan import FaceEditor, plots
+from tf_caps.models.fae_gan.config import MethodConfig
 from tf_caps.models.fae_gan.judge import trained_judge
 from tf_caps.models.fae_gan.report import examples
 from tf_caps.report.drawing import image_rows
@@ -29,15 +32,21 @@ _FACES = 3
 
 def compare(options: argparse.Namespace) -> str:
     family = get_family("fae_gan")
-    base = replace(family.presets[options.preset], data=options.data)
+    rows = [Row(name, options.preset, options.data, ROWS[name]) for name in options.rows]
+    base, *others = (cast(MethodConfig, row.record("fae_gan", {}).config) for row in rows)
+    if any(other.image_size != base.image_size for other in others):
+        raise UsageError(
+            f"With --preset={options.preset}, these rows see faces of different sizes, so they "
+            "cannot share a judge. Use --preset=redrawing, or choose fewer --rows."
+        )
     data = family.load_data(base)
     base = replace(family.resolve(base, data), steps=options.steps or base.steps)
     # All rows have the same judge, however many steps their time allows them.
     judge = functools.cache(lambda: trained_judge(base, data.train, base.steps).get_weights())
 
     runner, scores, models = Runner.timed(options), {}, {}
-    for name in options.rows:
-        row = Row(name, options.preset, options.data, ROWS[name] | {"seed": options.seed})
+    for name, row in zip(options.rows, rows, strict=True):
+        row = replace(row, settings={**row.settings, "seed": options.seed})
         scores[name], file = runner.row("fae_gan", row, lambda m, _: m.judge.set_weights(judge()))
         models[name] = keras.saving.load_model(file, compile=False)
     _draw(models, data, options)

@@ -11,5 +11,4 @@ ROWS: dict[str, dict[str, Any]] = {
     "fader": {"method": "fader"},
     "no_skips": {"skips": "none"},
     "batch_norm": {"decoder_norm": "batch"},
-    "whole_face": {"method": "fae_gan"},
 }

@@ -10,6 +10,7 @@ from support.faces import banded, write_faces
 from experiments import runner
 from experiments.commands import compare_editors, compare_labellers
 from experiments.table import Row
+from tf_caps.errors import UsageError
 
 
 @pytest.fixture
@@ -36,6 +37,12 @@ def test_editors_are_scored_beside_a_copy_and_drawn(options):
     assert len(list(options.output.glob("face-*.png"))) == 3
 
 
+def test_editors_of_different_sizes_are_refused_before_any_training(options):
+    vars(options).update(rows=["plain_skips", "fader"], seed=0)
+    with pytest.raises(UsageError, match="different sizes"):
+        compare_editors.compare(options)
+
+
 def test_labellers_are_not_trained_twice(options, monkeypatch):
     vars(options).update(rows=["supervised"], seeds=[0], labelled=8, threshold=None)
     table = compare_labellers.compare(options)
@@ -58,4 +65,4 @@ def test_minutes_become_steps_without_the_time_of_tracing(monkeypatch):
 )
 def test_every_row_is_a_valid_config_of_its_own(script, model, preset):
     rows = (Row("", preset, settings=settings) for settings in script.ROWS.values())
-    assert len({row.record(model, {}).config for row in rows}) == 8
+    assert len({row.record(model, {}).config for row in rows}) == len(script.ROWS)
