@@ -33,12 +33,12 @@ def greys(*levels):
 
 @pytest.mark.parametrize(
     ("aim", "expected"),
-    [(0.2, [0, 0.1, 0.2, 0.3, 0.5]), (0.7, [0.12, 0.45, 0.7, 0.8, 1])],  # a screen: 0.5, 0.6, ...
+    [(0.2, [0, 0.1, 0.2, 0.3, 0.5]), (0.7, [0.12, 0.4512, 0.7, 0.8, 1])],  # a screen: 0.5, 0.6
 )
 def test_a_blend_multiplies_what_darkens_and_screens_all_but_the_shadows(aim, expected):
     before = greys(0, 0.2, 0.4, 0.6, 1)
     change = blend(2 * before - 1, np.log(greys(0.4)), np.log(greys(aim)))
-    np.testing.assert_allclose(before + change / 2, greys(*expected), atol=0.005)
+    np.testing.assert_allclose(before + change / 2, greys(*expected), atol=1e-6)
 
 
 def test_the_edge_of_black_hair_on_a_white_wall_lightens_with_the_rest():

@@ -91,7 +91,7 @@ class PhotographicGenerator(Composite):
         mask = mask_of(images, scores)
         aim = self.palette.aim(images, mask, own, amount > 0)
         change = self.retoucher(images, scores, mask, aim)
-        # The critic asks for varied hues and gets blotches. Evened in training, they would return.
+        # The critic rewards varied hues, even as blotches, so they are evened out of its sight.
         change += surroundings(mask) * evened(images + change, mask, tone_under(images, mask), aim)
         return tf.abs(amount)[:, None, None] * self.atlas.region(own, own) * change
 

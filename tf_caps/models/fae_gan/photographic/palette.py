@@ -10,7 +10,8 @@ from tf_caps.models.fae_gan.photographic.tones import grey_of, light_around, ton
 
 # A clear case passes its state's tone by a share of the way, and keeps a share of what is unusual
 # in the photo's. A face's middle goes less far and keeps more, or it would be another person's.
-_BEYOND_AND_KEPT, _IN_MIDDLE = np.array([[0.2, 0.1], [-0.1, 0.75]], "float32")
+_BEYOND, _BEYOND_IN_MIDDLE = 0.2, -0.1
+_KEPT, _KEPT_IN_MIDDLE = 0.1, 0.75
 _HELD_BACK = 0.08  # times the square of a lift, since what was very dark has no detail to light up
 
 
@@ -38,8 +39,9 @@ class Palette(Composite):
             for x in (1 - ways, ways)
         )
         old, new = (each[:, None, None] + light.adds for each in (old, new))
-        shares = _BEYOND_AND_KEPT + (_IN_MIDDLE - _BEYOND_AND_KEPT) * light.hidden**2
-        (beyond, kept), tone = tf.split(shares, 2, 3), tone_under(images, mask)
+        tone, in_middle = tone_under(images, mask), light.hidden**2
+        beyond = _BEYOND + (_BEYOND_IN_MIDDLE - _BEYOND) * in_middle
+        kept = _KEPT + (_KEPT_IN_MIDDLE - _KEPT) * in_middle
         aim = new + beyond * (new - old) + kept * (tone - old)
         aim -= _HELD_BACK * tf.nn.relu(grey_of(aim - tone)) ** 2
         return tf.clip_by_value(aim, np.log(0.03), np.log(0.92))
